@@ -1,0 +1,1 @@
+"""The facade that ties the layers together. `weald` hands out these names."""

@@ -1,0 +1,1 @@
+"""Honest scores: folds shared by all methods, tuning inside them, and tests of the differences."""

@@ -1,0 +1,1 @@
+"""What a fit yields, and how it predicts."""
