@@ -1,0 +1,218 @@
+"""Arrays, lists of rows, data frames and sparse matrices behind one small interface."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weald.data.columns import Factor, Values, from_arrow, from_numpy, from_pandas
+
+# A 2-D aligned, native float32 or float64 array of any strides, or a canonical CSR or CSC matrix of those types.
+Matrix: TypeAlias = NDArray[np.floating[Any]] | Any
+
+
+class Table(ABC):
+    """The caller's table, which is never written to."""
+
+    labels: list[str] | None = None
+    named = False  # pandas' default labels 0, 1, ... are not names
+    is_sparse = False
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+        self.n_rows, self.n_columns = _checked_shape(source.shape)
+        self._factors: dict[int, Factor] = {}
+
+    def column(self, position: int) -> Values:
+        """Factors are remembered, because learning a schema and encoding both need them."""
+        values = self._factors[position] if position in self._factors else self._read(position)
+        if isinstance(values, Factor):
+            self._factors[position] = values
+        return values
+
+    def plain_numbers(self) -> list[bool]:
+        """For each column, whether its type alone shows that it holds numbers which a float keeps apart."""
+        return [False] * self.n_columns
+
+    def numbers(self, positions: Sequence[int]) -> Matrix | None:
+        """These columns as a matrix, if their types let that be done in one step."""
+        return None
+
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        return type(self)(self.source[rows])
+
+    @abstractmethod
+    def _read(self, position: int) -> Values: ...
+
+    def _set_labels(self, labels: list[Any]) -> None:
+        self.labels = list(map(str, labels))
+        self.named = labels != list(range(len(labels)))
+        if len(set(self.labels)) < len(labels):
+            name = Counter(self.labels).most_common(1)[0][0]
+            raise ValueError(f"More than one column is named {name!r}. Give duplicate columns names of their own.")
+
+
+class ArrayTable(Table):
+    def _read(self, position: int) -> Values:
+        return from_numpy(self.source[:, position])
+
+    def plain_numbers(self) -> list[bool]:
+        return [_are_plain_numbers(self.source)] * self.n_columns
+
+    def numbers(self, positions: Sequence[int]) -> Matrix | None:
+        if self.source.dtype.kind not in "biuf":
+            return None
+        return np.require(self.source, float_type([self.source.dtype]), "A")
+
+
+class SparseTable(Table):
+    is_sparse = True
+
+    def __init__(self, source: Any, labels: list[Any] | None = None) -> None:
+        super().__init__(source)
+        if source.dtype.kind == "c":
+            raise ValueError("Complex data not supported: give the real and imaginary parts as columns of their own")
+        self.source = _canonical(source)
+        self._given_labels = labels
+        if labels is not None:
+            self._set_labels(labels)
+
+    def _read(self, position: int) -> Values:
+        self.source = self.source.tocsc()
+        return from_numpy(self.source[:, [position]].toarray().ravel())
+
+    def plain_numbers(self) -> list[bool]:
+        return [_are_plain_numbers(self.source.data)] * self.n_columns
+
+    def numbers(self, positions: Sequence[int]) -> Matrix:
+        chosen = self.source if _is_all(positions, self.n_columns) else _canonical(self.source[:, list(positions)])
+        return chosen.astype(float_type([chosen.dtype]), copy=False)
+
+    def take(self, rows: NDArray[np.intp]) -> Table:
+        return SparseTable(self.source[rows], self._given_labels)
+
+
+class PandasTable(Table):
+    def __init__(self, source: pd.DataFrame) -> None:
+        super().__init__(source)
+        self._set_labels(source.columns.tolist())
+
+    def _read(self, position: int) -> Values:
+        return from_pandas(self.source.iloc[:, position])
+
+    def plain_numbers(self) -> list[bool]:
+        return [isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in self.source.dtypes]
+
+    def numbers(self, positions: Sequence[int]) -> Matrix | None:
+        chosen = self.source if _is_all(positions, self.n_columns) else self.source.iloc[:, list(positions)]
+        dtypes = set(chosen.dtypes.tolist())
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return None
+        return np.require(chosen.to_numpy(dtype=float_type(dtypes)), requirements="FA")
+
+    def take(self, rows: NDArray[np.intp]) -> Table:
+        return PandasTable(self.source.iloc[rows])
+
+
+class ArrowTable(Table):
+    """Polars, Arrow and whatever else narwhals knows."""
+
+    def __init__(self, source: nw.DataFrame[Any]) -> None:
+        super().__init__(source)
+        self._names = source.columns
+        self._set_labels(self._names)
+
+    def _read(self, position: int) -> Values:
+        series = self.source.get_column(self._names[position])
+        if series.dtype in (nw.Object, nw.Int128, nw.UInt128):  # Arrow has no such types
+            return from_numpy(np.fromiter(series.to_list(), object))
+        return from_arrow(series.to_arrow())
+
+
+def open_table(X: Any) -> Table:
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, pd.DataFrame):
+        return _open_pandas(X)
+    if sparse.issparse(X):
+        return SparseTable(X)
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        return PandasTable(pd.DataFrame(X))
+    if not isinstance(X, np.ndarray | list):
+        frame = nw.from_native(pa.table(X) if isinstance(X, pa.RecordBatch) else X, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            return ArrowTable(frame)
+        if isinstance(frame, nw.LazyFrame):
+            raise ValueError("X is a lazy frame. Collect it first, or use weald.dask for a Dask collection.")
+    return ArrayTable(_as_array(X))
+
+
+def float_type(dtypes: Iterable[np.dtype[Any]]) -> type[np.floating[Any]]:
+    """float32 if that holds every value of each of these types."""
+    return np.float32 if all(np.can_cast(dtype, np.float32) for dtype in dtypes) else np.float64
+
+
+def _open_pandas(frame: pd.DataFrame) -> Table:
+    table = PandasTable(frame)
+    if not all(isinstance(t, pd.SparseDtype) and t.kind in "biuf" and t.fill_value == 0 for t in frame.dtypes):
+        return table
+    columns = [series.array for _, series in frame.items()]
+    data = np.concatenate([column.sp_values for column in columns])  # type: ignore[attr-defined]
+    rows = np.concatenate([column.sp_index.indices for column in columns])  # type: ignore[attr-defined]
+    starts = np.cumsum([0, *(column.npoints for column in columns)])  # type: ignore[attr-defined]
+    return SparseTable(sparse.csc_matrix((data, rows, starts), shape=frame.shape), frame.columns.tolist())
+
+
+def _as_array(X: Any) -> NDArray[Any]:
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        return np.where(X.mask, np.nan, X.data if X.dtype.kind == "f" else X.data.astype(object))
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise ValueError("The rows of X differ in length. Give every row a value, or None, in each column.") from None
+    # Left to itself, NumPy turns the numbers in rows that also hold text into text, and rounds huge integers.
+    if isinstance(X, list | tuple) and (array.dtype.kind in "SU" or (array.dtype.kind == "f" and has_huge(array))):
+        return np.array(X, dtype=object)
+    return array
+
+
+def _checked_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    if len(shape) > 2:
+        raise ValueError(f"Found array with dim {len(shape)}, while a table has 2. Flatten each sample to one row.")
+    if len(shape) < 2:
+        raise ValueError(
+            f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    for size, unit, plain in zip(shape, ("sample(s)", "feature(s)"), ("rows", "columns"), strict=True):
+        if size == 0:
+            raise ValueError(f"X has no {plain}: 0 {unit} (shape={shape}) while a minimum of 1 is required.")
+    return shape[0], shape[1]
+
+
+def _canonical(matrix: Any) -> Any:
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _is_all(positions: Sequence[int], n_columns: int) -> bool:
+    return positions == range(n_columns) or positions == list(range(n_columns))
+
+
+def _are_plain_numbers(array: NDArray[Any]) -> bool:
+    return array.dtype.kind in "bf" or (array.dtype.kind in "iu" and not has_huge(array))
+
+
+def has_huge(array: NDArray[Any]) -> bool:
+    return array.size > 0 and bool(np.fmax.reduce(array, None) >= 2**53 or np.fmin.reduce(array, None) <= -(2**53))

@@ -1,0 +1,60 @@
+"""Dates and durations as seconds, and the calendar features of a date. All of it is in UTC."""
+
+import datetime as dt
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Seconds = NDArray[np.float64]
+
+DATE_TYPES = (dt.date, np.datetime64, pd.Period)
+DURATION_TYPES = (dt.timedelta, np.timedelta64, dt.time)
+
+_TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+_HOUR, _DAY = 3600, 86400
+
+
+def to_seconds(times: NDArray[Any]) -> Seconds:
+    """Seconds of a timedelta64 array, or since 1970 of a datetime64 array: the same bits whatever the unit."""
+    unit, step = np.datetime_data(times.dtype)
+    if unit not in _TICKS_A_SECOND or step != 1:
+        unit = "ns" if unit in (*_TICKS_A_SECOND, "ps", "fs", "as") else "s"
+        times = times.astype(f"{times.dtype.kind}8[{unit}]")
+    rate = _TICKS_A_SECOND.get(unit, 1)
+    whole, ticks = np.divmod(times.astype(np.int64), rate)
+    return np.where(np.isnat(times), np.nan, whole + ticks / rate)
+
+
+def to_datetime64(date: Any) -> np.datetime64:
+    return pd.Timestamp(date.start_time if isinstance(date, pd.Period) else date).to_datetime64()
+
+
+def duration_seconds(duration: Any) -> float:
+    """The length of a duration, or the time since midnight of a time of day."""
+    if isinstance(duration, dt.time):
+        duration = dt.datetime.combine(dt.date.min, duration, tzinfo=None) - dt.datetime.min
+    return float(to_seconds(np.asarray(pd.Timedelta(duration).to_timedelta64())))
+
+
+def _month(seconds: Seconds) -> Seconds:
+    days = np.floor(seconds / _DAY).astype("M8[D]")
+    return np.where(np.isnan(seconds), np.nan, days.astype("M8[M]").astype(np.int64) % 12 + 1)
+
+
+def _weekday(seconds: Seconds) -> Seconds:
+    return (np.floor(seconds / _DAY) + 3) % 7  # Monday is 0, and 1970 began on a Thursday
+
+
+def _hour(seconds: Seconds) -> Seconds:
+    return np.floor(seconds / _HOUR) % 24
+
+
+PARTS: dict[str, Callable[[Seconds], Seconds]] = {"month": _month, "weekday": _weekday, "hour": _hour}
+
+
+def varying_parts(seconds: Seconds) -> tuple[str, ...]:
+    known = seconds[~np.isnan(seconds)]
+    return tuple(name for name, part in PARTS.items() if known.size and np.ptp(part(known)) > 0)
