@@ -8,7 +8,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-__all__ = []
+__all__ = [
+    "CorrelationFilter",
+]
 
 _SUBMODULES = ("dask", "datasets", "losses", "plot")
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from weald.data import dates
-from weald.data.columns import UnusableValueError
+from weald.data.columns import COMPLEX_REFUSAL, UnusableValueError
 
 Level: TypeAlias = bool | int | float | str
 
@@ -70,7 +70,7 @@ def to_level(value: Any) -> Level | None:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, Complex):
-        raise ValueError("Complex data not supported: give the real and imaginary parts as columns of their own")
+        raise ValueError(COMPLEX_REFUSAL)
     if not isinstance(value, str | tuple) and (pd.api.types.is_list_like(value) or type(value) is object):
         raise UnusableValueError(f"each argument must be a string, a number or a date, not {value!r}")
     return str.__str__(value) if isinstance(value, str) else str(value)

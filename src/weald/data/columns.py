@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
+COMPLEX_REFUSAL = "Complex data not supported: give the real and imaginary parts as columns of their own"
+
+
 class UnusableValueError(ValueError, TypeError):
     """A cell that cannot be a feature. Also a TypeError, which is what scikit-learn raises."""
 
@@ -45,7 +48,7 @@ def from_numpy(array: NDArray[Any]) -> Values:
     if array.dtype.kind in "biufMm":
         return array
     if array.dtype.kind == "c":
-        raise ValueError("Complex data not supported: give the real and imaginary parts as columns of their own")
+        raise ValueError(COMPLEX_REFUSAL)
     if array.dtype.kind == "O" and pd.api.types.infer_dtype(array, skipna=False) == "floating":
         return array.astype(np.float64)
     try:

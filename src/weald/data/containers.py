@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald.data.columns import Factor, Values, from_arrow, from_numpy, from_pandas
+from weald.data.columns import COMPLEX_REFUSAL, Factor, Values, from_arrow, from_numpy, from_pandas
 
 # A 2-D aligned, native float32 or float64 array of any strides, or a canonical CSR or CSC matrix of those types.
 Matrix: TypeAlias = NDArray[np.floating[Any]] | Any
@@ -78,7 +78,7 @@ class SparseTable(Table):
     def __init__(self, source: Any, labels: list[Any] | None = None) -> None:
         super().__init__(source)
         if source.dtype.kind == "c":
-            raise ValueError("Complex data not supported: give the real and imaginary parts as columns of their own")
+            raise ValueError(COMPLEX_REFUSAL)
         self.source = _canonical(source)
         self._given_labels = labels
         if labels is not None:
@@ -152,6 +152,14 @@ def open_table(X: Any) -> Table:
         if isinstance(frame, nw.LazyFrame):
             raise ValueError("X is a lazy frame. Collect it first, or use weald.dask for a Dask collection.")
     return ArrayTable(_as_array(X))
+
+
+def select_columns(X: Any, positions: list[int]) -> Any:
+    """Some columns of a table, in its own kind of container."""
+    source = X if isinstance(X, pd.DataFrame) else open_table(X).source
+    if isinstance(source, pd.DataFrame):
+        return source.iloc[:, positions]
+    return nw.to_native(source[:, positions], pass_through=True)
 
 
 def float_type(dtypes: Iterable[np.dtype[Any]]) -> type[np.floating[Any]]:

@@ -52,14 +52,15 @@ def hold_out(data: TrainingSet, cv: Any, *, fraction: float, seed: int) -> Fold 
     groups = np.arange(data.n_rows) if data.groups is None else _numbered(data.groups)
     sizes = np.bincount(groups)
     order = _shuffled_by(_rarest_stratum(strata, groups), rng)
-    # Walking through the classes in turn, take a group each time the rows owed to the test side pass a whole group.
+    # Walking through the classes in turn, test evenly spaced groups, but none that alone would be too many rows.
     owed = np.floor(np.arange(len(order) + 1) * fraction + 0.5)
     is_tested = np.zeros(len(sizes), bool)
-    is_tested[order] = np.diff(owed) > 0
+    is_tested[order] = (np.diff(owed) > 0) & (sizes[order] <= 1.5 * fraction * data.n_rows)
     anchors = _one_group_of_each_stratum(strata, groups, is_tested)
     is_tested[anchors] = False
     if not is_tested.any():
-        is_tested[order[~np.isin(order, anchors)][:1]] = True
+        spare = order[~np.isin(order, anchors)]
+        is_tested[spare[np.argsort(sizes[spare], kind="stable")[:1]]] = True
     return _fold(is_tested[groups]) if is_tested.any() else None
 
 
@@ -96,10 +97,13 @@ def _rarest_stratum(strata: NDArray[Any], groups: IndexArray) -> IndexArray:
 
 
 def _one_group_of_each_stratum(strata: NDArray[Any], groups: IndexArray, is_tested: NDArray[np.bool_]) -> IndexArray:
-    """Groups that between them hold every class, from the training side where it has one."""
-    anchors = np.full(strata.max() + 1, -1, np.intp)
-    np.maximum.at(anchors, strata, np.where(is_tested[groups], groups, groups + len(is_tested)))
-    return anchors[anchors >= 0] % len(is_tested)
+    """Groups that between them hold every class, preferring those on the training side, then the big."""
+    preferred_last = np.lexsort((np.bincount(groups), ~is_tested))
+    rank = np.empty_like(preferred_last)
+    rank[preferred_last] = np.arange(len(rank))
+    best = np.full(strata.max() + 1, -1, np.intp)
+    np.maximum.at(best, strata, rank[groups])
+    return preferred_last[best[best >= 0]]
 
 
 def _deal_groups(strata: IndexArray, groups: IndexArray, n_folds: int, rng: np.random.Generator) -> IndexArray:
