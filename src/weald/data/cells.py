@@ -34,7 +34,7 @@ def to_number(value: Any) -> float:
         return math.nan
     if isinstance(value, dates.DURATION_TYPES):
         return dates.duration_seconds(value)
-    if not isinstance(value, NUMBER_TYPES):
+    if not isinstance(value, REAL_TYPES):
         raise ValueError(f"it was fitted as numbers but holds {value!r}; make that a number or a missing value")
     try:
         return float(value)

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-
 COMPLEX_REFUSAL = "Complex data not supported: give the real and imaginary parts as columns of their own"
 
 

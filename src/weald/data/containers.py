@@ -115,7 +115,7 @@ class PandasTable(Table):
         dtypes = set(chosen.dtypes.tolist())
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             return None
-        return np.require(chosen.to_numpy(dtype=float_type(dtypes)), requirements="FA")
+        return np.require(chosen.to_numpy(dtype=float_type(dtypes)), requirements=["F", "A"])
 
     def take(self, rows: NDArray[np.intp]) -> Table:
         return PandasTable(self.source.iloc[rows])
@@ -172,9 +172,9 @@ def _open_pandas(frame: pd.DataFrame) -> Table:
     if not all(isinstance(t, pd.SparseDtype) and t.kind in "biuf" and t.fill_value == 0 for t in frame.dtypes):
         return table
     columns = [series.array for _, series in frame.items()]
-    data = np.concatenate([column.sp_values for column in columns])  # type: ignore[attr-defined]
-    rows = np.concatenate([column.sp_index.indices for column in columns])  # type: ignore[attr-defined]
-    starts = np.cumsum([0, *(column.npoints for column in columns)])  # type: ignore[attr-defined]
+    data = np.concatenate([column.sp_values for column in columns])
+    rows = np.concatenate([column.sp_index.indices for column in columns])
+    starts = np.cumsum([0, *(column.npoints for column in columns)])
     return SparseTable(sparse.csc_matrix((data, rows, starts), shape=frame.shape), frame.columns.tolist())
 
 

@@ -45,7 +45,7 @@ def _month(seconds: Seconds) -> Seconds:
 
 
 def _weekday(seconds: Seconds) -> Seconds:
-    return (np.floor(seconds / _DAY) + 3) % 7  # Monday is 0, and 1970 began on a Thursday
+    return np.asarray((np.floor(seconds / _DAY) + 3) % 7)  # Monday is 0, and 1970 began on a Thursday
 
 
 def _hour(seconds: Seconds) -> Seconds:

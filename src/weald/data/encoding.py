@@ -50,7 +50,7 @@ class Column:
         if values.untyped and self.kind == "number":
             distinct = (cells.read_text(value) for value in distinct)
         lookup[used] = [self.encode_cell(value, unseen) for value in distinct]
-        return lookup[values.codes]
+        return np.asarray(lookup[values.codes])
 
     def encode_cell(self, value: Any, unseen: list[Level]) -> float:
         if self.kind == "number":

@@ -154,7 +154,7 @@ class Schema:
     def _encode_sparse(self, table: SparseTable, positions: Sequence[int], unseen: Unseen) -> Matrix:
         """Only columns that are not numbers are expanded, one at a time."""
         is_number = np.array([column.kind == "number" for column in self.columns])
-        blocks = [table.numbers(np.asarray(positions)[is_number].tolist()).tocsc()]
+        blocks = [sparse.csc_matrix(table.numbers(np.asarray(positions)[is_number].tolist()))]
         for index in np.flatnonzero(~is_number).tolist():
             first = self._encode_column(index, table, positions[index], unseen)
             features = [first, *(dates.PARTS[part](first) for part in self.columns[index].parts)]

@@ -101,7 +101,8 @@ def weigh_classes(
     """A factor for each class. "balanced" gives every class the same total weight."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(y, weights, len(classes))
-        return np.divide(totals.sum() / np.count_nonzero(totals), totals, np.zeros(len(classes)), where=totals > 0)
+        share = totals.sum() / np.count_nonzero(totals)
+        return np.asarray(share / np.where(totals > 0, totals, np.inf))
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict of label to weight, not {class_weight!r}.")
     for label, weight in class_weight.items():
@@ -185,7 +186,7 @@ def _finite_floats(values: NDArray[Any], name: str, hint: str = "") -> NDArray[n
         wrong = np.array([not isinstance(number, cells.REAL_TYPES) for number in numbers]) | (values.dtype.kind == "m")
         _refuse(wrong, values, f"{name} has a value that is not a number", f"Convert it to numbers.{hint}")
         values = np.array(numbers, np.float64)
-    floats = np.require(values, np.float64, "CA")
+    floats = np.require(values, np.float64, ["C", "A"])
     _refuse(~np.isfinite(floats), floats, f"{name} contains infinity or NaN", "Drop or correct such rows.")
     return floats
 

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from weald.data.containers import open_table, select_columns
-from weald.data.schema import Matrix, learn_schema
+from weald.data.schema import Matrix, Schema, learn_schema
 
 _DECIMALS = 12  # what differs by less than this is a tie, not a matter for rounding errors to settle
 
@@ -36,6 +36,9 @@ class CorrelationFilter(SelectorMixin, BaseEstimator):
     support_ : ndarray of bool
         Whether each column is kept.
     """
+
+    support_: NDArray[np.bool_]
+    _schema: Schema
 
     def __init__(self, cutoff: float = 0.9) -> None:
         self.cutoff = cutoff
