@@ -4,15 +4,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import weald
 from weald.estimators.correlation_filter import _absolute_correlations
 
 
-@parametrize_with_checks([weald.CorrelationFilter()])
-def test_it_is_a_scikit_learn_estimator(estimator, check):
-    check(estimator)
+def test_it_is_a_scikit_learn_estimator():
+    check_estimator(weald.CorrelationFilter(), on_skip=None)
 
 
 @pytest.mark.parametrize(
