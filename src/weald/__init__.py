@@ -10,6 +10,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CorrelationFilter",
+    "audit",
+    "read_table",
 ]
 
 _SUBMODULES = ("dask", "datasets", "losses", "plot")

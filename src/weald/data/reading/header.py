@@ -1,0 +1,104 @@
+"""Finding the row of names among titles, notes and data."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from weald.data.reading.cells import tidy
+from weald.data.reading.numbers import GAP_MARKERS
+from weald.data.reading.options import counted, listed, option, quoted
+
+MAX_COLUMNS = 100_000
+HEAD_ROWS = 200
+
+_NUMBER_OR_DATE = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/ TZ]*(e[-+]?\d+)?[ %)€]*", re.IGNORECASE)  # noqa: RUF001
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [text for cell in self.cells if (text := cell.strip())]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    last_line: int
+    """The data starts after this line."""
+    skipped: list[str]
+
+
+def looks_like_value(cell: str) -> bool:
+    return cell in GAP_MARKERS or _NUMBER_OR_DATE.fullmatch(cell) is not None
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"The table has {columns:,} columns and the limit is {MAX_COLUMNS:,}. Pass fewer.")
+
+
+def find_header(head: Sequence[Row], header_line: int | None, expected: Sequence[str]) -> Header:
+    """Find the header in a file's first rows. A row that holds one of the `expected` names is not data."""
+    rows = [row for row in head if row.filled]
+    if not rows:
+        raise ValueError("The file is empty. It needs a row of column names, and rows of data below.")
+    check_width(max(len(row.cells) for row in rows))
+    if header_line == 0:
+        return Header([""] * len(rows[0].cells), 0, [])
+    if header_line is None:
+        index = _likeliest(rows)
+        _refuse_data(rows[index], expected)
+    else:
+        index = next((index for index, row in enumerate(rows) if row.line == header_line), -1)
+        if index < 0:
+            raise ValueError(f"Line {header_line} holds no column names. Correct {option('header_line')}.")
+    skipped = [f"{counted(index, 'line')} above the header, from {quoted(' '.join(rows[0].filled))}"] if index else []
+    return Header([tidy(cell) for cell in rows[index].cells], rows[index].last_line, skipped)
+
+
+def _likeliest(rows: Sequence[Row]) -> int:
+    """The first row that is about as wide as the table, unless a fuller row of words stands between it and the data."""
+    # The cell above row labels is often left empty.
+    widths = [len(row.filled) + (not row.cells[0].strip() and bool(row.cells[1].strip())) for row in rows]
+    usual = sorted(len(row.filled) for row in rows)[len(rows) * 3 // 4]
+    first = next(index for index, width in enumerate(widths) if 2 * width > usual)
+    fullest = widths.index(max(widths))
+    if _has_values(rows[fullest]) or fullest <= first:
+        return first
+    above, below = rows[first + 1 : fullest], rows[fullest + 1 :][:20]
+    data_above = any(_has_values(row) and len(row.filled) >= usual for row in above)
+    return fullest if not data_above and 2 * sum(map(_has_values, below)) > len(below) else first
+
+
+def _has_values(row: Row) -> bool:
+    return any(map(looks_like_value, row.filled))
+
+
+def _refuse_data(row: Row, expected: Sequence[str]) -> None:
+    """Taking a row of data for the header would lose it."""
+    values = [cell for cell in row.filled if _NUMBER_OR_DATE.fullmatch(cell)]
+    named = not set(expected).isdisjoint(map(tidy, row.filled))
+    if named or 2 * len(values) < len(row.filled) or _is_scale(values):
+        return
+    raise ValueError(
+        f"Line {row.line} looks like data, not column names: {listed(row.filled, 4)}. Set {option('header_line')} "
+        f"to the line that holds the names, be it {row.line}, or to 0 if there are none."
+    )
+
+
+def _is_scale(cells: Sequence[str]) -> bool:
+    """Whether these are names such as 0, 1, 2, or years, or a long rising run of wavelengths or dates."""
+    try:
+        numbers = [float(cell) for cell in cells]
+    except ValueError:
+        return len(cells) >= 8 and all(low < high for low, high in pairwise(cells))
+    steps = {high - low for low, high in pairwise(numbers)}
+    if all(map(str.isdecimal, cells)) and all(1900 <= number <= 2100 for number in numbers):
+        return all(step > 0 for step in steps)
+    return (steps == {1} and cells[0] == "0") or (len(numbers) >= 8 and min(steps) > 0)

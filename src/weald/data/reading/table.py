@@ -1,0 +1,193 @@
+"""Reading a whole table, with the kind of each column found from its cells."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weald.data.reading.cells import Array, Column, Grid, column_names, count_true
+from weald.data.reading.columns import Typist
+from weald.data.reading.frames import kind_of, to_frame
+from weald.data.reading.header import looks_like_value
+from weald.data.reading.notation import Notation
+from weald.data.reading.options import Kind, ReadOptions, counted, listed, option, quoted
+from weald.data.reading.source import Source, open_grid
+
+_TOTAL = re.compile(r"((grand|sub)[- ]?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean)( ?\(.*\))?:?", re.I)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table, and an account of how it was read."""
+
+    frame: pd.DataFrame
+    format: str
+    kinds: dict[str, Kind]
+    skipped: list[str]
+    notes: list[str]
+    rows_without_target: int
+
+    def summary(self) -> str:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(self.kinds.values()).most_common())
+        size = f"{counted(len(self.frame), 'row')} and {counted(len(self.kinds), 'column')}"
+        return f"Read {size} ({kinds}) from {self.format}."
+
+    def remarks(self) -> list[str]:
+        """Whatever makes the frame differ from what the user may see in the file, a sentence or two each."""
+        remarks = [f"Skipped {what}." for what in self.skipped] + self.notes
+        if self.rows_without_target:
+            remarks.append(f"Left out {counted(self.rows_without_target, 'row')} with no target.")
+        return remarks
+
+
+def read_table(
+    source: Source,
+    *,
+    target: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    header_line: int | None = None,
+    missing: str | Sequence[str] | None = None,
+    categories: str | Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read a CSV, TSV, xlsx or Parquet file as people save it.
+
+    What is skipped or interpreted is told in one warning. What is ambiguous is a ValueError that names the cell and
+    the option that settles it.
+
+    Parameters
+    ----------
+    source : A path, or "-" for standard input. Text may be gzipped.
+    target : The column to be predicted. Its labels are kept as typed, and rows without one are left out.
+    separator : The character between cells. Commas, semicolons, tabs and bars are found unaided.
+    encoding : The text's encoding. UTF-8, UTF-16 and Windows-1252 are found unaided.
+    decimal : The decimal mark, "." or ",".
+    date_order : "dmy" or "mdy", for dates like 01/02/2024.
+    sheet : The name of the workbook's sheet to read.
+    header_line : The line that holds the column names, counted from 1, or 0 if there is none.
+    missing : Cells that are missing in every column, the target too. Once given, NA in text is a category unless listed.
+    categories : Columns to keep as text, whatever they look like.
+    """
+    markers = None if missing is None else _as_list(missing)
+    options = ReadOptions(separator, encoding, decimal, date_order, sheet, header_line, markers, _as_list(categories))
+    reading = read(source, options, target)
+    if remarks := reading.remarks():
+        warnings.warn("\n".join(remarks), stacklevel=2)
+    return reading.frame
+
+
+def _as_list(texts: str | Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else [str(text) for text in texts]
+
+
+def read(source: Source, options: ReadOptions, target: str | None = None) -> Reading:
+    named = [*([] if target is None else [target]), *options.categories]
+    with open_grid(source, options, named, whole=True) as grid:
+        require_columns(grid, named)
+        if target and grid.header.count(target) > 1:
+            raise ValueError(f"Several columns are named {quoted(target)}. Give the target a name of its own.")
+        (columns,) = grid.batches(range(len(grid.header)))
+        if not columns or not len(columns[0].cells):
+            raise ValueError("The file has column names but no rows of data.")
+        columns, skipped, notes = _drop_unnamed(columns, grid.header, named)
+        if not grid.is_typed:
+            _refuse_total_row(columns, options)
+        values = _typed(columns, grid, options, target, notes)
+    rows = len(next(iter(values.values())))
+    kinds = {name: kind_of(column) for name, column in values.items()}
+    left_out = len(columns[0].cells) - rows
+    return Reading(to_frame(values, rows), grid.format, kinds, grid.skipped + skipped, notes, left_out)
+
+
+def require_columns(grid: Grid, wanted: Sequence[str]) -> None:
+    names = column_names(grid.header)
+    if absent := sorted(set(wanted) - set(names)):
+        folded = {name.casefold(): name for name in names}
+        close = get_close_matches(absent[0].casefold(), folded, n=1)
+        hint = f"Did you mean {quoted(folded[close[0]])}?" if close else f"Its columns are {listed(names, 20)}."
+        raise ValueError(f"The table has no column {listed(absent)}. {hint}")
+
+
+def _drop_unnamed(
+    columns: list[Column], header: Sequence[str], named: Sequence[str]
+) -> tuple[list[Column], list[str], list[str]]:
+    """The columns that hold data, what was skipped, and notes on the names that had to be made up."""
+    kept, skipped, renamed = [], [], []
+    for column, cell in zip(columns, header, strict=True):
+        if not cell and column.name not in named:
+            if column.is_empty:
+                continue
+            if column is columns[0] and any(header) and _holds_row_numbers(column):
+                skipped.append("the first column, which has no name and numbers the rows")
+                continue
+        kept.append(column)
+        if cell != column.name and any(header):
+            renamed.append(column.name)
+    if not kept:
+        raise ValueError("The file has no columns of data.")
+    return kept, skipped, [f"Columns without a name of their own are called {listed(renamed)}."] if renamed else []
+
+
+def _holds_row_numbers(column: Column) -> bool:
+    rows = len(column.cells)
+    return column.is_text and count_true(pc.ascii_is_decimal(column.cells)) == rows == len(pc.unique(column.cells))
+
+
+def _refuse_total_row(columns: Sequence[Column], options: ReadOptions) -> None:
+    """A label such as Total near the end, found nowhere above and with nothing but numbers beside it."""
+    rows = len(columns[0].cells)
+    for row in range(max(2, rows - 3), rows):
+        filled = [(column, cell) for column in columns if (cell := column.cells[row].as_py())]
+        words = [(column, cell) for column, cell in filled if not looks_like_value(cell)]
+        if not words or len(words) == len(filled) or not all(_TOTAL.fullmatch(cell) for _, cell in words):
+            continue
+        column, label = words[0]
+        labelled = pc.equal(column.cells, label)
+        if count_true(labelled) == 1 and column.name not in options.categories:
+            problem = (
+                f"marks a row of totals. Remove the row; if it is data, list the column in {option('categories')}."
+            )
+            raise column.refusal(labelled, problem)
+
+
+def _typed(
+    columns: list[Column], grid: Grid, options: ReadOptions, target: str | None, notes: list[str]
+) -> dict[str, Array]:
+    """Each column's values, in the rows that have a target."""
+    notation = Notation(options, grid.separator)
+
+    def observe(column: Column) -> None:
+        notation.observe(column, "category" if grid.is_typed or column.name in options.categories else None)
+
+    def typed(column: Column) -> tuple[Array, list[str]]:
+        typist = Typist(options, notation)
+        if grid.is_typed:
+            return typist.as_stored(column), []
+        return (typist.target if column.name == target else typist.guess)(column), typist.notes
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(observe, columns))
+        results = {column.name: typed(column) for column in columns if column.name == target}
+        if target is not None:
+            labels, said = results[target]
+            known = ~np.asarray(pc.is_null(labels, nan_is_null=True))
+            if not known.any():
+                raise ValueError(f"The target {quoted(target)} is missing in every row. Choose another column.")
+            if not known.all():
+                results[target] = labels.filter(known), said
+                columns = [column.filter(known) for column in columns]
+        features = [column for column in columns if column.name != target]
+        results.update(zip((column.name for column in features), pool.map(typed, features), strict=True))
+    notes.extend(note for column in columns for note in results[column.name][1])
+    return {column.name: results[column.name][0] for column in columns}

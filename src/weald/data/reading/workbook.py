@@ -1,0 +1,115 @@
+"""Excel workbooks."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from weald.data.reading.cells import Column, Grid, column_names, tidy, tidy_cells
+from weald.data.reading.header import HEAD_ROWS, Row, find_header
+from weald.data.reading.options import ReadOptions, listed, option, quoted
+
+MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_SHEET_CELLS = 200_000_000
+
+Sheet = Sequence[Sequence[object]]
+
+
+def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    try:
+        _check_size(path)
+        with path.open("rb") as file:
+            name, sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet, expected)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise ValueError(f"The file is not a readable workbook ({error}). Save it again as xlsx or CSV.") from None
+    header = find_header(_head(sheet, HEAD_ROWS + (options.header_line or 0)), options.header_line, expected)
+    rows = np.array([at for at in range(header.last_line, len(sheet)) if any(map(_is_filled, sheet[at]))], np.int64)
+    body, names = [sheet[at] for at in rows], column_names(header.names)
+
+    def column(position: int) -> Column:
+        values = [row[position] for row in body]
+        cells = pa.chunked_array([[_text(value) or None for value in values]], pa.string())
+        stored = pa.chunked_array([[_number(value) for value in values]], pa.float64())
+        return Column(names[position], tidy_cells(cells), rows, lambda row: f"Row {row + 1}", stored)
+
+    def batches(positions: Sequence[int]) -> Iterator[list[Column]]:
+        yield [column(position) for position in positions]
+
+    skipped = [f"sheet {quoted(other)}" for other in others]
+    return Grid(f"sheet {quoted(name)} of a workbook", header.names, batches, skipped + header.skipped)
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            limit = MAX_UNPACKED_BYTES / 2**30
+            raise ValueError(f"The workbook unpacks to more than the limit of {limit:g} GiB. Save the table as CSV.")
+        for member in archive.namelist():
+            with archive.open(member) as part:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+            # A sheet is held as a full rectangle, however few of its cells are filled.
+            if corner and _column_number(corner[1]) * int(corner[2]) > MAX_SHEET_CELLS:
+                raise ValueError(
+                    f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete what lies outside the table, or save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None, expected: Sequence[str]) -> tuple[str, Sheet, list[str]]:
+    """The name and cells of the sheet that holds the table, and the names of the sheets passed over."""
+    if wanted is not None:
+        if wanted not in book.sheet_names:
+            raise ValueError(
+                f"There is no sheet {wanted!r}. Set {option('sheet')} to one of {listed(book.sheet_names)}."
+            )
+        return wanted, book.get_sheet_by_name(wanted).to_python(skip_empty_area=False), []
+    sheets = {
+        sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    }
+    merits = {name: _merit(sheet, expected) for name, sheet in sheets.items()}
+    best = [name for name, merit in merits.items() if merit == max(merits.values())]
+    if len(best) != 1 and (not best or any(merits[best[0]])):
+        choices = listed(best or book.sheet_names)
+        raise ValueError(f"The table could be on any of the sheets {choices}. Choose with {option('sheet')}.")
+    return best[0], sheets[best[0]], [name for name in book.sheet_names if name != best[0]]
+
+
+def _merit(sheet: Sheet, expected: Sequence[str]) -> tuple[bool, ...]:
+    """How much a sheet looks like the table rather than like notes, weightiest sign first."""
+    head = [row.filled for row in _head(sheet, HEAD_ROWS) if row.filled]
+    is_table = sum(len(cells) > 1 for cells in head) > 1
+    has_names = bool(expected) and any(set(expected) <= set(map(tidy, cells)) for cells in head)
+    has_numbers = sum(any(_number(value) is not None for value in row) for row in sheet[:HEAD_ROWS]) > 1
+    return is_table, has_names, has_numbers or len(head) > 20, bool(head)
+
+
+def _head(sheet: Sheet, rows: int) -> list[Row]:
+    return [Row(line, line, [_text(value) for value in row]) for line, row in enumerate(sheet[:rows], start=1)]
+
+
+def _is_filled(value: object) -> bool:
+    return not isinstance(value, str) or bool(value.strip())
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, timedelta):
+        return value / timedelta(hours=1)
+    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def _text(value: object) -> str:
+    """A cell as the workbook would save it in a CSV file, with ISO dates."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

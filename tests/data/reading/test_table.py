@@ -1,0 +1,191 @@
+import csv
+import gzip
+import io
+import sys
+from datetime import datetime
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from weald import read_table
+from weald.data.reading import ReadOptions, delimited, read, read_batches, workbook
+
+CLEAN = "city,size\nZürich,1.5\nKöln,-2.25\nO'Hare,3\n"
+TABLE = {"city": ["Zürich", "Köln", "O'Hare"], "size": [1.5, -2.25, 3]}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def values(frame):
+    return {name: [None if pd.isna(cell) else cell for cell in frame[name]] for name in frame}
+
+
+def column(cells):
+    return "n\tx\n" + "".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_separators_encodings_and_line_ends_give_the_same_table(save, separator, encoding, end):
+    assert values(read_table(save(CLEAN.replace(",", separator).replace("\n", end).encode(encoding)))) == TABLE
+
+
+@pytest.mark.parametrize("above", ["Sizes\n\n", "sep=,\n", "Sizes\r\n\r\nby city\r\n"])
+def test_lines_above_the_header_are_skipped_and_told(save, above):
+    with pytest.warns(UserWarning, match="above the header"):
+        assert values(read_table(save(above + CLEAN))) == TABLE
+
+
+@pytest.mark.parametrize("change", [("\n", "\n\n"), ("\n", "\n,\n"), ("\n", ",\n"), (",", " , "), ("3\n", "3,\n  \n")])
+def test_empty_rows_trailing_separators_and_spaces_are_dropped(save, change):
+    assert values(read_table(save(CLEAN.replace(*change)))) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        *[(cell, 1234.5) for cell in ("1234,5", "1.234,5", "1 234,5", "1,234.5", "$1234.5", "1.2345e3")],
+        *[(cell, None) for cell in ("NA", "n/a", "?", "-", "#N/A", "#DIV/0!")],
+        *[("12%", 0.12), ("\N{MINUS SIGN}5", -5), ("(5)", -5), ("inf", np.inf), (2**53 + 1, 2**53 + 1), ("8:30", 8.5)],
+    ],
+)
+def test_numbers_and_gaps_are_read_as_written(save, cell, value):
+    last = 0 if value is None else value
+    frame = read(save(column([cell, "", 0 if value is None else cell])), ReadOptions()).frame
+    assert values(frame)["x"] == [value, None, last]
+
+
+@pytest.mark.parametrize("cell", ["31/01/2024", "1/31/2024", "31.01.2024", "31 Jan 2024", "2024-01-31T01:00+01:00"])
+def test_dates_are_read_as_written(save, cell):
+    assert read_table(save(column([cell])))["x"].dt.tz_localize(None).tolist() == [datetime(2024, 1, 31)]
+
+
+def test_codes_stay_text_and_booleans_do_not(save):
+    assert values(read_table(save("zip,ok\n00536,TRUE\n10001,false\n"))) == {"zip": ["00536", "10001"], "ok": [1, 0]}
+
+
+def test_in_text_none_is_a_category_and_na_is_missing_unless_told(save):
+    path = save(column(["None", "NA", "Mild"]))
+    with pytest.warns(UserWarning, match="--missing"):
+        assert values(read_table(path))["x"] == ["None", None, "Mild"]
+    assert values(read_table(path, missing=""))["x"] == ["None", "NA", "Mild"]
+
+
+def test_labels_are_kept_as_typed_until_declared_missing(save):
+    path = save(column(["None", "NA", "EU"]))
+    with pytest.warns(UserWarning, match="'NA' is kept as a class.*--missing"):
+        assert values(read_table(path, target="x"))["x"] == ["None", "NA", "EU"]
+    with pytest.warns(UserWarning, match="Left out 1 row"):
+        assert values(read_table(path, target="x", missing="NA")) == {"n": [0, 2], "x": ["None", "EU"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,b\n"x\ny",1.5\n\nz,about 952.62\nw,2\n', "Line 5, column 'b': 'about 952.62'"),
+        ("a,b\nname,kg\nx,1\ny,2\n", "Line 2, column 'b': 'kg'"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "Line 4, column 'a': 'Total'"),
+        ("a;b;c\n1;2;3\n4;5\n6;7;8\n", "Line 3 .* column 'c'"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "Line 3, column 'b'.*never closed"),
+        (column(["01/02/2024"]), "column 'x'.*--date-order"),
+        (column(["1,234"]), "column 'x'.*--decimal"),
+        (column(["$1", "€2"]), "one currency"),
+        ("5.1,3.5\n4.9,3.0\n", "--header-line"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+    ],
+)
+def test_faults_and_ambiguities_are_refused_by_place(save, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(save(text))
+
+
+def test_options_settle_ambiguities(save):
+    frame = read_table(save("1,234;01/02/2024\n"), separator=";", decimal=",", date_order="mdy", header_line=0)
+    assert values(frame) == {"column_1": [1.234], "column_2": [datetime(2024, 1, 2)]}
+
+
+def test_row_numbers_are_skipped_and_repeated_names_told_apart(save):
+    with pytest.warns(UserWarning, match="numbers the rows"):
+        assert values(read_table(save(",a,a\n0,5,6\n1,7,8\n"))) == {"a": [5, 7], "a_2": [6, 8]}
+
+
+def test_gzip_is_read_from_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
+    assert values(read_table("-")) == TABLE
+
+
+def test_a_notes_sheet_is_skipped_and_numbers_stored_as_text_are_read(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Data")
+    for row in (["a", "b"], ["x", 1.234], ["y", "12,5"]):
+        sheet.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.warns(UserWarning, match="Skipped sheet"):
+        assert values(read_table(path))["b"] == [1.234, 12.5]
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 100)
+    with pytest.raises(ValueError, match="limit"):
+        read_table(path)
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    pd.DataFrame(TABLE, index=[7, 3, 5]).to_parquet(path := tmp_path / "table.parquet")
+    assert values(read_table(path)) == TABLE
+    (batch,) = read_batches(path, {"size": "number"}, ReadOptions(), keep=["city"])
+    assert values(batch.kept) | values(batch.frame) == TABLE
+
+
+def test_batches_are_typed_as_asked_and_other_columns_not_at_all(save):
+    path = save("id,shop,junk\n007,10,1\n008,,about 2\n009,30,3\n")
+    (batch,) = read_batches(path, {"shop": "category"}, ReadOptions(), keep=["id"])
+    assert values(batch.frame) | values(batch.kept) == {"shop": ["10", None, "30"], "id": ["007", "008", "009"]}
+
+
+def test_a_late_row_settles_the_notation_of_early_batches(save, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1)
+    path = save("n;x;d\n" + "".join(f"{n};1.234;01/02/2024\n" for n in range(900)) + " \n900;2,5;01/31/2024\n")
+    frames = [batch.frame for batch in read_batches(path, {"n": "number", "x": "number", "d": "date"}, ReadOptions())]
+    assert len(frames) > 1
+    assert values(pd.concat(frames)) == {
+        "n": list(range(901)),
+        "x": [1234] * 900 + [2.5],
+        "d": [datetime(2024, 1, 2)] * 900 + [datetime(2024, 1, 31)],
+    }
+
+
+WORDS = st.text("abé,;\"' \n", max_size=6).map(lambda text: f"w{text}w")
+ROWS = st.tuples(st.integers(-(2**63), 2**63 - 1), st.floats(allow_nan=False), WORDS, st.booleans())
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(st.lists(ROWS, min_size=1, max_size=8), st.sampled_from(",;\t|"))
+def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separator):
+    path = tmp_path_factory.mktemp("written") / "table.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([list("abcd"), *rows])
+    assert list(read_table(path, separator=separator, decimal=".").itertuples(index=False, name=None)) == rows
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(st.text('a1 0.,;"\n\r-/:%\0é', max_size=40))
+def test_any_text_gives_a_table_or_a_refusal_of_our_own(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("any") / "table.csv"
+    path.write_bytes(text.encode())
+    try:
+        outcome = read(path, ReadOptions()).summary()
+    except ValueError as error:
+        outcome = str(error)
+    assert outcome.startswith(("Read ", "Line ", "The file ", "The header "))

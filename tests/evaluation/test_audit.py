@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from weald import audit
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.normal(size=(300, 4)), columns=list("abcd"))
+Y = (X["a"] + RNG.normal(size=300) > 0).to_numpy()
+IN_ORDER_OF_OUTCOME = Y.argsort().argsort()
+
+
+def test_an_honest_table_has_no_findings():
+    assert audit(X, Y).empty
+
+
+@pytest.mark.parametrize("ids", [IN_ORDER_OF_OUTCOME + 1000, [f"C{n}" for n in IN_ORDER_OF_OUTCOME]])
+def test_an_identifier_handed_out_in_order_of_outcome_is_named(ids):
+    ((kind, column, message),) = audit(X.assign(customer=ids), Y).to_numpy()
+    assert (kind, column) == ("identifier", "customer")
+    assert "order of outcome" in message
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, np.asarray, pl.from_pandas, pa.table, sparse.csr_matrix])
+def test_leaks_and_idle_columns_are_found_in_any_container(container):
+    findings = audit(container(X.assign(refund=Y * 9.5, blank=np.nan, one=1.0)), Y)
+    assert findings["kind"].tolist() == ["leak", "empty", "constant"]
+
+
+def test_a_transform_of_a_numeric_target_is_a_leak():
+    assert audit(X, np.exp(X["b"]))["column"].tolist() == ["b"]
+
+
+def test_duplicates_count_unless_groups_keep_them_together():
+    rows = np.tile(np.arange(300), 2)
+    assert audit(X.iloc[rows], Y[rows])["kind"].tolist() == ["duplicates"]
+    assert audit(X.iloc[rows], Y[rows], groups=rows).empty
+
+
+def test_duplicates_by_chance_are_no_finding():
+    assert audit(X.round(), Y).empty
+
+
+def test_a_class_rarer_than_the_folds_is_named():
+    (message,) = audit(X, ["odd"] * 3 + Y[3:].astype(str).tolist())["message"]
+    assert "'odd' has 3" in message
