@@ -16,7 +16,7 @@ from weald.data.target import check_labels, check_numbers, infer_task
 _SAMPLE_ROWS = 10_000
 _FEWEST_ROWS = 20  # in fewer, anything may happen by chance
 _LEAK_SKILL = {"classification": 0.95, "regression": 0.98}
-_DUPLICATE_SHARE = 0.02
+_DUPLICATE_SHARE = 0.05
 _CHANCE_OF_A_TWIN = 1e-4  # far below 1, because related columns make twins likelier than independent ones do
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|index))$|[a-z]I[dD]$")
 
@@ -90,7 +90,7 @@ def _in_natural_order(values: NDArray[Any], column: Column) -> NDArray[Any]:
         return values
     codes = np.unique(values[~np.isnan(values)]).astype(int).tolist()
     codes.sort(key=lambda code: (len(text := str(column.levels[code])), text))
-    return pd.Index(codes, dtype=float).get_indexer(pd.Index(values, dtype=float))
+    return np.asarray(pd.Index(codes, dtype=float).get_indexer(pd.Index(values, dtype=float)))
 
 
 def _skill(values: NDArray[Any], outcome: NDArray[Any], task: str) -> float:
@@ -152,7 +152,7 @@ def _hashed_cells(matrix: Matrix) -> Iterator[tuple[NDArray[Any], NDArray[np.uin
         return pd.util.hash_array(pd.util.hash_array(plain) + np.asarray(positions, np.uint64))
 
     if sparse.issparse(matrix):
-        cells = matrix.tocoo(copy=True)
+        cells = sparse.coo_matrix(matrix, copy=True)
         cells.eliminate_zeros()
         yield cells.row, hashed(cells.data, cells.col)
     else:
@@ -174,7 +174,7 @@ def _idle_columns(matrix: Matrix, columns: tuple[Column, ...]) -> Iterator[_Find
     """A single value beside gaps is not constant: being missing may be the signal."""
     if sparse.issparse(matrix):
         low, high = (end.toarray().ravel() for end in (matrix.min(axis=0), matrix.max(axis=0)))
-        cells = matrix.tocoo()
+        cells = sparse.coo_matrix(matrix)
         empty = np.bincount(cells.col[np.isnan(cells.data)], minlength=len(columns)) == matrix.shape[0]
     else:
         low, high, empty = matrix.min(axis=0), matrix.max(axis=0), np.isnan(matrix).all(axis=0)

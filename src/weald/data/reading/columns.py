@@ -14,6 +14,7 @@ from weald.data.reading.options import Kind, ReadOptions, listed, option, quoted
 _TRUE = pa.array(["true", "t", "yes", "y", "1", "1.0"])
 _FALSE = pa.array(["false", "f", "no", "n", "0", "0.0"])
 _FEW_LEVELS = 10
+_WITH_UNIT = r"-?[\d.,]*\d ?[\pL°/²³]{1,8}"
 
 
 @dataclass
@@ -103,7 +104,7 @@ class Typist:
     def _guess_numbers(self, column: Column, probe: Array) -> Array | None:
         """The column as numbers, or None if it is text."""
         numeric = count_true(looks_numeric(probe))
-        if numeric == 0 and len(probe) and count_true(matches(probe, r"-?[\d.,]+ ?[\pL°/²³]{1,8}")) == len(probe):
+        if numeric == 0 and len(probe) and count_true(matches(probe, _WITH_UNIT)) == len(probe):
             self._note_text(column, f"its numbers carry a unit, as in {quoted(probe[0].as_py())}")
         if numeric == 0 or (2 * numeric < len(probe) and len(pc.unique(probe)) > numeric + 2):
             return None

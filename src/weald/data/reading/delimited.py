@@ -1,4 +1,4 @@
-"""CSV and its kin. pyarrow splits regular files; the csv module, which knows line numbers, takes over where it can't."""
+"""CSV and its kin. pyarrow splits regular files; the csv module, which knows line numbers, splits the rest."""
 
 import csv
 import io
@@ -91,7 +91,7 @@ class _Delimited:
 
     def _find_separator(self) -> str:
         start = "".join(islice(filter(str.strip, self._lines(newline=None)), 30))[: 2**14]
-        dialect = clevercsv.Detector().detect(start, delimiters=list(_SEPARATORS))
+        dialect = clevercsv.Detector().detect(start.replace("\0", ""), delimiters=list(_SEPARATORS))
         return (dialect and dialect.delimiter) or ","  # a single column has none
 
     def _lines(self, newline: str | None = "") -> Iterator[str]:

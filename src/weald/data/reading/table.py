@@ -76,7 +76,7 @@ def read_table(
     date_order : "dmy" or "mdy", for dates like 01/02/2024.
     sheet : The name of the workbook's sheet to read.
     header_line : The line that holds the column names, counted from 1, or 0 if there is none.
-    missing : Cells that are missing in every column, the target too. Once given, NA in text is a category unless listed.
+    missing : Cells that are missing in every column, the target too. If given, NA in text is missing only if listed.
     categories : Columns to keep as text, whatever they look like.
     """
     markers = None if missing is None else _as_list(missing)
