@@ -73,6 +73,10 @@ def test_dates_are_read_as_written(save, cell):
     assert read_table(save(column([cell])))["x"].dt.tz_localize(None).tolist() == [datetime(2024, 1, 31)]
 
 
+def test_a_huge_whole_number_among_fractions_is_a_number(save):
+    assert values(read_table(save(column([1.5, 10**20]))))["x"] == [1.5, 1e20]
+
+
 def test_codes_stay_text_and_booleans_do_not(save):
     assert values(read_table(save("zip,ok\n00536,TRUE\n10001,false\n"))) == {"zip": ["00536", "10001"], "ok": [1, 0]}
 
@@ -103,6 +107,7 @@ def test_labels_are_kept_as_typed_until_declared_missing(save):
         (column(["01/02/2024"]), "column 'x'.*--date-order"),
         (column(["1,234"]), "column 'x'.*--decimal"),
         (column(["$1", "€2"]), "one currency"),
+        ("name\nSmith, J\nLee, K\n", "single column.*--separator"),
         ("5.1,3.5\n4.9,3.0\n", "--header-line"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
     ],

@@ -47,7 +47,7 @@ class Column:
 
     def without(self, markers: Sequence[str]) -> "Column":
         """The column with these markers made missing."""
-        if not markers:
+        if not markers or (not any(marker[-1:].isdigit() for marker in markers) and all_end_in_digits(self.cells)):
             return self
         marked = pc.is_in(self.cells, pa.array(markers, self.cells.type))
         if not any_true(marked):
@@ -102,23 +102,28 @@ def tidy_cells(cells: Array) -> Array:
     return cells
 
 
-def _text_bytes(cells: Array) -> Iterator[memoryview]:
-    """The column's text end to end. A look at it rules out most slower work."""
+def _text_bytes(cells: Array) -> Iterator[tuple[NDArray[np.int8], NDArray[np.int32]]]:
+    """The column's text end to end, and where each cell ends in it. A look at these rules out most slower work."""
     for chunk in cells.chunks:
         _, offsets, text = chunk.buffers()
         if len(chunk) and text is not None:
             bounds = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
-            yield memoryview(text)[bounds[0] : bounds[-1]]
+            yield np.frombuffer(text, np.int8)[bounds[0] : bounds[-1]], bounds[1:] - bounds[0]
 
 
 def is_plain(cells: Array) -> bool:
     """Whether the text is all printable ASCII, without spaces."""
-    return all(np.frombuffer(text, np.int8).min(initial=127) > ord(" ") for text in _text_bytes(cells))
+    return all(text.min(initial=127) > ord(" ") for text, _ in _text_bytes(cells))
+
+
+def all_end_in_digits(cells: Array) -> bool:
+    lasts = (text.take(ends - 1) for text, ends in _text_bytes(cells) if len(text))
+    return all(last.min() >= ord("0") and last.max() <= ord("9") for last in lasts)
 
 
 def holds(cells: Array, wanted: bytes) -> bool:
     """Whether any of these bytes may be in the column. False is certain; true may stem from a blanked cell."""
-    return any(byte in text for text in map(bytes, _text_bytes(cells)) for byte in wanted)
+    return any(byte in text for text in (text.tobytes() for text, _ in _text_bytes(cells)) for byte in wanted)
 
 
 def sample(cells: Array) -> Array:

@@ -53,7 +53,9 @@ def find_header(head: Sequence[Row], header_line: int | None, expected: Sequence
         return Header([""] * len(rows[0].cells), 0, [])
     if header_line is None:
         index = _likeliest(rows)
-        _refuse_data(rows[index], expected)
+        if set(expected).isdisjoint(map(tidy, rows[index].filled)):
+            _refuse_data(rows[index])
+            _refuse_single_column(rows, index)
     else:
         index = next((index for index, row in enumerate(rows) if row.line == header_line), -1)
         if index < 0:
@@ -80,15 +82,26 @@ def _has_values(row: Row) -> bool:
     return any(map(looks_like_value, row.filled))
 
 
-def _refuse_data(row: Row, expected: Sequence[str]) -> None:
+def _refuse_single_column(rows: Sequence[Row], index: int) -> None:
+    """A name above cells such as "Smith, J" looks just like a title above two columns of words."""
+    top = rows[0]
+    adjoins = index == 1 and rows[1].line == top.last_line + 1
+    if adjoins and len(top.cells) == 1 and top.cells[0].isidentifier() and not any(map(_has_values, rows)):
+        raise ValueError(
+            f"Line {top.line}, {quoted(top.cells[0])}, may be a title or the name of a single column. For a title, set "
+            f"{option('header_line')} to {rows[1].line}; otherwise set {option('separator')} to an unused character."
+        )
+
+
+def _refuse_data(row: Row) -> None:
     """Taking a row of data for the header would lose it."""
     values = [cell for cell in row.filled if _NUMBER_OR_DATE.fullmatch(cell)]
-    named = not set(expected).isdisjoint(map(tidy, row.filled))
-    if named or 2 * len(values) < len(row.filled) or _is_scale(values):
+    if 2 * len(values) < len(row.filled) or _is_scale(values):
         return
     raise ValueError(
         f"Line {row.line} looks like data, not column names: {listed(row.filled, 4)}. Set {option('header_line')} "
-        f"to the line that holds the names, be it {row.line}, or to 0 if there are none."
+        f"to the line that holds the names, be it {row.line}, or to 0 if there are none. "
+        f"If the line is split in the wrong places, set {option('separator')}."
     )
 
 

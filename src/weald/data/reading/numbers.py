@@ -66,7 +66,7 @@ def is_code(cells: Array) -> bool:
     digits = cells.filter(pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 18)))
     digits = digits.filter(pc.greater(pc.binary_length(digits), 1))
     long = digits.filter(pc.ascii_is_decimal(digits))
-    return any_true(pc.starts_with(long, "0")) or _cast(long, pa.int64()) is None
+    return any_true(pc.starts_with(long, "0")) or (not holds(cells, b".,") and _cast(long, pa.int64()) is None)
 
 
 def parse_numbers(cells: Array, decimal: str) -> Array:
