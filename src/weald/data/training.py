@@ -21,6 +21,7 @@ class TrainingSet:
     groups: NDArray[np.intp] | None
     kept: NDArray[np.intp] | None  # these rows' positions in the caller's table, unless they are all of it
     n_given_rows: int
+    given: Any = field(default=None, repr=False)  # the caller's table, for estimators that are not weald's
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)  # for what is derived from these rows
 
     @property
@@ -30,6 +31,15 @@ class TrainingSet:
     @property
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.n_rows if self.weights is None else self.weights.sum())
+
+    @property
+    def repeats(self) -> NDArray[np.float64] | None:
+        """How many observations each row stands for: its weight if all weights are whole, and otherwise one."""
+        return self.weights if self.weights is not None and (self.weights % 1 == 0).all() else None
 
     def take(self, rows: ArrayLike) -> "TrainingSet":
         """Some of the rows, by position or mask, with the same schema and classes."""
@@ -87,7 +97,7 @@ def prepare(
         table, y, weights = table.take(kept), y[kept], weights[kept]
         groups = None if groups is None else groups[kept]
     schema = learn_schema(table, categorical_features)
-    return TrainingSet(schema, schema.encode(table), y, classes, weights, groups, kept, n_rows)
+    return TrainingSet(schema, schema.encode(table), y, classes, weights, groups, kept, n_rows, X)
 
 
 def _take_rows(X: Matrix, rows: NDArray[np.intp]) -> Matrix:

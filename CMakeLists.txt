@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+project(weald LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+option(WEALD_WERROR "Treat warnings as errors" OFF)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS kernel/*.cpp)
+list(FILTER SOURCES EXCLUDE REGEX "bindings/cpu.cpp$")
+
+# Each instruction set is a module of its own. In one library, the linker could hand a baseline caller the AVX2
+# copy of an inline function.
+function(add_kernel path)
+  set(name _kernel_${path})
+  nanobind_add_module(${name} NB_SUPPRESS_WARNINGS NOMINSIZE ${SOURCES})
+  target_include_directories(${name} PRIVATE kernel)
+  target_compile_definitions(${name} PRIVATE WEALD_MODULE=${name})
+  # A fused multiply-add would change the bits from one path to another.
+  target_compile_options(${name} PRIVATE ${ARGN} -ffp-contract=off -fno-math-errno -fno-trapping-math
+                         -Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${WEALD_WERROR}>:-Werror>)
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  install(TARGETS ${name} LIBRARY DESTINATION weald)
+endfunction()
+
+add_kernel(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(AVX2 -mavx2 -mbmi -mbmi2 -mpopcnt)
+  add_kernel(avx2 ${AVX2})
+  add_kernel(avx512 ${AVX2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+
+nanobind_add_module(_cpu NB_SUPPRESS_WARNINGS kernel/bindings/cpu.cpp)
+install(TARGETS _cpu LIBRARY DESTINATION weald)

@@ -1,0 +1,44 @@
+#include "data/bins.hpp"
+
+#include "bindings/arrays.hpp"
+
+namespace weald {
+namespace {
+
+template <class Real>
+FeatureBins bins_of(Array<const Real> sorted, Optional<const double> weights, size_t max_bins) {
+  require(max_bins >= 2, "a feature needs two bins or more");
+  return choose_bins(span_of(sorted), data_of(weights, sorted.size()), max_bins);
+}
+
+void make_bins(FeatureBins* self, Array<const double> lowest, Array<const double> highest, u32 n_levels,
+               bool has_missing) {
+  size_t size = lowest.size();
+  require((size > 0) != (n_levels > 0), "a feature has either bins or levels");
+  const double *low = lowest.data(), *high = data_of(highest, size);
+  new (self) FeatureBins{{low, low + size}, {high, high + size}, n_levels, has_missing};
+}
+
+void make_table(BinnedTable* self, nb::handle X, std::vector<FeatureBins> bins, int n_threads) {
+  MatrixArgument matrix(X);
+  nb::gil_scoped_release released;
+  new (self) BinnedTable(matrix, std::move(bins), n_threads);
+}
+
+const Binding binding([](nb::module_& module) {
+  nb::class_<FeatureBins>(module, "FeatureBins")
+      .def("__init__", make_bins, "lowest"_a, "highest"_a, "n_levels"_a, "has_missing"_a)
+      .def_prop_ro("lowest", [](const FeatureBins& bins) { return to_numpy(bins.lowest); })
+      .def_prop_ro("highest", [](const FeatureBins& bins) { return to_numpy(bins.highest); })
+      .def_ro("n_levels", &FeatureBins::n_levels)
+      .def_ro("has_missing", &FeatureBins::has_missing);
+  module.def("choose_bins", bins_of<double>, "ascending"_a, "weights"_a.none(), "max_bins"_a, WithoutGil());
+  module.def("choose_bins", bins_of<float>, "ascending"_a, "weights"_a.none(), "max_bins"_a, WithoutGil());
+  nb::class_<BinnedTable>(module, "BinnedTable")
+      .def("__init__", make_table, "X"_a, "bins"_a, "n_threads"_a)
+      .def_prop_ro("n_rows", &BinnedTable::n_rows)
+      .def_prop_ro("n_features", &BinnedTable::n_features);
+});
+
+}  // namespace
+}  // namespace weald

@@ -1,0 +1,61 @@
+#include "grow/cart/cart.hpp"
+
+#include <nanobind/stl/string.h>
+
+#include <map>
+
+#include "bindings/arrays.hpp"
+
+namespace weald {
+namespace {
+
+nb::list grow(const BinnedTable& table, Array<const double> targets, Optional<const double> weights,
+              Optional<const double> repeats, u32 n_classes, const std::string& criterion, bool exact,
+              bool fit_every_row, u32 features_per_tree, const Limits& limits, const Bag& bag, Array<const u64> seeds,
+              int n_threads) {
+  static const std::map<std::string, Criterion> kCriteria{{"gini", Criterion::gini},
+                                                          {"entropy", Criterion::entropy},
+                                                          {"squared_error", Criterion::squared_error},
+                                                          {"absolute_error", Criterion::absolute_error}};
+  size_t n = table.n_rows();
+  CartTask task{data_of(targets, n), data_of(weights, n),     data_of(repeats, n),
+                n_classes,           kCriteria.at(criterion), exact,
+                fit_every_row,       features_per_tree};
+  auto is_class = [&](double y) { return y >= 0 && y < n_classes; };
+  require(!n_classes || std::all_of(task.targets, task.targets + n, is_class), "a class number is out of range");
+  require((n_classes > 0) == (task.criterion <= Criterion::entropy), "the criterion does not suit the target");
+  require(features_per_tree <= table.n_features(), "a subspace has more features than the table");
+  std::vector<Tree> trees;
+  {
+    nb::gil_scoped_release released;
+    trees = grow_cart_trees(table, task, limits, bag, span_of(seeds), n_threads);
+  }
+  nb::list grown;
+  for (Tree& tree : trees) grown.append(to_numpy(std::move(tree)));
+  return grown;
+}
+
+nb::object draw(const Bag& bag, u64 seed, u32 n_rows) {
+  require(n_rows > 0, "there are no rows to draw");
+  std::vector<u32> counts(n_rows);
+  bag.draw(seed, counts);
+  return to_numpy(std::move(counts));
+}
+
+const Binding binding([](nb::module_& module) {
+  nb::class_<Limits>(module, "Limits")
+      .def(nb::init<i32, i32, u32, u32, double, double, u32, bool, double>(), nb::kw_only(), "max_depth"_a = 0,
+           "max_leaves"_a = 0, "min_rows_split"_a = 2, "min_rows_leaf"_a = 1, "min_weight_leaf"_a = 0.0,
+           "min_gain"_a = 0.0, "max_features"_a = 0, "random_thresholds"_a = false, "category_guard"_a = 0.0);
+  nb::class_<Bag>(module, "Bag")
+      .def(nb::init<u32, bool>(), "n_draws"_a = 0, "with_replacement"_a = false)
+      .def_ro("n_draws", &Bag::n_draws)
+      .def_ro("with_replacement", &Bag::with_replacement)
+      .def("draw", draw, "seed"_a, "n_rows"_a);
+  module.def("grow_cart_trees", grow, "table"_a, nb::kw_only(), "targets"_a, "weights"_a.none(), "repeats"_a.none(),
+             "n_classes"_a, "criterion"_a, "exact"_a, "fit_every_row"_a, "features_per_tree"_a, "limits"_a, "bag"_a,
+             "seeds"_a, "n_threads"_a);
+});
+
+}  // namespace
+}  // namespace weald

@@ -1,0 +1,72 @@
+// A view of the user's numbers, dense or sparse, in float32 or float64.
+#pragma once
+
+#include <algorithm>
+
+#include "support/types.hpp"
+
+namespace weald {
+
+struct Matrix {
+  size_t n_rows = 0, n_features = 0;
+  const void* values = nullptr;
+  bool is_double = false;
+  i64 row_stride = 0, feature_stride = 0;  // dense
+  const i64* column_starts = nullptr;      // sparse: compressed columns, with ascending rows
+  const i32* row_numbers = nullptr;
+
+  double at(size_t row, size_t feature) const {
+    if (!column_starts) return value(i64(row) * row_stride + i64(feature) * feature_stride);
+    double x;
+    read(feature, row, 1, &x);
+    return x;
+  }
+
+  // Copies `count` consecutive rows of one feature.
+  void read(size_t feature, size_t first_row, size_t count, double* out) const {
+    if (column_starts) {
+      std::fill_n(out, count, 0.0);
+      const i32 *begin = row_numbers + column_starts[feature], *end = row_numbers + column_starts[feature + 1];
+      for (const i32* row = std::lower_bound(begin, end, i32(first_row)); row < end && *row - first_row < count; row++)
+        out[*row - first_row] = value(row - row_numbers);
+      return;
+    }
+    auto copy = [&, stride = row_stride](const auto* from) {
+      from += i64(first_row) * stride + i64(feature) * feature_stride;
+      for (i64 i = 0; i < i64(count); i++) out[i] = from[i * stride];
+    };
+    is_double ? copy(static_cast<const double*>(values)) : copy(static_cast<const float*>(values));
+  }
+
+  bool has_sound_indices(size_t n_values) const {
+    const i64 *starts = column_starts, *last = starts + n_features;
+    if (starts[0] != 0 || !std::is_sorted(starts, last + 1) || size_t(*last) > n_values) return false;
+    for (; starts < last; starts++)
+      for (i64 i = starts[0]; i < starts[1]; i++)
+        if (size_t(row_numbers[i]) >= n_rows || (i > starts[0] && row_numbers[i] <= row_numbers[i - 1])) return false;
+    return true;
+  }
+
+ private:
+  double value(i64 position) const {
+    return is_double ? static_cast<const double*>(values)[position] : static_cast<const float*>(values)[position];
+  }
+};
+
+// For each value, how many of the ascending `edges` are below it. NaN gives 0. Reads and writes up to 7 too many.
+inline void count_edges_below(const double* edges, u32 n_edges, const double* values, size_t count, u32* out) {
+  if (n_edges == 0) return void(std::fill_n(out, count, 0));
+  constexpr int kAbreast = 8;  // binary searches in step, so that their loads overlap
+  for (size_t i = 0; i < count; i += kAbreast) {
+    const double* at[kAbreast];
+    std::fill_n(at, kAbreast, edges);
+    for (u32 length = n_edges; length > 1; length -= length / 2) {
+      size_t half = length / 2;
+#pragma GCC unroll 8
+      for (int k = 0; k < kAbreast; k++) at[k] += half & -size_t(values[i + k] > at[k][half - 1]);
+    }
+    for (int k = 0; k < kAbreast; k++) out[i + k] = at[k] - edges + (values[i + k] > *at[k]);
+  }
+}
+
+}  // namespace weald

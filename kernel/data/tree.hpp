@@ -1,0 +1,105 @@
+// A fitted tree. weald/model/tree.py describes the same layout to NumPy.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "support/types.hpp"
+
+namespace weald {
+
+struct Node {
+  double threshold = 0;  // for a categorical split, where its list starts in the tree's `categories`
+  double weight = 0;
+  i32 feature = -1;
+  i32 left = 0;  // the right child is the next node; 0 marks a leaf
+  u32 n_rows = 0;
+  u8 missing_left = 0, is_categorical = 0;
+  u16 padding = 0;
+
+  bool is_leaf() const { return left == 0; }
+};
+static_assert(sizeof(Node) == 32);
+
+// Children come after their parent. `categories` holds, for each categorical split, a count and then the ascending
+// levels that go the other way from missing values; so a level that the split never saw counts as missing.
+struct TreeView {
+  std::span<const Node> nodes;
+  const double* values;  // `width` numbers a node
+  u32 width;
+  const i32* categories;
+
+  std::span<const i32> listed_levels(const Node& node) const {
+    const i32* list = categories + size_t(node.threshold);
+    return {list + 1, size_t(list[0])};
+  }
+
+  bool goes_left(const Node& node, double x) const {
+    if (std::isnan(x)) return node.missing_left;
+    if (!node.is_categorical) return x <= node.threshold;
+    std::span<const i32> levels = listed_levels(node);
+    return std::binary_search(levels.begin(), levels.end(), x) != bool(node.missing_left);
+  }
+
+  // Whether every index is in range and every node but the root has one parent.
+  bool is_sound(size_t n_features, size_t n_category_cells) const {
+    std::vector<bool> has_parent(nodes.size());
+    for (size_t at = 0; at < nodes.size(); at++) {
+      const Node& node = nodes[at];
+      if (at > 0 && !has_parent[at]) return false;
+      if (node.is_leaf()) continue;
+      size_t left = node.left;
+      if (left <= at || left >= nodes.size() - 1 || has_parent[left] || has_parent[left + 1]) return false;
+      has_parent[left] = has_parent[left + 1] = true;
+      if (size_t(node.feature) >= n_features || std::isnan(node.threshold)) return false;
+      if (!node.is_categorical) continue;
+      if (node.threshold < 0 || node.threshold >= n_category_cells) return false;
+      if (listed_levels(node).size() >= n_category_cells - size_t(node.threshold)) return false;
+      if (std::ranges::any_of(listed_levels(node), [](i32 level) { return level < 0; })) return false;
+    }
+    return true;
+  }
+
+  template <class Row>
+  i32 leaf_of(Row feature_value) const {
+    i32 at = 0;
+    while (!nodes[at].is_leaf()) at = nodes[at].left + !goes_left(nodes[at], feature_value(nodes[at].feature));
+    return at;
+  }
+};
+
+// How a node divides its rows, as a split search finds it.
+struct Split {
+  i32 feature = -1;
+  double threshold = 0;
+  bool saw_missing = false, missing_left = false;
+  std::vector<i32> left_levels, right_levels;  // of a categorical feature, ascending
+  bool is_categorical = false;
+};
+
+struct Tree {
+  u32 width = 1;
+  std::vector<Node> nodes;
+  std::vector<double> values, impurities;  // impurities are kept only where the values do not imply them
+  std::vector<i32> categories;
+
+  TreeView view() const { return {nodes, values.data(), width, categories.data()}; }
+
+  // The node's children must have their weights: where no missing value was seen, it follows the heavier.
+  void write_split(i32 at, const Split& split) {
+    Node& node = nodes[at];
+    node.feature = split.feature;
+    node.threshold = split.threshold;
+    node.is_categorical = split.is_categorical;
+    node.missing_left = split.saw_missing ? split.missing_left : nodes[node.left].weight >= nodes[node.left + 1].weight;
+    if (!split.is_categorical) return;
+    const std::vector<i32>& listed = node.missing_left ? split.right_levels : split.left_levels;
+    node.threshold = categories.size();
+    categories.push_back(listed.size());
+    categories.insert(categories.end(), listed.begin(), listed.end());
+  }
+};
+
+}  // namespace weald

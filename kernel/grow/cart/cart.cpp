@@ -1,0 +1,56 @@
+#include "grow/cart/cart.hpp"
+
+#include "grow/cart/row_splitter.hpp"
+
+namespace weald {
+
+void Bag::draw(u64 seed, std::span<u32> counts) const {
+  Random random(seed);
+  u32 n_rows = counts.size();
+  std::fill(counts.begin(), counts.end(), n_draws == 0);
+  if (with_replacement) {
+    for (u32 i = 0; i < n_draws; i++) counts[random.below(n_rows)]++;
+  } else {
+    for (u32 row = 0, wanted = n_draws; wanted > 0 && row < n_rows; row++)
+      wanted -= counts[row] = random.below(n_rows - row) < wanted;
+  }
+}
+
+namespace {
+
+template <class Real>
+std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,
+                            std::span<const u64> seeds, int n_threads) {
+  struct Workshop {
+    Workshop(const BinnedTable& on, const CartTask& job, const Limits& within)
+        : splitter(on, job, within, tree), grower(splitter, tree, within) {
+      tree.width = std::max(1u, job.n_classes);
+    }
+    Tree tree;
+    RowSplitter<Real> splitter;
+    Grower<RowSplitter<Real>> grower;
+  };
+  std::vector<std::unique_ptr<Workshop>> workshops(std::max(1, n_threads));
+  std::vector<Tree> trees(seeds.size());
+  parallel_for(seeds.size(), n_threads, [&](size_t i, int thread) {
+    checkpoint();
+    std::unique_ptr<Workshop>& workshop = workshops[thread];
+    if (!workshop) workshop = std::make_unique<Workshop>(table, task, limits);
+    workshop->splitter.reset(bag, seeds[i]);
+    workshop->grower.start();
+    workshop->grower.resume();
+    trees[i] = workshop->tree;  // a copy has no spare capacity
+  });
+  return trees;
+}
+
+}  // namespace
+
+std::vector<Tree> grow_cart_trees(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,
+                                  std::span<const u64> seeds, int n_threads) {
+  bool floats_count_exactly = task.n_classes && !task.weights && bag.with_replacement && bag.n_draws < 1 << 24;
+  auto grow = floats_count_exactly && !task.exact ? grow_with<float> : grow_with<double>;
+  return grow(table, task, limits, bag, seeds, n_threads);
+}
+
+}  // namespace weald

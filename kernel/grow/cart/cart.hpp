@@ -1,0 +1,33 @@
+// Classification and regression trees, alone or as a forest: a tree a thread.
+#pragma once
+
+#include "data/bins.hpp"
+#include "grow/cart/node_targets.hpp"
+#include "grow/grower.hpp"
+
+namespace weald {
+
+struct CartTask {
+  const double* targets;  // numbers, or class numbers
+  const double* weights;  // null if all are 1
+  const double* repeats;  // how many observations each row stands for; null if one
+  u32 n_classes;          // 0 for regression
+  Criterion criterion;
+  bool exact;             // otherwise, a node's codes are shifted into a few hundred slots
+  bool fit_every_row;     // take a categorical split that luck could explain, where there is no other
+  u32 features_per_tree;  // a random subspace; 0 is all
+};
+
+// Which rows a tree sees.
+struct Bag {
+  u32 n_draws = 0;  // 0 is every row once
+  bool with_replacement = false;
+
+  // Writes how often each row is drawn.
+  void draw(u64 seed, std::span<u32> counts) const;
+};
+
+std::vector<Tree> grow_cart_trees(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,
+                                  std::span<const u64> seeds, int n_threads);
+
+}  // namespace weald

@@ -1,0 +1,108 @@
+// Puts a node's categories in order, so that they can be cut like numbers, and prices the luck in doing so.
+#pragma once
+
+#include <numeric>
+
+#include "grow/cart/node_targets.hpp"
+
+namespace weald {
+
+template <class Real>
+class LevelOrder {
+ public:
+  // `repeats` says how many observations each row stands for, and may be null.
+  LevelOrder(const NodeTargets<Real>& node, const double* repeats) : node_(node), repeats_(repeats) {}
+
+  // Writes each row's rank to `keys`; missing is a level like any other. With several classes, the order is by the
+  // share of the class that differs most between the levels.
+  void rank(const i32* codes, u32 n_codes, i32* keys) {
+    tally(codes, n_codes, keys);
+    size_t n_levels = levels_.size();
+    double observations = 0;
+    for (const Level& level : levels_) observations += level.observation_weights / level.weight;
+    double observation = observations / n_levels;
+
+    size_t chosen = 0;
+    double between = 0, most = -1;
+    for (size_t k = 0; k < width_; k++) {
+      double part = 0;
+      for (size_t j = 0; j < n_levels; j++) part += excess(j, k) * excess(j, k) / levels_[j].weight;
+      between += part;
+      if (part > most * (1 + 1e-9)) most = part, chosen = k;
+    }
+
+    order_.clear();
+    for (size_t j = 0; j < n_levels; j++) {
+      // Narrowed, so that levels with equal statistics are ordered by their codes and not by rounding.
+      float smoothed = (excess(j, chosen) / (levels_[j].weight + kSmoothing * observation) + 0x1p10) - 0x1p10;
+      order_.emplace_back(smoothed, levels_[j].code, j);
+    }
+    std::sort(order_.begin(), order_.end());
+    for (size_t position = 0; position < n_levels; position++) levels_[std::get<2>(order_[position])].rank = position;
+    for (u32 i = 0; i < node_.n; i++) keys[i] = levels_[keys[i]].rank;
+
+    // The noise is what remains within the levels, pulled towards the node's whole variance when that is little seen.
+    double weight = node_.total[0], squares = sum_of_squares(), prior = kSmoothing * observation;
+    double noise = (std::max(0.0, 1 - between / squares) + prior / weight) / (weight - observations + prior);
+    luck_ = (n_levels - 2) * observation * noise * node_.cost;
+  }
+
+  u32 n_levels() const { return levels_.size(); }
+
+  // The gain that all levels but two would bring, each in a leaf of its own, if the feature were noise.
+  double luck() const { return luck_; }
+
+ private:
+  static constexpr double kSmoothing = 2;  // observations at the node's mean that are added to each level
+
+  struct Level {
+    i32 code, rank;
+    double weight, observation_weights;
+  };
+
+  // Sums each level's rows, and writes each row's position among the levels.
+  void tally(const i32* codes, u32 n_codes, i32* positions) {
+    width_ = std::max<size_t>(1, node_.channel_totals.size());
+    i32* seen = position_plus_one_.at_least(n_codes);
+    levels_.clear();
+    sums_.clear();
+    for (u32 i = 0; i < node_.n; i++) {
+      if (!seen[codes[i]]) {
+        levels_.push_back({codes[i], 0, 0, 0});
+        sums_.resize(sums_.size() + width_);
+        seen[codes[i]] = levels_.size();
+      }
+      size_t j = positions[i] = seen[codes[i]] - 1;
+      double w = node_.moments[i][0];
+      levels_[j].weight += w;
+      levels_[j].observation_weights += w * (repeats_ ? w / repeats_[node_.samples[i].row] : w);
+      width_ == 1 ? sums_[j] += node_.moments[i][1] : sums_[j * width_ + node_.channels[i]] += w;
+    }
+    for (Level& level : levels_) seen[level.code] = 0, level.weight = std::max(level.weight, 1e-300);
+  }
+
+  double excess(size_t level, size_t k) const {
+    double total = width_ == 1 ? node_.total[1] : node_.channel_totals[k];
+    return sums_[level * width_ + k] - levels_[level].weight * total / node_.total[0];
+  }
+
+  double sum_of_squares() const {
+    if (node_.criterion == Criterion::squared_error) return node_.cost;
+    double weight = node_.total[0], squares = 0;
+    for (double part : node_.channel_totals) squares += part * (1 - part / weight);
+    if (width_ > 1) return squares;
+    for (u32 i = 0; i < node_.n; i++) squares += node_.moments[i][1] * node_.scaled_target(i);
+    return squares - node_.total[1] * node_.total[1] / weight;
+  }
+
+  const NodeTargets<Real>& node_;
+  const double* repeats_;
+  size_t width_ = 1;
+  double luck_ = 0;
+  Buffer<i32> position_plus_one_;
+  std::vector<Level> levels_;
+  std::vector<double> sums_;
+  std::vector<std::tuple<float, i32, u32>> order_;
+};
+
+}  // namespace weald

@@ -1,0 +1,163 @@
+#include "support/pool.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "support/simd.hpp"
+
+namespace weald {
+
+void (*check_for_interrupt)() = [] {};
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr auto kInterruptPeriod = std::chrono::milliseconds(50);
+
+// Waits about as long as Python takes between two kernel calls. Yielding hands the core to whoever has real work.
+template <class Ready>
+bool spin_until(Ready ready) {
+  for (int round = 0; round < 200; round++) {
+    for (int i = 0; i < 32; i++) {
+      if (ready()) return true;
+      pause_briefly();
+    }
+    if (round >= 8) std::this_thread::yield();
+  }
+  return false;
+}
+
+struct Cancelled {};
+class Pool;
+thread_local Pool* current_pool = nullptr;
+thread_local bool is_worker = false;
+
+// The workers of one calling thread, so that callers never wait for each other.
+class Pool {
+ public:
+  ~Pool() {
+    closing_ = true;
+    notify(work_arrived_);
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  void run(size_t n_tasks, int n_threads, void (*call)(const void*, size_t, int), const void* context) {
+    n_threads = std::min<size_t>(n_threads, n_tasks);
+    while (int(workers_.size()) + 1 < n_threads)
+      workers_.emplace_back([this, thread = int(workers_.size()) + 1] { serve(thread); });
+    job_ = {call, context, n_tasks};
+    unfinished_ = n_tasks;
+    current_pool = this;
+    ticket_ = u64(n_threads) << kThreadShift | n_tasks;
+    if (n_sleeping_) notify(work_arrived_);
+    work(0);
+    await_workers();
+    current_pool = nullptr;
+    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+  bool failed() const { return failed_; }
+
+ private:
+  static constexpr int kThreadShift = 40;
+  static size_t unclaimed(u64 ticket) { return ticket & ((u64(1) << kThreadShift) - 1); }
+  static bool has_work(u64 ticket, int thread) { return unclaimed(ticket) && u64(thread) < ticket >> kThreadShift; }
+
+  void notify(std::condition_variable& event) {
+    std::lock_guard lock(mutex_);
+    event.notify_all();
+  }
+
+  template <class Action>
+  void keeping_failure(Action action) {
+    try {
+      if (!failed_) action();
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  void work(int thread) {
+    for (u64 ticket = ticket_; has_work(ticket, thread);) {
+      if (!ticket_.compare_exchange_weak(ticket, ticket - 1)) continue;
+      // The job cannot end, or be replaced, while this task is unfinished.
+      keeping_failure([&] { job_.call(job_.context, job_.n_tasks - unclaimed(ticket), thread); });
+      if (--unfinished_ == 0 && caller_sleeping_) notify(work_finished_);
+      ticket = ticket_;
+    }
+  }
+
+  void serve(int thread) {
+    current_pool = this;
+    is_worker = true;
+    auto wanted = [&] { return has_work(ticket_, thread) || closing_; };
+    while (!closing_) {
+      if (!spin_until(wanted)) {
+        std::unique_lock lock(mutex_);
+        n_sleeping_++;
+        work_arrived_.wait(lock, wanted);
+        n_sleeping_--;
+      }
+      work(thread);
+    }
+  }
+
+  void await_workers() {
+    auto finished = [&] { return unfinished_ == 0; };
+    if (spin_until(finished)) return;
+    caller_sleeping_ = true;
+    while (!finished()) {
+      keeping_failure(checkpoint);
+      std::unique_lock lock(mutex_);
+      work_finished_.wait_for(lock, kInterruptPeriod, finished);
+    }
+    caller_sleeping_ = false;
+  }
+
+  struct Job {
+    void (*call)(const void*, size_t, int);
+    const void* context;
+    size_t n_tasks;
+  };
+  alignas(64) std::atomic<u64> ticket_ = 0;  // how many threads may help, and how many tasks are unclaimed
+  Job job_{};
+  alignas(64) std::atomic<size_t> unfinished_ = 0;
+  alignas(64) std::atomic<int> n_sleeping_ = 0;
+  std::atomic<bool> caller_sleeping_ = false, closing_ = false, failed_ = false;
+  std::exception_ptr failure_;
+  std::mutex mutex_;
+  std::condition_variable work_arrived_, work_finished_;
+  std::vector<std::thread> workers_;
+};
+
+thread_local std::unique_ptr<Pool> own_pool;
+
+// A forked child has none of the workers, so it must neither wake nor join them.
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { (void)own_pool.release(); });
+
+}  // namespace
+
+void checkpoint() {
+  if (current_pool && current_pool->failed()) throw Cancelled();
+  if (is_worker) return;
+  thread_local Clock::time_point due;
+  if (Clock::time_point now = Clock::now(); now >= due) {
+    due = now + kInterruptPeriod;
+    check_for_interrupt();
+  }
+}
+
+void run_on_pool(size_t n_tasks, int n_threads, void (*call)(const void*, size_t, int), const void* context) {
+  if (!own_pool) own_pool = std::make_unique<Pool>();
+  own_pool->run(n_tasks, n_threads, call, context);
+}
+
+}  // namespace weald

@@ -1,0 +1,100 @@
+"""The kernel's whole contract. A matrix is float32 or float64, dense with any strides or sparse."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Matrix: TypeAlias = Any
+_Tree: TypeAlias = tuple[NDArray[Any], _Floats, _Floats, NDArray[np.int32]]  # as weald.model.tree.Tree
+
+paths: list[str]  # the instruction sets that this processor can run
+path: str  # the one in use
+
+# Maths that gives the same bits on every machine.
+
+def exp(x: _Floats, /) -> _Floats:
+    """Flat, and saturating at exp(-708) and exp(708)."""
+
+def log(x: _Floats, /) -> _Floats:
+    """Flat, of positive numbers. Zero gives about -709."""
+
+def logistic(scores: _Floats, /) -> _Floats:
+    """A row of two probabilities for each score."""
+
+def softmax(scores: _Floats, /) -> _Floats: ...
+
+# Bins.
+
+class FeatureBins:
+    """The extreme training values in each bin of a number, or the count of a category's levels."""
+
+    lowest: _Floats
+    highest: _Floats
+    n_levels: int
+    has_missing: bool
+    def __init__(self, lowest: _Floats, highest: _Floats, n_levels: int, has_missing: bool) -> None: ...
+
+def choose_bins(ascending: NDArray[Any], weights: _Floats | None, max_bins: int) -> FeatureBins: ...
+
+class BinnedTable:
+    n_rows: int
+    n_features: int
+    def __init__(self, X: _Matrix, bins: Sequence[FeatureBins], n_threads: int) -> None: ...
+
+# Growing. The headers in kernel/grow explain each argument.
+
+class Limits:
+    def __init__(
+        self,
+        *,
+        max_depth: int = 0,
+        max_leaves: int = 0,
+        min_rows_split: int = 2,
+        min_rows_leaf: int = 1,
+        min_weight_leaf: float = 0,
+        min_gain: float = 0,
+        max_features: int = 0,
+        random_thresholds: bool = False,
+        category_guard: float = 0,
+    ) -> None: ...
+
+class Bag:
+    """Which rows a tree sees. No draws means every row once."""
+
+    n_draws: int
+    with_replacement: bool
+    def __init__(self, n_draws: int = 0, with_replacement: bool = False) -> None: ...
+    def draw(self, seed: int, n_rows: int) -> NDArray[np.uint32]:
+        """How often each row is in the bag of the tree with this seed."""
+
+def grow_cart_trees(
+    table: BinnedTable,
+    *,
+    targets: _Floats,
+    weights: _Floats | None,
+    repeats: _Floats | None,
+    n_classes: int,
+    criterion: str,
+    exact: bool,
+    fit_every_row: bool,
+    features_per_tree: int,
+    limits: Limits,
+    bag: Bag,
+    seeds: NDArray[np.uint64],
+    n_threads: int,
+) -> list[_Tree]: ...
+
+# Prediction.
+
+class Predictor:
+    """Tree t adds `weights[t]` times its leaf's values to the outputs from `outputs[t]` on."""
+
+    def __init__(
+        self, trees: tuple[_Tree, ...], weights: _Floats, outputs: NDArray[np.int32], offset: _Floats, n_features: int
+    ) -> None: ...
+    def sums(self, X: _Matrix, n_threads: int) -> _Floats: ...
+    def leaves(self, X: _Matrix, n_threads: int) -> NDArray[np.int32]:
+        """The node that each row reaches in each tree."""

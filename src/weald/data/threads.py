@@ -1,0 +1,43 @@
+"""How many threads to use, and running Python on them."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import joblib
+from joblib.parallel import get_active_backend
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_usable_cores = cache(joblib.cpu_count)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """None is every core that is ours to use. As in joblib, -1 is all of them and -2 all but one."""
+    if n_jobs is not None:
+        return n_jobs if n_jobs > 0 else max(1, int(_usable_cores()) + 1 + n_jobs)
+    # This is how joblib and Dask tell a worker process its share.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    if share.isdecimal() and int(share) > 0:
+        return min(int(share), int(_usable_cores()))
+    return 1 if _in_worker_thread() else int(_usable_cores())
+
+
+def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_threads: int) -> list[Result]:
+    """For short tasks that release the interpreter's lock."""
+    if n_threads == 1:
+        return list(map(function, items))
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_worker_thread() -> bool:
+    dask_state = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
+    return bool(get_active_backend()[0].nesting_level) or hasattr(dask_state, "execution_state")

@@ -1,0 +1,21 @@
+"""From a model's raw scores to its predictions."""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+
+Floats: TypeAlias = NDArray[np.float64]
+Link: TypeAlias = Literal["identity", "logit", "softmax", "log", "sorted"]
+
+# Each takes and gives a row a case. "logit" turns one score into two probabilities; "sorted" uncrosses quantiles.
+INVERSE_LINKS: dict[Link, Callable[[Floats], Floats]] = {
+    "identity": lambda raw: raw,
+    "logit": _kernel.logistic,
+    "softmax": _kernel.softmax,
+    "log": lambda raw: _kernel.exp(raw).reshape(raw.shape),
+    "sorted": np.sort,
+}

@@ -1,0 +1,65 @@
+"""Classification and regression trees (Breiman et al. 1984), alone or in batches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.data.bins import binned
+from weald.data.training import TrainingSet
+from weald.model.tree import Tree
+
+# A split of many categories must gain this many times what noise would. At 1, the best of several noise columns passes.
+CATEGORY_GUARD = 1.25
+EVERY_ROW = _kernel.Bag()
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    criterion: str
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_features: int | None = None  # for each split
+    features_per_tree: int | None = None  # a random subspace
+    random_thresholds: bool = False
+    max_bins: int | None = None
+    fit_every_row: bool = False  # where nothing else can split a node, take a categorical split that luck explains
+
+
+def grow_trees(
+    data: TrainingSet, settings: TreeSettings, seeds: NDArray[np.uint64], n_threads: int, bag: _kernel.Bag = EVERY_ROW
+) -> list[Tree]:
+    """A tree for each seed, on the rows that the bag draws with that seed."""
+    total_weight = data.total_weight * (bag.n_draws / data.n_rows or 1)
+    limits = _kernel.Limits(
+        max_depth=settings.max_depth or 0,
+        max_leaves=settings.max_leaf_nodes or 0,
+        min_rows_split=settings.min_samples_split,
+        min_rows_leaf=settings.min_samples_leaf,
+        min_weight_leaf=settings.min_weight_fraction_leaf * total_weight,
+        min_gain=settings.min_impurity_decrease * total_weight,
+        max_features=settings.max_features or 0,
+        random_thresholds=settings.random_thresholds,
+        category_guard=CATEGORY_GUARD,
+    )
+    grown = _kernel.grow_cart_trees(
+        binned(data, settings.max_bins, n_threads),
+        targets=np.asarray(data.y, np.float64),
+        weights=data.weights,
+        repeats=data.repeats,
+        n_classes=data.n_classes,
+        criterion=settings.criterion,
+        exact=settings.max_bins is None or not bag.with_replacement,
+        fit_every_row=settings.fit_every_row,
+        features_per_tree=settings.features_per_tree or 0,
+        limits=limits,
+        bag=bag,
+        seeds=seeds,
+        n_threads=n_threads,
+    )
+    return [Tree.from_kernel(arrays) for arrays in grown]

@@ -1,0 +1,99 @@
+"""The ways in which a model turns an encoded matrix into raw scores, a row a case."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.data.schema import Matrix
+from weald.losses.links import Floats
+from weald.model.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class TreeSum:
+    """(offset + the sum of weight * leaf values) / divisor. Dividing last keeps a unanimous forest's answer exact."""
+
+    trees: tuple[Tree, ...]
+    weights: Floats
+    outputs: NDArray[np.int32]  # the first score that each tree adds to
+    offset: Floats
+    n_features: int
+    divisor: float = 1.0
+    votes: bool = False  # a leaf gives 1 to its largest class, and not its shares
+    stage_ends: NDArray[np.int32] | None = None  # how many trees there are after each round; None is a tree a round
+
+    @cached_property
+    def terms(self) -> tuple[Tree, ...]:
+        """The trees with the values that are really added."""
+        return tuple(tree.as_votes() for tree in self.trees) if self.votes else self.trees
+
+    def scores(self, X: Matrix, n_threads: int) -> Floats:
+        sums = self._predictor.sums(X, n_threads)
+        if self.divisor != 1:
+            sums /= self.divisor
+        return sums
+
+    def leaves(self, X: Matrix, n_threads: int) -> NDArray[np.int32]:
+        return self._predictor.leaves(X, n_threads)
+
+    def staged_scores(self, X: Matrix, n_threads: int) -> Iterator[Floats]:
+        """After each round. The last equals `scores` to the bit."""
+        sums = np.tile(self.offset, (X.shape[0], 1))
+        reached = self._leaves_by_tree(X, n_threads)
+        ends = range(1, len(self.trees) + 1) if self.stage_ends is None else self.stage_ends.tolist()
+        for begin, end in pairwise([0, *ends]):
+            for t in range(begin, end):
+                values, first = self.terms[t].values, self.outputs[t]
+                sums[:, first : first + values.shape[1]] += (self.weights[t] * values)[next(reached)]
+            yield sums / self.divisor
+
+    def _leaves_by_tree(self, X: Matrix, n_threads: int) -> Iterator[NDArray[np.int32]]:
+        batch = 64  # trees, so that memory does not grow with the model
+        for first in range(0, len(self.trees), batch):
+            yield from self._predictor_of(slice(first, first + batch)).leaves(X, n_threads).T
+
+    @cached_property
+    def _predictor(self) -> _kernel.Predictor:
+        return self._predictor_of(slice(None))
+
+    def _predictor_of(self, some: slice) -> _kernel.Predictor:
+        return _kernel.Predictor(self.terms[some], self.weights[some], self.outputs[some], self.offset, self.n_features)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@dataclass(frozen=True, eq=False)
+class TreeMedian:
+    """The weighted median of regression trees, which is how AdaBoost.R2 predicts."""
+
+    members: TreeSum
+
+    def scores(self, X: Matrix, n_threads: int) -> Floats:
+        block = max(1, 2**22 // len(self.members.trees))
+        starts = range(0, X.shape[0], block)
+        parts = [weighted_median(self._answers(X[i : i + block], n_threads), self.members.weights) for i in starts]
+        return np.concatenate(parts)[:, None]
+
+    def staged_scores(self, X: Matrix, n_threads: int) -> Iterator[Floats]:
+        answers = self._answers(X, n_threads)
+        for end in range(1, answers.shape[1] + 1):
+            yield weighted_median(answers[:, :end], self.members.weights[:end])[:, None]
+
+    def _answers(self, X: Matrix, n_threads: int) -> Floats:
+        reached = zip(self.members.trees, self.members.leaves(X, n_threads).T, strict=True)
+        return np.column_stack([tree.values[leaves, 0] for tree, leaves in reached])
+
+
+def weighted_median(answers: Floats, weights: Floats) -> Floats:
+    """Of each row: the lowest answer with at least half of the weight at or below it."""
+    order = np.argsort(answers, axis=1, kind="stable")
+    below = np.cumsum(weights[order], axis=1)
+    rows = np.arange(len(answers))
+    return np.asarray(answers[rows, order[rows, (below >= below[:, -1:] / 2).argmax(axis=1)]])
