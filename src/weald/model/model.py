@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from weald.data.schema import Schema
 from weald.data.threads import count_threads
 from weald.losses.links import INVERSE_LINKS, Floats, Link
+from weald.model.committee import Committee, as_fitted
 
 
 class Scorer(Protocol):
@@ -28,11 +29,11 @@ class Model:
 
     def raw_scores(self, X: Any, n_jobs: int | None) -> Floats:
         """Of a user's table."""
-        rows = self.schema.encode(X)
+        rows = self._read(X)
         return self.scorer.scores(rows, 1 if rows.shape[0] == 1 else count_threads(n_jobs))
 
     def staged_raw_scores(self, X: Any, n_jobs: int | None) -> Iterator[Floats]:
-        return self.scorer.staged_scores(self.schema.encode(X), count_threads(n_jobs))
+        return self.scorer.staged_scores(self._read(X), count_threads(n_jobs))
 
     def respond(self, raw_scores: Floats) -> Floats:
         """A row of probabilities for each case, or its number, or a row of its quantiles."""
@@ -41,3 +42,6 @@ class Model:
 
     def decide(self, responses: Floats) -> NDArray[Any]:
         return responses if self.classes is None else self.classes[responses.argmax(axis=1)]
+
+    def _read(self, X: Any) -> Any:
+        return as_fitted(X, self.schema) if type(self.scorer) is Committee else self.schema.encode(X)
