@@ -1,13 +1,14 @@
 """Fitting any estimator, weald's or not, as one member of an ensemble."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from weald.data.containers import select_columns
@@ -60,6 +61,24 @@ def fit_parameter(estimator: Any, name: str) -> str | None:
 
 def seed_parameters(estimator: Any) -> dict[str, Any]:
     return {name: value for name, value in estimator.get_params().items() if name.split("__")[-1] == "random_state"}
+
+
+def check_member(estimator: Any, ensemble: Any, called: str) -> None:
+    kind, is_kind = ("classifier", is_classifier) if is_classifier(ensemble) else ("regressor", is_regressor)
+    if not (_has_tags(estimator) and is_kind(estimator)):
+        raise ValueError(f"{called} must be a {kind} that follows scikit-learn's interface, not {estimator!r}.")
+
+
+def limited_by_members(tags: Tags, members: Iterable[Any]) -> Tags:
+    """An ensemble can read only what all of its members can."""
+    for accepted in (get_tags(member).input_tags for member in members if _has_tags(member)):
+        tags.input_tags.allow_nan &= accepted.allow_nan
+        tags.input_tags.sparse &= accepted.sparse
+    return tags
+
+
+def _has_tags(estimator: Any) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
 
 
 def _is_weald(estimator: Any) -> bool:

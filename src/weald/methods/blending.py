@@ -1,0 +1,85 @@
+"""The weights of a blend, learned from what its members said about rows that they had not seen."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from weald.data.folds import Fold
+from weald.data.schema import UnseenCategoryWarning
+from weald.data.training import TrainingSet
+from weald.losses.links import Floats
+from weald.methods.members import fit_member, given_table
+from weald.model.committee import answer
+
+PRIOR_ROWS = 1.0  # the evidence that each member is granted beforehand, so that a few rows cannot rule one out
+LEAST_WEIGHT = 0.01  # a member with less is not worth the time that it takes to predict
+_FLOOR = 1e-12  # keeps the logarithm of a probability, or of a scaled squared error, finite
+
+
+def learn_weights(held_out: Sequence[Floats], y: NDArray[Any], weights: Floats | None, classify: bool) -> Floats:
+    """The most probable weights, non-negative and summing to 1, under a Dirichlet prior.
+
+    `held_out` has each member's numbers, or rows of probabilities, with NaN where it has none. A row is blended from
+    the members that have a response for it. A member that never has one gets 0, unless that is so of them all.
+    """
+    rows = np.arange(len(y))
+    # Both a true class's probability and a residual are linear in the weights.
+    outcomes = np.column_stack([each[rows, y] if classify else np.ravel(each) - y for each in held_out])
+    is_known = np.isfinite(outcomes)
+    telling = is_known.sum(axis=1) > 1
+    heard = (is_known[telling] if telling.any() else is_known).any(axis=0)
+    learned = heard.astype(np.float64) if heard.any() else np.ones(len(held_out))
+    if telling.any():
+        row_weights = np.ones(len(y)) if weights is None else weights
+        learned[heard] = _most_probable(outcomes[telling][:, heard], row_weights[telling], classify)
+        learned[learned < min(LEAST_WEIGHT, learned.max() / len(learned))] = 0
+    return np.asarray(learned / learned.sum())
+
+
+def held_out_responses(estimator: Any, data: TrainingSet, folds: list[Fold], *, vote: bool = False) -> Floats:
+    """For each row, the mean response of the clones that were fitted without it. NaN if no fold tests it."""
+    sums, counts = np.zeros((data.n_rows, data.n_classes or 1)), np.zeros((data.n_rows, 1))
+    for train, test in folds:
+        member = fit_member(estimator, data.take(train))
+        with warnings.catch_warnings(action="ignore", category=UnseenCategoryWarning):  # the split is not the user's
+            sums[test] += answer(member, given_table(data.take(test)), data.classes, vote=vote)
+        counts[test] += 1
+    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+
+
+def _most_probable(outcomes: Floats, row_weights: Floats, classify: bool) -> Floats:
+    is_known = np.isfinite(outcomes)
+    outcomes = np.where(is_known, outcomes, 0)
+    if not classify:
+        outcomes /= np.abs(outcomes).max() or 1
+    row_shares = row_weights / row_weights.sum()
+    n_effective = 1 / np.square(row_shares).sum()
+    prior = PRIOR_ROWS / n_effective
+
+    def objective(logits: Floats) -> tuple[float, Floats]:
+        log_weights = log_softmax(logits)
+        shares = is_known * np.exp(log_weights)
+        shares /= shares.sum(axis=1, keepdims=True)
+        blended = (shares * outcomes).sum(axis=1)
+        loss, slopes = (_log_loss if classify else _normal_loss)(blended, row_shares)
+        gradient = (slopes[:, None] * shares * (outcomes - blended[:, None])).sum(axis=0)
+        return loss - prior * log_weights.sum(), gradient - prior * (1 - len(logits) * np.exp(log_weights))
+
+    start = np.zeros(outcomes.shape[1])
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * len(start), tol=1e-10)
+    return np.asarray(np.exp(log_softmax(best.x)))
+
+
+def _log_loss(probabilities: Floats, row_shares: Floats) -> tuple[float, Floats]:
+    return -(row_shares * np.log(probabilities + _FLOOR)).sum(), -row_shares / (probabilities + _FLOOR)
+
+
+def _normal_loss(residuals: Floats, row_shares: Floats) -> tuple[float, Floats]:
+    """Minus the log likelihood of normal errors at their own variance, which puts RMSE on the scale of log loss."""
+    variance = (row_shares * residuals**2).sum() + _FLOOR**2
+    return np.log(variance) / 2, row_shares * residuals / variance
