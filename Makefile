@@ -1,0 +1,127 @@
+# Every target makes its own environment, and rebuilds the kernel if it is stale. `make help` lists them.
+
+PYTHON ?= python3
+VENV ?= .venv
+ARGS ?=
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/pip install --quiet
+APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get -qq
+WEALD := $(VENV)/has-weald
+TESTS := $(WEALD) $(VENV)/has-extras $(VENV)/group-test
+KERNEL_TESTS := tests/kernel tests/explanation tests/test_pitfalls.py
+FASHION := /usr/share/datasets/fashion-mnist
+FUZZ_SECONDS ?= 120
+
+.PHONY: help demo test test-browser test-kernel test-clang test-aarch64 test-lowest test-wheel lint format docs \
+	bench bench-accuracy benchmark fuzz sanitize sanitize-address sanitize-thread clean
+
+help:
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-16s %s\n", $$1, $$2}'
+
+demo: $(WEALD)  ## compare the methods on the spam table, and write spam-report.html
+	$(BIN)/weald demo --report spam-report.html
+
+test: $(TESTS)  ## run the tests; ARGS go to pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --ignore tests/browser $(ARGS)
+
+test-browser: $(TESTS) $(VENV)/group-browser  ## open the report in headless Chromium
+	command -v chromium || { $(APT) update && $(APT) install -y chromium; }
+	$(BIN)/pytest tests/browser $(ARGS)
+
+lint: $(WEALD) $(VENV)/has-extras $(VENV)/group-lint  ## check style, types and layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/clang-format --dry-run --Werror $(shell find kernel -name '*.?pp')
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/group-lint  ## format the Python and the C++
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(shell find kernel -name '*.?pp')
+
+docs: $(WEALD) $(VENV)/group-docs  ## build the manual in site/
+	$(BIN)/mkdocs build --strict
+
+clean:  ## remove the environments and all that was built
+	rm -rf .venv .venv-* build dist site
+
+# Benchmarks. The peers get an environment of their own for each Python.
+
+BENCH_VENV = .venv-bench-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
+
+bench: | $(FASHION)  ## time weald beside its peers; try PYTHON=python3.13 ARGS=--help
+	@$(MAKE) --no-print-directory VENV=$(BENCH_VENV) MODULE=speed benchmark
+
+bench-accuracy:  ## score every library's defaults on real tables
+	@$(MAKE) --no-print-directory VENV=$(BENCH_VENV) MODULE=accuracy benchmark
+
+benchmark: $(WEALD) $(VENV)/group-bench
+	@$(BIN)/python -m benchmarks.$(MODULE) $(ARGS)
+
+$(FASHION):
+	$(APT) update && $(APT) install -y dataset-fashion-mnist
+
+# Other compilers, processors and installations.
+
+test-kernel: $(TESTS)
+	$(RUN_WITH) $(BIN)/python -m pytest $(KERNEL_TESTS) $(ARGS)
+
+test-clang:  ## run the kernel's tests on a build by clang
+	CXX=clang++ $(MAKE) VENV=.venv-clang test-kernel
+
+test-aarch64: $(TESTS)  ## cross-compile for Arm and run the kernel's tests under qemu (Debian)
+	bash .ci/aarch64 $(BIN)/python $(ARGS)
+
+test-lowest: $(VENV)/group-package  ## run the tests with the lowest stated dependencies
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --no-deps --resolution lowest-direct -o build/lowest.txt
+	PIP_CONSTRAINT=$(abspath build/lowest.txt) $(MAKE) VENV=.venv-lowest test
+
+test-wheel: $(VENV)/group-package  ## build dist/, and run the wheel's demo in a bare environment
+	rm -rf dist
+	$(BIN)/python -m build
+	bash .ci/try-install $(BIN)/python $(CURDIR)/dist/*.whl
+
+# Sanitizers and fuzzers. Python is not built with a sanitizer, so its runtime is preloaded, and with it the C++
+# library, whose exceptions it intercepts. A sanitizer reports on the real standard error, hence --capture=sys.
+
+sanitize: sanitize-address sanitize-thread  ## run the kernel's tests under the sanitizers (g++ on Linux)
+
+sanitized = CXXFLAGS="-fsanitize=$(1) -fno-sanitize-recover=all -g1" SKBUILD_CMAKE_BUILD_TYPE=RelWithDebInfo \
+	$(MAKE) VENV=.venv-$(2) ARGS="--capture=sys -m 'not native' $(ARGS)" test-kernel \
+	RUN_WITH="$(3) env LD_PRELOAD='$$($(CXX) -print-file-name=lib$(2).so) $$($(CXX) -print-file-name=libstdc++.so)'"
+
+sanitize-address:
+	+$(call sanitized,address -fsanitize=undefined,asan,ASAN_OPTIONS=detect_leaks=0)
+
+# The thread sanitizer needs a fixed layout of memory.
+sanitize-thread:
+	+$(call sanitized,thread,tsan,TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 setarch -R)
+
+fuzz: $(WEALD) $(VENV)/group-fuzz  ## fuzz the model loader and the table reader, for FUZZ_SECONDS each
+	for fuzzer in fuzz/*.py; do $(BIN)/python $$fuzzer -max_total_time=$(FUZZ_SECONDS) $(ARGS) || exit; done
+
+# The environment. Each of these files records a finished step.
+
+$(VENV)/has-pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("weald needs Python 3.11+: set PYTHON.")'
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) 'pip>=25.1'
+	@touch $@
+
+$(VENV)/group-%: pyproject.toml $(VENV)/has-pip
+	$(PIP) --group $*
+	@touch $@
+
+EDITABLE := $(PIP) --no-build-isolation --config-settings build-dir=$(VENV)/kernel --editable
+
+$(WEALD): $(VENV)/group-build CMakeLists.txt $(shell find kernel)
+	@echo "Building the kernel. The first time takes a few minutes."
+	$(EDITABLE) .
+	@touch $@
+
+$(VENV)/has-extras: pyproject.toml | $(WEALD)
+	$(EDITABLE) '.[dask,onnx]'
+	@touch $@
+
+.NOTPARALLEL:

@@ -1,0 +1,10 @@
+from hypothesis import HealthCheck, settings
+
+# The same examples on every run, however busy the machine is.
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("seeded")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Parallel workers must agree on each test's name, and compressed bytes hold the time at which they were made."""
+    return argname if isinstance(val, bytes) else None
