@@ -1,6 +1,6 @@
 """Classification and regression trees (Breiman et al. 1984), alone or in batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,3 +63,15 @@ def grow_trees(
         n_threads=n_threads,
     )
     return [Tree.from_kernel(arrays) for arrays in grown]
+
+
+def grow_tree(data: TrainingSet, settings: TreeSettings, seed: int, n_threads: int) -> Tree:
+    """One tree on every row. The threads serve only to bin the rows."""
+    return grow_trees(data, settings, np.array([seed], np.uint64), n_threads)[0]
+
+
+def on_rows(data: TrainingSet, rows: NDArray[np.intp]) -> TrainingSet:
+    """`data` with no weight outside `rows`, for growing alone. Unlike `take`, it shares the bins already made."""
+    weights = np.zeros(data.n_rows)
+    weights[rows] = 1 if data.weights is None else data.weights[rows]
+    return replace(data, weights=weights)

@@ -1,0 +1,280 @@
+"""Single decision trees, and the parameters of growth that forests share with them."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import Bunch
+
+from weald.data.folds import hold_out, inner_folds
+from weald.data.threads import count_threads, map_in_threads
+from weald.data.training import TrainingSet
+from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
+from weald.estimators.parameters import AUTO, NOT_NEGATIVE, SHARE, Parameter, count_features, count_rows, one_of, whole
+from weald.estimators.tree_view import TreeView, impurity_importances, paths_to
+from weald.estimators.validation import prepare_validation
+from weald.losses.links import Floats
+from weald.methods import pruning
+from weald.methods.pruning import WeakestLinks
+from weald.methods.tree import TreeSettings, grow_tree, on_rows
+from weald.model.anatomy import alone
+from weald.model.model import Model
+from weald.model.scorers import TreeSum
+from weald.model.tree import Tree
+from sklearn.utils._param_validation import Interval
+from numbers import Real
+
+AUTO_BINS = 65_535  # the most that 16 bits hold, beside a code for missing values
+_PRUNING_FOLDS = 5
+
+CLASS_CRITERION = Parameter([one_of("gini", "entropy")], "The impurity that splits reduce.")
+NUMBER_CRITERION = Parameter(
+    [one_of("squared_error", "absolute_error")], "What splits reduce. A leaf predicts its mean, or its median."
+)
+
+
+@with_parameters
+class GrowsTrees(Estimator):
+    criterion: str = "gini"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: Any = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    max_bins: Any = None
+
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "criterion": CLASS_CRITERION,
+        "min_samples_split": Parameter([whole(2), SHARE], "The fewest rows in a node that is split: a count or a share."),
+        "min_weight_fraction_leaf": Parameter(
+            [Interval(Real, 0, 0.5, closed="both")], "The least share of the total weight in a leaf."
+        ),
+        "min_impurity_decrease": Parameter(
+            [NOT_NEGATIVE], "The least that a split must take off the weighted mean impurity of the tree's leaves."
+        ),
+    }
+
+    def _settings(self, data: TrainingSet) -> TreeSettings:
+        """How a member of an ensemble is grown with these parameters."""
+        max_features = self._usual_max_features() if self.max_features == "auto" else self.max_features
+        return TreeSettings(
+            criterion=self.criterion,
+            max_depth=self.max_depth,
+            max_leaf_nodes=self.max_leaf_nodes,
+            min_samples_split=count_rows(self.min_samples_split, data.n_rows),
+            min_samples_leaf=count_rows(self.min_samples_leaf, data.n_rows),
+            min_weight_fraction_leaf=self.min_weight_fraction_leaf,
+            min_impurity_decrease=self.min_impurity_decrease,
+            max_features=count_features(max_features, data.schema.n_features),
+            max_bins=AUTO_BINS if self.max_bins == "auto" else self.max_bins,
+        )
+
+    def _usual_max_features(self) -> Any:
+        return None
+
+
+@with_parameters
+class DecisionTree(GrowsTrees):
+    splitter: str = "best"
+    pruning: str | None = None
+    pruning_rule: str = "best"
+    ccp_alpha: Any = "auto"
+    cv: Any = "auto"
+    validation_fraction: float = 0.25
+
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "splitter": Parameter([one_of("best", "random")], "Try every threshold of a feature, or one drawn at random."),
+        "pruning": Parameter(
+            [one_of("cost_complexity", "reduced_error"), None], "How held-out rows are used to cut the tree back."
+        ),
+        "pruning_rule": Parameter(
+            [one_of("best", "one_se")],
+            "Take the subtree of least held-out error, or the smallest within one standard error of it.",
+        ),
+        "ccp_alpha": Parameter(
+            [NOT_NEGATIVE, AUTO], 'The price of a leaf in cost-complexity pruning. "auto" leaves it to `pruning`.'
+        ),
+    }
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Grow the tree. Pruning judges by the validation rows if given, or else splits rows off, by whole `groups`."""
+        data = self._prepare(X, y, sample_weight, groups)
+        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
+        return self._fit_prepared(data, validation=validation)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Grow a tree aside, and give its nested subtrees' `ccp_alphas`, `impurities` (costs) and `n_leaves`."""
+        table = self._links(self._prepare(X, y, sample_weight), self._seed()).table()
+        return Bunch(
+            ccp_alphas=np.array(table["ccp_alpha"]),
+            impurities=np.array(table["cost"]),
+            n_leaves=np.array(table["n_leaves"]),
+        )
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """The leaf that each row reaches."""
+        return self._scorer.leaves(self._fitted_model.schema.encode(X), count_threads(self.n_jobs))[:, 0]
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of the nodes that each row passes."""
+        return paths_to(self._scorer.trees[0], self.apply(X))
+
+    def get_depth(self) -> int:
+        """The most splits from the root to a leaf."""
+        return len(self._scorer.trees[0].levels()) - 1
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        return self._scorer.trees[0].n_leaves
+
+    @property
+    def tree_(self) -> TreeView:
+        """A copy of the nodes, as arrays with scikit-learn's names."""
+        return TreeView.of(self._scorer.trees[0], self._fitted_model.schema, self.criterion)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the impurity that splits removed."""
+        return impurity_importances(self._scorer, self._fitted_model.schema, self.criterion)
+
+    @property
+    def _scorer(self) -> TreeSum:
+        scorer = self._fitted_model.scorer
+        assert isinstance(scorer, TreeSum)
+        return scorer
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether `_settings` says all about this tree, so that an ensemble can grow it on the ensemble's own bins."""
+        prunes = self.pruning is not None or self.ccp_alpha != "auto"
+        declares = not isinstance(self.categorical_features, str | None)
+        return not (prunes or declares or getattr(self, "class_weight", None) is not None)
+
+    @property
+    def _cost(self) -> str:
+        return self.criterion
+
+    def _settings(self, data: TrainingSet) -> TreeSettings:
+        return replace(super()._settings(data), random_thresholds=self.splitter == "random")
+
+    def _fit(self, data: TrainingSet, validation: TrainingSet | None = None, **extras: Any) -> Model:
+        alpha_is_given = self.ccp_alpha != "auto"
+        if alpha_is_given and self.pruning == "reduced_error":
+            raise ValueError("ccp_alpha is for cost-complexity pruning. Leave it out with pruning='reduced_error'.")
+        if validation is not None and (alpha_is_given or self.pruning is None):
+            raise ValueError("X_val would go unused: it needs `pruning` to be set, and ccp_alpha to be 'auto'.")
+        seed = self._seed()
+        if self.pruning == "reduced_error":
+            tree = self._prune_by_reduced_error(data, validation, seed)
+        elif self.pruning == "cost_complexity" or alpha_is_given:
+            tree = self._prune_by_cost_complexity(data, validation, seed)
+        else:
+            tree = self._grow(data, seed)
+        return Model(data.schema, data.classes, alone(tree, data.schema.n_features))
+
+    def _grow(self, data: TrainingSet, seed: int) -> Tree:
+        return grow_tree(data, replace(self._settings(data), fit_every_row=True), seed, count_threads(self.n_jobs))
+
+    def _links(self, data: TrainingSet, seed: int) -> WeakestLinks:
+        return WeakestLinks.of(self._grow(data, seed), self._cost)
+
+    def _prune_by_reduced_error(self, data: TrainingSet, validation: TrainingSet | None, seed: int) -> Tree:
+        if validation is None:
+            fold = hold_out(data, self.cv, fraction=self.validation_fraction, seed=seed)
+            if fold is None:
+                return self._grow(data, seed)
+            data, validation = data.take(fold[0]), data.take(fold[1])
+        cost = "misclassification" if data.n_classes else self.criterion
+        return pruning.prune_by_reduced_error(self._grow(data, seed), validation, cost)
+
+    def _prune_by_cost_complexity(self, data: TrainingSet, validation: TrainingSet | None, seed: int) -> Tree:
+        links = self._links(data, seed)
+        table = links.table()
+        if self.ccp_alpha != "auto":
+            alpha = self.ccp_alpha
+        else:
+            if validation is None:
+                table, row = self._cross_validate(data, table, seed)
+            else:
+                table = pruning.held_out_table(table, [(links, validation)], self._cost)
+                row = pruning.choose_subtree(table, self.pruning_rule)
+            alpha = table["ccp_alpha"].iloc[row]
+        tree = links.subtree(alpha)
+        self.ccp_alpha_ = float(alpha)
+        self.pruning_table_ = table.assign(chosen=table["n_leaves"] == tree.n_leaves)
+        return tree
+
+    def _cross_validate(self, data: TrainingSet, table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, int]:
+        """The table with its held-out errors, and the row that they choose."""
+        folds = inner_folds(data, self.cv, n_folds=_PRUNING_FOLDS, seed=seed)
+        if not folds:
+            return table, 0
+        trials = map_in_threads(
+            lambda fold: (self._links(on_rows(data, fold[0]), seed), data.take(fold[1])),
+            folds,
+            count_threads(self.n_jobs),
+        )
+        table = pruning.held_out_table(table, trials, self._cost)
+        row = pruning.choose_subtree(table, self.pruning_rule)
+        alpha = pruning.typical_alphas(table)[row]
+        responses = np.full((data.n_rows, data.n_classes or 1), np.nan)
+        for (_, test), (links, rows) in zip(folds, trials, strict=True):
+            responses[test] = alone(links.subtree(alpha), data.schema.n_features).scores(rows.X, 1)
+        self._held_out = responses if data.n_classes else responses[:, 0]
+        return table, row
+
+
+@with_parameters
+class DecisionTreeClassifier(DecisionTree, Classifier):
+    """A classification tree: exact and unpruned, unless told otherwise.
+
+    Attributes
+    ----------
+    pruning_table_ : DataFrame
+        After cost-complexity pruning, a row for each nested subtree.
+    ccp_alpha_ : float
+        After cost-complexity pruning, the price of a leaf that was used.
+    """
+
+    pruning_cost: str = "impurity"
+
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "pruning_cost": Parameter(
+            [one_of("impurity", "misclassification")], "What cost-complexity pruning weighs against the leaves."
+        )
+    }
+
+    @property
+    def _cost(self) -> str:
+        return self.criterion if self.pruning_cost == "impurity" else self.pruning_cost
+
+
+@with_parameters
+class DecisionTreeRegressor(DecisionTree, Regressor):
+    """A regression tree: exact and unpruned, unless told otherwise.
+
+    Attributes
+    ----------
+    pruning_table_ : DataFrame
+        After cost-complexity pruning, a row for each nested subtree.
+    ccp_alpha_ : float
+        After cost-complexity pruning, the price of a leaf that was used.
+    """
+
+    criterion: str = "squared_error"
+
+    _glossary: ClassVar[dict[str, Parameter]] = {"criterion": NUMBER_CRITERION}

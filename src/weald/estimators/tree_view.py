@@ -1,0 +1,79 @@
+"""Ways to look into fitted trees, each made on demand."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weald.data.cells import Level
+from weald.data.schema import Schema
+from weald.losses.links import Floats
+from weald.model.anatomy import Indices, climb, node_impurities, split_gains
+from weald.model.scorers import TreeSum
+from weald.model.tree import Tree
+
+# How scikit-learn marks a leaf.
+_NO_CHILD, _NO_FEATURE = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class TreeView:
+    """A copy of a tree under scikit-learn's names, with an entry for each node. Node 0 is the root."""
+
+    children_left: NDArray[np.intp]
+    children_right: NDArray[np.intp]
+    feature: NDArray[np.intp]  # a position in `feature_names`
+    threshold: Floats  # x <= threshold goes left; NaN for a categorical split
+    missing_go_to_left: NDArray[np.bool_]
+    categories: dict[int, list[Level]]  # by categorical split: the values that go the other way from missing ones
+    value: Floats  # (nodes, 1, classes) of class shares, or (nodes, 1, 1)
+    impurity: Floats
+    n_node_samples: NDArray[np.intp]
+    weighted_n_node_samples: Floats
+    feature_names: tuple[str, ...]  # the columns, with each date followed by its parts
+    node_count: int
+    n_leaves: int
+    max_depth: int
+
+    @classmethod
+    def of(cls, tree: Tree, schema: Schema, criterion: str) -> "TreeView":
+        nodes, is_leaf = tree.nodes, tree.is_leaf
+        left = nodes["left"].astype(np.intp)
+        categories = {}
+        for node in np.flatnonzero(nodes["is_categorical"]).tolist():
+            levels = schema.columns[schema.feature_columns[nodes["feature"][node]]].levels
+            categories[node] = [levels[code] for code in tree.listed_levels(node)]
+        return cls(
+            children_left=np.where(is_leaf, _NO_CHILD, left),
+            children_right=np.where(is_leaf, _NO_CHILD, left + 1),
+            feature=np.where(is_leaf, _NO_FEATURE, nodes["feature"].astype(np.intp)),
+            threshold=np.select([is_leaf, nodes["is_categorical"]], [_NO_FEATURE, np.nan], nodes["threshold"]),
+            missing_go_to_left=nodes["missing_left"].copy(),
+            categories=categories,
+            value=tree.values[:, None, :].copy(),
+            impurity=node_impurities(tree, criterion).copy(),
+            n_node_samples=nodes["n_rows"].astype(np.intp),
+            weighted_n_node_samples=nodes["weight"].copy(),
+            feature_names=schema.feature_names,
+            node_count=len(nodes),
+            n_leaves=tree.n_leaves,
+            max_depth=len(tree.levels()) - 1,
+        )
+
+
+def paths_to(tree: Tree, leaves: Indices) -> Any:
+    """A sparse matrix with a row for each of `leaves`, and a 1 for each node on the way to it."""
+    rows, nodes = (np.concatenate(steps) for steps in zip(*climb(tree, leaves), strict=True))
+    return sparse.csr_matrix((np.ones(len(rows), np.intp), (rows, nodes)), shape=(len(leaves), len(tree.nodes)))
+
+
+def impurity_importances(trees: TreeSum, schema: Schema, criterion: str) -> Floats:
+    """Each column's share of the impurity that splits removed, with each tree counted by its weight."""
+    totals = np.zeros(len(schema.columns))
+    for tree, weight in zip(trees.trees, trees.weights, strict=True):
+        gains = split_gains(tree, node_impurities(tree, criterion) * tree.nodes["weight"])
+        columns = schema.feature_columns[tree.nodes["feature"]]  # a leaf adds its gain of 0 to the last
+        totals += abs(weight) * np.bincount(columns, gains, len(totals))
+    return totals / (totals.sum() or 1)

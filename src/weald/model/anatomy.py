@@ -1,0 +1,83 @@
+"""What follows from a tree's nodes: parents, paths, impurities and subtrees."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.losses.links import Floats
+from weald.model.scorers import TreeSum
+from weald.model.tree import Tree
+
+Indices = NDArray[np.integer[Any]]
+
+_LOG_2 = math.log(2)
+
+
+def alone(tree: Tree, n_features: int) -> TreeSum:
+    """The scorer that answers as this one tree."""
+    return TreeSum((tree,), np.ones(1), np.zeros(1, np.int32), np.zeros(tree.values.shape[1]), n_features)
+
+
+def parents(tree: Tree) -> Indices:
+    """The root's is -1."""
+    splits = np.flatnonzero(~tree.is_leaf)
+    left = tree.nodes["left"][splits]
+    found = np.full(len(tree.nodes), -1)
+    found[left] = found[left + 1] = splits
+    return found
+
+
+def climb(tree: Tree, leaves: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """From each row's leaf up to the root, a step at a time: the rows still on their way, and the nodes they are at."""
+    above = parents(tree)
+    rows: Indices = np.arange(len(leaves))
+    nodes = leaves
+    while len(rows):
+        yield rows, nodes
+        below_root = nodes > 0
+        rows, nodes = rows[below_root], above[nodes[below_root]]
+
+
+def node_impurities(tree: Tree, criterion: str) -> Floats:
+    """Those that the tree keeps, or else what the criterion makes of its class shares."""
+    shares = tree.values
+    if tree.impurities.size:
+        return tree.impurities
+    if criterion == "entropy":
+        return np.abs((shares * _kernel.log(shares).reshape(shares.shape)).sum(axis=1)) / _LOG_2
+    if criterion == "misclassification":
+        return np.asarray(1 - shares.max(axis=1))
+    return np.asarray((shares * (1 - shares)).sum(axis=1))
+
+
+def split_gains(tree: Tree, costs: Floats) -> Floats:
+    """How much less each node's children cost than it does. 0 for a leaf, and where only rounding differs."""
+    left = tree.nodes["left"]
+    gains = costs - costs[left] - costs[(left + 1) % len(left)]
+    return np.where((left > 0) & (gains > 1e-13 * np.abs(costs)), gains, 0.0)
+
+
+def cut_back(tree: Tree, cuts: NDArray[np.bool_]) -> Tree:
+    """With the marked nodes made leaves, and without what hung from them."""
+    is_split = ~(tree.is_leaf | cuts)
+    kept = np.ones(len(tree.nodes), bool)
+    above = parents(tree)
+    for level in tree.levels()[1:]:
+        kept[level] = kept[above[level]] & is_split[above[level]]
+
+    nodes, is_split = tree.nodes[kept], is_split[kept]
+    nodes["left"] = (np.cumsum(kept) - 1)[nodes["left"]]
+    for name, in_a_leaf in {"feature": -1, "left": 0, "threshold": 0, "missing_left": 0, "is_categorical": 0}.items():
+        nodes[name][~is_split] = in_a_leaf
+    categories: list[int] = []
+    former = np.flatnonzero(kept)
+    for node in np.flatnonzero(nodes["is_categorical"]):
+        levels = tree.listed_levels(former[node]).tolist()
+        nodes["threshold"][node] = len(categories)
+        categories += [len(levels), *levels]
+    impurities = tree.impurities[kept] if tree.impurities.size else tree.impurities
+    return Tree(nodes, tree.values[kept], impurities, np.array(categories, np.int32))
