@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch, Tags
 
-from weald.data.folds import inner_folds
 from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
 from weald.estimators.parameters import Parameter, one_of
@@ -17,8 +16,6 @@ from weald.methods.blending import held_out_responses, learn_weights
 from weald.methods.members import check_member, fit_member, limited_by_members, seed_parameters
 from weald.model.committee import Committee, Rule
 from weald.model.model import Model
-
-N_FOLDS = 5
 
 
 @with_parameters
@@ -75,14 +72,12 @@ class _WeightedEnsemble(Estimator):
     def _fit(self, data: TrainingSet, **extras: Any) -> Model:
         self._check_members()
         seed = self._seed()
-        members = [self._prepared(member, seed + m) for m, (_, member) in enumerate(self.estimators)]
-        if isinstance(self.weights, str) and self.weights == "auto":
-            folds = inner_folds(data, self.cv, n_folds=N_FOLDS, seed=seed)
-            held_out = [held_out_responses(member, data, folds, vote=self._rule == "vote") for member in members]
-            weights = learn_weights(held_out, data.y, data.weights, data.classes is not None)
-        else:
-            weights = self._given_weights()
-        return self._combine([fit_member(member, data) for member in members], weights, data)
+        weights = None if isinstance(self.weights, str) and self.weights == "auto" else self._given_weights()
+        members = [fit_member(self._prepared(member, seed + m), data) for m, (_, member) in enumerate(self.estimators)]
+        if weights is None:
+            held_out = [held_out_responses(each, data, self.cv, seed, vote=self._rule == "vote") for each in members]
+            weights = learn_weights(held_out, data)
+        return self._combine(members, weights, data)
 
     def _combine(self, members: list[Any], weights: Floats, data: TrainingSet) -> Model:
         return Model(data.schema, data.classes, Committee(tuple(members), weights, self._rule, data.classes))

@@ -4,30 +4,31 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import joblib
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from weald.data.folds import Fold
+from weald.data.folds import Fold, inner_folds
 from weald.data.schema import UnseenCategoryWarning
 from weald.data.training import TrainingSet
 from weald.losses.links import Floats
-from weald.methods.members import fit_member, given_table
+from weald.methods.members import count_evidence, fit_member, given_table
 from weald.model.committee import answer
 
+N_FOLDS = 5
 PRIOR_ROWS = 1.0  # the evidence that each member is granted beforehand, so that a few rows cannot rule one out
 LEAST_WEIGHT = 0.01  # a member with less is not worth the time that it takes to predict
 _FLOOR = 1e-12  # keeps the logarithm of a probability, or of a scaled squared error, finite
 
 
-def learn_weights(held_out: Sequence[Floats], y: NDArray[Any], weights: Floats | None, classify: bool) -> Floats:
+def learn_weights(held_out: Sequence[Floats], data: TrainingSet) -> Floats:
     """The most probable weights, non-negative and summing to 1, under a Dirichlet prior.
 
     `held_out` has each member's numbers, or rows of probabilities, with NaN where it has none. A row is blended from
     the members that have a response for it. A member that never has one gets 0, unless that is so of them all.
     """
-    rows = np.arange(len(y))
+    rows, y, classify = np.arange(data.n_rows), data.y, data.classes is not None
     # Both a true class's probability and a residual are linear in the weights.
     outcomes = np.column_stack([each[rows, y] if classify else np.ravel(each) - y for each in held_out])
     is_known = np.isfinite(outcomes)
@@ -35,14 +36,25 @@ def learn_weights(held_out: Sequence[Floats], y: NDArray[Any], weights: Floats |
     heard = (is_known[telling] if telling.any() else is_known).any(axis=0)
     learned = heard.astype(np.float64) if heard.any() else np.ones(len(held_out))
     if telling.any():
-        row_weights = np.ones(len(y)) if weights is None else weights
-        learned[heard] = _most_probable(outcomes[telling][:, heard], row_weights[telling], classify)
+        learned[heard] = _most_probable(outcomes[telling][:, heard], count_evidence(data)[telling], classify)
         learned[learned < min(LEAST_WEIGHT, learned.max() / len(learned))] = 0
     return np.asarray(learned / learned.sum())
 
 
-def held_out_responses(estimator: Any, data: TrainingSet, folds: list[Fold], *, vote: bool = False) -> Floats:
-    """For each row, the mean response of the clones that were fitted without it. NaN if no fold tests it."""
+def held_out_responses(member: Any, data: TrainingSet, cv: Any, seed: int, *, vote: bool = False) -> Floats:
+    """For each row, a response made without it, or NaN. `member` has been fitted on `data`.
+
+    The responses that it made during its own fit are free, and are used if it split the rows as `cv` would.
+    """
+    own: Floats | None = getattr(member, "_held_out", None)
+    if own is not None and len(own) == data.n_rows and not vote:
+        rows_are_independent = data.groups is None and isinstance(cv, str) and cv == "auto"
+        if joblib.hash(member.cv) == joblib.hash(cv) if hasattr(member, "cv") else rows_are_independent:
+            return own.reshape(data.n_rows, -1)
+    return _out_of_fold(member, data, inner_folds(data, cv, n_folds=N_FOLDS, seed=seed), vote)
+
+
+def _out_of_fold(estimator: Any, data: TrainingSet, folds: list[Fold], vote: bool) -> Floats:
     sums, counts = np.zeros((data.n_rows, data.n_classes or 1)), np.zeros((data.n_rows, 1))
     for train, test in folds:
         member = fit_member(estimator, data.take(train))
@@ -52,14 +64,12 @@ def held_out_responses(estimator: Any, data: TrainingSet, folds: list[Fold], *, 
     return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
 
 
-def _most_probable(outcomes: Floats, row_weights: Floats, classify: bool) -> Floats:
+def _most_probable(outcomes: Floats, evidence: Floats, classify: bool) -> Floats:
     is_known = np.isfinite(outcomes)
     outcomes = np.where(is_known, outcomes, 0)
     if not classify:
         outcomes /= np.abs(outcomes).max() or 1
-    row_shares = row_weights / row_weights.sum()
-    n_effective = 1 / np.square(row_shares).sum()
-    prior = PRIOR_ROWS / n_effective
+    row_shares, prior = evidence / evidence.sum(), PRIOR_ROWS / evidence.sum()
 
     def objective(logits: Floats) -> tuple[float, Floats]:
         log_weights = log_softmax(logits)

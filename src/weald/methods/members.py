@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from weald.data.containers import select_columns
 from weald.data.training import TrainingSet
+from weald.losses.links import Floats
 from weald.model.committee import as_fitted
 
 
@@ -48,6 +49,16 @@ def given_table(data: TrainingSet, columns: list[int] | None = None) -> Any:
     if columns is not None:
         table = select_columns(table, columns)
     return table if data.kept is None else _safe_indexing(table, data.kept)
+
+
+def count_evidence(data: TrainingSet) -> Floats:
+    """The weights in units of one observation: whole weights as they are, others scaled to Kish's effective size."""
+    if data.weights is None:
+        return np.ones(data.n_rows)
+    if data.repeats is not None:
+        return data.repeats
+    shares = data.weights / data.weights.sum()
+    return np.asarray(shares / np.square(shares).sum())
 
 
 def fit_parameter(estimator: Any, name: str) -> str | None:
