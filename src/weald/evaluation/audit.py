@@ -16,7 +16,7 @@ from weald.data.target import check_labels, check_numbers, infer_task
 _SAMPLE_ROWS = 10_000
 _FEWEST_ROWS = 20  # in fewer, anything may happen by chance
 _LEAK_SKILL = {"classification": 0.95, "regression": 0.98}
-_DUPLICATE_SHARE = 0.05
+_COPIES_A_ROW = 0.1  # fewer come about honestly, as when a party books several rooms, and move a score little
 _CHANCE_OF_A_TWIN = 1e-4  # far below 1, because related columns make twins likelier than independent ones do
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|index))$|[a-z]I[dD]$")
 
@@ -127,7 +127,7 @@ def _duplicates(matrix: Matrix, y: NDArray[Any], groups: Any) -> Iterator[_Findi
     repeats = pd.Index(keys).duplicated()
     if groups is not None:
         repeats &= ~pd.DataFrame({"key": keys, "group": np.asarray(groups).ravel()}).duplicated().to_numpy()
-    enough = max(2, _DUPLICATE_SHARE * len(y))
+    enough = max(2, _COPIES_A_ROW * np.count_nonzero(~repeats))
     if repeats.sum() < enough:
         return
     log_twins = np.full(len(y), np.log(len(y)))

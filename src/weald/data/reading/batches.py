@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pyarrow as pa
 
-from weald.data.reading.cells import Array, Column, Grid, column_names, tidy, tidy_cells
+from weald.data.reading.cells import Array, Column, Grid, column_names, plain_spelling, tidy, tidy_cells
 from weald.data.reading.columns import Typist
 from weald.data.reading.frames import to_frame
 from weald.data.reading.notation import Notation
@@ -29,7 +29,7 @@ def read_batches(
 ) -> Iterator[Batch]:
     """Yield the file's rows in order. Only the columns in `kinds` are typed."""
     with open_grid(source, options, [tidy(name) for name in kinds], whole=False) as grid:
-        positions = _positions(grid, [*kinds, *keep])
+        positions = _positions(column_names(grid.header), [*kinds, *keep])
         typist = Typist(options, _survey(grid, kinds, positions, options))
         typist.notes.extend(f"Skipped {what}." for what in grid.skipped)
         said: set[str] = set()
@@ -43,12 +43,17 @@ def read_batches(
             yield Batch(to_frame(values, rows), kept.reindex(pd.RangeIndex(rows)), remarks)
 
 
-def _positions(grid: Grid, wanted: Sequence[str]) -> dict[str, int]:
-    """Where each column is. A model fitted in Python may know a name with the spaces that reading trims."""
-    places = {name: position for position, name in enumerate(column_names(grid.header))}
-    spelt = {name: name if name in places else tidy(name) for name in wanted}
-    require_columns(grid, list(spelt.values()))
-    return {name: places[spelling] for name, spelling in spelt.items()}
+def _positions(names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
+    """Where each column is. One that is absent may stand under the same name with other spaces or letter case."""
+    places = {name: position for position, name in enumerate(names)}
+    spare = [(plain_spelling(name), places[name]) for name in places.keys() - set(wanted)]
+    for name in set(wanted) - places.keys():
+        twins = [position for spelling, position in spare if spelling == plain_spelling(name)]
+        if len(twins) == 1:
+            places[name] = twins[0]
+            spare.remove((plain_spelling(name), twins[0]))
+    require_columns(list(places), wanted)
+    return {name: places[name] for name in wanted}
 
 
 def _survey(grid: Grid, kinds: Mapping[str, Kind], positions: Mapping[str, int], options: ReadOptions) -> Notation:

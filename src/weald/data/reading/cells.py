@@ -91,6 +91,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def plain_spelling(text: str) -> str:
+    """What is left of a name or a label without the ways in which people vary in typing it."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split()).rstrip(".")
+
+
 def tidy_cells(cells: Array) -> Array:
     """`tidy` for a whole column, with nulls for empty cells."""
     if is_plain(cells):

@@ -5,7 +5,18 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weald.data.reading.cells import Array, Column, any_true, blank, count_true, extract, holds, matches, sample
+from weald.data.reading.cells import (
+    Array,
+    Column,
+    any_true,
+    blank,
+    count_true,
+    extract,
+    holds,
+    matches,
+    plain_spelling,
+    sample,
+)
 from weald.data.reading.dates import has_zone, looks_like_date, parse_dates
 from weald.data.reading.notation import Notation
 from weald.data.reading.numbers import CURRENCY, GAP_MARKERS, SPREADSHEET_ERRORS, is_code, looks_numeric, parse_numbers
@@ -14,6 +25,7 @@ from weald.data.reading.options import Kind, ReadOptions, listed, option, quoted
 _TRUE = pa.array(["true", "t", "yes", "y", "1", "1.0"])
 _FALSE = pa.array(["false", "f", "no", "n", "0", "0.0"])
 _FEW_LEVELS = 10
+_MANY_LEVELS = 200
 _WITH_UNIT = r"-?[\d.,]*\d ?[\pL°/²³]{1,8}"
 
 
@@ -53,6 +65,7 @@ class Typist:
         if numbers is not None:
             return numbers
         text = self._categories(column)
+        self._note_twins(column, probe)
         return text.cast(pa.float64()) if text.null_count == len(text) else text
 
     def target(self, column: Column) -> Array:
@@ -60,7 +73,7 @@ class Typist:
         if column.name not in self.options.categories:
             filled = self._without_gaps(column)
             numbers = self._guess_numbers(filled, sample(filled.cells))
-            if numbers is not None:
+            if numbers is not None and not _is_signed_pair(filled.cells, numbers):
                 return numbers
         labels = column.without([*SPREADSHEET_ERRORS, *(self.options.missing or ())]).cells
         distinct = pc.unique(labels).drop_null().to_pylist()
@@ -70,6 +83,7 @@ class Typist:
                 f"In the target {quoted(column.name)}, {listed(suspects)} is kept as a class. "
                 f"If it marks a gap, list it in {option('missing')}."
             )
+        self._note_twins(column, labels)
         return labels
 
     def as_stored(self, column: Column) -> Array:
@@ -120,6 +134,17 @@ class Typist:
 
     def _note_text(self, column: Column, reason: str) -> None:
         self.notes.append(f"Column {quoted(column.name)} is read as categories, because {reason}.")
+
+    def _note_twins(self, column: Column, cells: Array) -> None:
+        """Single letters and the many levels of a code may well differ only in case."""
+        levels, seen = pc.unique(cells).drop_null(), dict[str, str]()
+        for level in levels.to_pylist() if len(levels) <= _MANY_LEVELS else ():
+            if len(level) > 1 and (twin := seen.setdefault(plain_spelling(level), level)) != level:
+                self.notes.append(
+                    f"In column {quoted(column.name)}, {quoted(twin)} and {quoted(level)} are read as two values. "
+                    "If they are one, spell them alike."
+                )
+                return
 
     def _numbers(self, column: Column) -> Array:
         numbers = parse_numbers(column.written, self.notation.decimal(column, self.notes))
@@ -172,6 +197,11 @@ def _booleans(column: Column) -> Array:
     words = pc.ascii_lower(column.cells)
     truth = pc.is_in(words, _TRUE)
     return blank(truth, pc.invert(pc.or_(truth, pc.is_in(words, _FALSE))))
+
+
+def _is_signed_pair(cells: Array, numbers: Array) -> bool:
+    """Whether these are the labels +1 and -1, which as numbers would lose a sign."""
+    return holds(cells, b"+") and numbers.null_count == 0 and set(pc.unique(cells).to_pylist()) == {"+1", "-1"}
 
 
 def _strays(column: Column, values: Array) -> Array:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from weald.data.reading.cells import tidy
 from weald.data.reading.numbers import GAP_MARKERS
@@ -12,6 +12,7 @@ from weald.data.reading.options import counted, listed, option, quoted
 MAX_COLUMNS = 100_000
 HEAD_ROWS = 200
 
+_DASHES = re.compile(r"[(\[]?[-\u2013\u2014]+[)\]]?")
 _NUMBER_OR_DATE = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/ TZ]*(e[-+]?\d+)?[ %)€]*", re.IGNORECASE)  # noqa: RUF001
 
 
@@ -56,6 +57,7 @@ def find_header(head: Sequence[Row], header_line: int | None, expected: Sequence
         if set(expected).isdisjoint(map(tidy, rows[index].filled)):
             _refuse_data(rows[index])
             _refuse_single_column(rows, index)
+        _refuse_units(rows[index], rows[index + 1 :])
     else:
         index = next((index for index, row in enumerate(rows) if row.line == header_line), -1)
         if index < 0:
@@ -90,6 +92,16 @@ def _refuse_single_column(rows: Sequence[Row], index: int) -> None:
         raise ValueError(
             f"Line {top.line}, {quoted(top.cells[0])}, may be a title or the name of a single column. For a title, set "
             f"{option('header_line')} to {rows[1].line}; otherwise set {option('separator')} to an unused character."
+        )
+
+
+def _refuse_units(header: Row, body: Sequence[Row]) -> None:
+    """Most units stand out among numbers. A dash, for "no unit", would pass for a gap."""
+    if len(body) > 1 and all(map(_DASHES.fullmatch, body[0].filled)):
+        name, cell = next(pair for pair in zip_longest(header.cells, body[0].cells, fillvalue="") if pair[1].strip())
+        raise ValueError(
+            f"Line {body[0].line}, column {quoted(name)}: {quoted(cell)} begins a row of nothing but dashes, like a "
+            f"row of units. Remove the row; if it is data, set {option('header_line')} to {header.line}."
         )
 
 

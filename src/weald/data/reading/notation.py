@@ -35,7 +35,7 @@ class Notation:
             return settled
         cells, elsewhere = column.written, set(self.decimals.values())
         # Semicolons separate where the comma is the decimal mark, so beside them 1.234 is in doubt too.
-        trusts_point = elsewhere == {"."} or (not elsewhere and self.separator != ";")
+        trusts_point = elsewhere <= {"."} and self.separator != ";"
         for mark in "," if trusts_point else ",.":
             if not holds(cells, mark.encode()) or not any_true(doubtful := depends_on_decimal(cells, mark)):
                 continue

@@ -1,6 +1,5 @@
 """Reading a whole table, with the kind of each column found from its cells."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -16,12 +15,10 @@ import pyarrow.compute as pc
 from weald.data.reading.cells import Array, Column, Grid, column_names, count_true
 from weald.data.reading.columns import Typist
 from weald.data.reading.frames import kind_of, to_frame
-from weald.data.reading.header import looks_like_value
 from weald.data.reading.notation import Notation
 from weald.data.reading.options import Kind, ReadOptions, counted, listed, option, quoted
 from weald.data.reading.source import Source, open_grid
-
-_TOTAL = re.compile(r"((grand|sub)[- ]?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean)( ?\(.*\))?:?", re.I)
+from weald.data.reading.totals import refuse_labelled_total, refuse_summed_row
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,7 @@ def _as_list(texts: str | Sequence[str]) -> list[str]:
 def read(source: Source, options: ReadOptions, target: str | None = None) -> Reading:
     named = [*([] if target is None else [target]), *options.categories]
     with open_grid(source, options, named, whole=True) as grid:
-        require_columns(grid, named)
+        require_columns(column_names(grid.header), named)
         if target and grid.header.count(target) > 1:
             raise ValueError(f"Several columns are named {quoted(target)}. Give the target a name of its own.")
         (columns,) = grid.batches(range(len(grid.header)))
@@ -102,7 +99,7 @@ def read(source: Source, options: ReadOptions, target: str | None = None) -> Rea
             raise ValueError("The file has column names but no rows of data.")
         columns, skipped, notes = _drop_unnamed(columns, grid.header, named)
         if not grid.is_typed:
-            _refuse_total_row(columns, options)
+            refuse_labelled_total(columns, options)
         values = _typed(columns, grid, options, target, notes)
     rows = len(next(iter(values.values())))
     kinds = {name: kind_of(column) for name, column in values.items()}
@@ -110,8 +107,7 @@ def read(source: Source, options: ReadOptions, target: str | None = None) -> Rea
     return Reading(to_frame(values, rows), grid.format, kinds, grid.skipped + skipped, notes, left_out)
 
 
-def require_columns(grid: Grid, wanted: Sequence[str]) -> None:
-    names = column_names(grid.header)
+def require_columns(names: Sequence[str], wanted: Sequence[str]) -> None:
     if absent := sorted(set(wanted) - set(names)):
         folded = {name.casefold(): name for name in names}
         close = get_close_matches(absent[0].casefold(), folded, n=1)
@@ -144,23 +140,6 @@ def _holds_row_numbers(column: Column) -> bool:
     return column.is_text and count_true(pc.ascii_is_decimal(column.cells)) == rows == len(pc.unique(column.cells))
 
 
-def _refuse_total_row(columns: Sequence[Column], options: ReadOptions) -> None:
-    """A label such as Total near the end, found nowhere above and with nothing but numbers beside it."""
-    rows = len(columns[0].cells)
-    for row in range(max(2, rows - 3), rows):
-        filled = [(column, cell) for column in columns if (cell := column.cells[row].as_py())]
-        words = [(column, cell) for column, cell in filled if not looks_like_value(cell)]
-        if not words or len(words) == len(filled) or not all(_TOTAL.fullmatch(cell) for _, cell in words):
-            continue
-        column, label = words[0]
-        labelled = pc.equal(column.cells, label)
-        if count_true(labelled) == 1 and column.name not in options.categories:
-            problem = (
-                f"marks a row of totals. Remove the row; if it is data, list the column in {option('categories')}."
-            )
-            raise column.refusal(labelled, problem)
-
-
 def _typed(
     columns: list[Column], grid: Grid, options: ReadOptions, target: str | None, notes: list[str]
 ) -> dict[str, Array]:
@@ -190,4 +169,7 @@ def _typed(
         features = [column for column in columns if column.name != target]
         results.update(zip((column.name for column in features), pool.map(typed, features), strict=True))
     notes.extend(note for column in columns for note in results[column.name][1])
-    return {column.name: results[column.name][0] for column in columns}
+    values = {column.name: results[column.name][0] for column in columns}
+    if not grid.is_typed:
+        refuse_summed_row(columns, values)
+    return values
