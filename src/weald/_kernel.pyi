@@ -87,6 +87,16 @@ def grow_cart_trees(
     n_threads: int,
 ) -> list[_Tree]: ...
 
+# Explanation.
+
+def shapley_values(
+    trees: tuple[_Tree, ...], weights: _Floats, outputs: NDArray[np.int32], n_outputs: int, X: _Matrix, n_threads: int
+) -> tuple[_Floats, _Floats]:
+    """Of the sum that `Predictor` makes: rows x features x outputs, and each output's expected value.
+
+    Whatever falls on an output below 0 is skipped.
+    """
+
 # Prediction.
 
 class Predictor:
