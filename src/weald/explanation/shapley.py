@@ -1,0 +1,140 @@
+"""Exact Shapley values: what each column added to each prediction."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weald import _kernel
+from weald.data.containers import select_columns
+from weald.data.schema import Column, Matrix, Schema
+from weald.data.threads import count_threads
+from weald.estimators.base import Estimator
+from weald.explanation.result import Explanation
+from weald.losses.links import Floats
+from weald.model.committee import Committee, as_fitted
+from weald.model.model import Model
+from weald.model.scorers import TreeSum
+
+_SCALES = {"logit": "log-odds", "softmax": "softmax score", "log": "log prediction", "sorted": "unsorted quantile"}
+
+
+class NoExactAnswerError(ValueError):
+    def __init__(self, estimator: Any, reason: str) -> None:
+        super().__init__(
+            f"{type(estimator).__name__} has no exact Shapley values, because {reason}. "
+            "The permutation method of weald.importance works for any model."
+        )
+
+
+def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | dict[str, Any]:
+    """Divide each row's prediction among the columns, by exact path-dependent TreeSHAP.
+
+    Parameters
+    ----------
+    model : fitted weald estimator
+    X : table
+        The rows to explain.
+    n_jobs : int, optional
+        The number of threads. None takes the model's.
+
+    Returns
+    -------
+    Explanation, or dict
+        With `values`, `base_values`, `data`, `feature_names` and `output_names`, shaped as in shap, and the `scale`
+        on which they add up to the prediction. A blend gives a dict of its members' explanations, heaviest first.
+
+    Raises
+    ------
+    ValueError
+        If the model has no exact answer. Nothing is approximated.
+    """
+    if not isinstance(model, Estimator):
+        raise NoExactAnswerError(model, "it is not one of weald's estimators")
+    fitted = model._fitted_model
+    scorer, schema = fitted.scorer, fitted.schema
+    if isinstance(scorer, Committee) and scorer.rule != "median":
+        return _explain_members(model, scorer, as_fitted(X, schema), n_jobs)
+    if not isinstance(scorer, TreeSum):
+        raise NoExactAnswerError(model, "it predicts a weighted median, which is not a sum")
+    rows = schema.encode(X)
+    values, expected = _explain_trees(scorer, rows, count_threads(model.n_jobs if n_jobs is None else n_jobs))
+    values, base_values = _by_column(values, schema), np.tile(expected, (len(values), 1))
+    if len(expected) == 1:
+        values, base_values = values[:, :, 0], base_values[:, 0]
+    scale = _SCALES.get(fitted.link, "prediction" if fitted.classes is None else "probability")
+    names = [column.name for column in schema.columns]
+    return Explanation(values, base_values, _decoded(rows, schema), names, _output_names(fitted, len(expected)), scale)
+
+
+def _explain_members(model: Any, committee: Committee, X: Any, n_jobs: int | None) -> dict[str, Any]:
+    names = list(getattr(model, "named_estimators_", map(str, range(len(committee.members)))))
+    explanations, refusals = {}, []
+    for m in np.argsort(-committee.weights, kind="stable")[: np.count_nonzero(committee.weights)]:
+        table = X if committee.columns is None else select_columns(X, committee.columns[m])
+        try:
+            explanations[names[m]] = explain(committee.members[m], table, n_jobs=n_jobs)
+        except NoExactAnswerError as refusal:
+            refusals.append(f"The member {names[m]!r} is left out: {refusal}")
+    if not explanations:
+        raise NoExactAnswerError(model, "none of its members has")
+    for message in refusals:
+        warnings.warn(message, stacklevel=3)
+    return explanations
+
+
+def _explain_trees(scorer: TreeSum, X: Matrix, n_threads: int) -> tuple[Floats, Floats]:
+    """Rows x features x outputs, and each output's expected value."""
+    # What adds to one of two shares takes from the other, so half of the work will do.
+    mirrored = len(scorer.offset) == 2 and all(_holds_two_shares(tree.values) for tree in scorer.terms)
+    outputs, n_outputs = (scorer.outputs - 1, 1) if mirrored else (scorer.outputs, len(scorer.offset))
+    values, expected = _kernel.shapley_values(scorer.terms, scorer.weights, outputs, n_outputs, X, n_threads)
+    if scorer.divisor != 1:
+        values /= scorer.divisor
+    if mirrored:
+        values, expected = np.concatenate([0 - values, values], axis=2), np.r_[scorer.weights.sum() - expected, expected]
+    return values, (scorer.offset + expected) / scorer.divisor
+
+
+def _holds_two_shares(values: Floats) -> bool:
+    return values.shape[1] == 2 and bool(np.abs(values[:, 0] + values[:, 1] - 1).max() < 1e-14)
+
+
+def _first_features(schema: Schema) -> NDArray[np.intp]:
+    return np.searchsorted(schema.feature_columns, np.arange(len(schema.columns)))
+
+
+def _by_column(values: Floats, schema: Schema) -> Floats:
+    """With the parts of a date added up."""
+    if schema.n_features == len(schema.columns):
+        return values
+    return np.add.reduceat(values, _first_features(schema), axis=1)
+
+
+def _output_names(model: Model, n_outputs: int) -> list[str]:
+    if model.classes is not None:
+        return [str(label) for label in model.classes[-n_outputs:]]  # one score is the log-odds of the second class
+    return ["prediction"] if n_outputs == 1 else [f"quantile {k}" for k in range(n_outputs)]
+
+
+def _decoded(rows: Matrix, schema: Schema) -> NDArray[Any]:
+    """Floats if every column is a number, and otherwise objects."""
+    firsts = (rows.toarray() if sparse.issparse(rows) else rows)[:, _first_features(schema)]
+    if all(column.kind == "number" for column in schema.columns):
+        return np.asarray(firsts)
+    return np.column_stack([_cells(column, x) for column, x in zip(schema.columns, firsts.T, strict=True)])
+
+
+def _cells(column: Column, feature: NDArray[Any]) -> NDArray[Any]:
+    if column.kind == "number":
+        return feature.astype(object)
+    cells = np.full(len(feature), np.nan, object)
+    known = ~np.isnan(feature)
+    if column.kind == "date":  # as text, since shap's plots can print nothing else but numbers
+        cells[known] = pd.DatetimeIndex(np.floor(feature[known]).astype("M8[s]")).astype(str)
+    else:
+        cells[known] = np.array(column.levels, object)[feature[known].astype(np.intp)]
+    return cells
