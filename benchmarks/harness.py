@@ -21,7 +21,7 @@ PACKAGES = {
     "sklearn": "scikit-learn",
     "intelex": "scikit-learn-intelex",
     "lightgbm": "lightgbm",
-    "xgboost": "xgboost-cpu" if sys.platform == "linux" else "xgboost",
+    "xgboost": "xgboost-cpu",
     "catboost": "catboost",
     "shap": "shap",
 }

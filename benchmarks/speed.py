@@ -1,0 +1,153 @@
+"""weald beside its peers on matched work. A ratio is the fastest peer's time over weald's."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+from scipy.stats import gmean
+
+from benchmarks import speed_tables
+from benchmarks.harness import Runner, parse_options, print_table, verdict
+from benchmarks.matched import BOOSTERS, PEERS, VARIANTS, Case
+from benchmarks.timing import time_comparison, time_explanation, time_model
+
+FORESTS = {
+    "spam": Case("forest", "spam", 500),
+    "flights": Case("forest", "flights", 50),
+    "fashion": Case("forest", "fashion", 50),
+    "dense": Case("forest", "dense", 10),
+}
+BOOSTING = {
+    "spam": Case("boosting", "spam", 300),
+    "flights": Case("boosting", "flights", 300),
+    "fashion": Case("boosting", "fashion", 10, n_rows=20_000),
+    "dense": Case("boosting", "dense", 200),
+}
+TITLES = {
+    "fit": "Seconds to fit",
+    "batch": "Seconds to predict the test rows",
+    "first batch": "Seconds to predict the test rows, first call",
+    "row": "Seconds to predict one row",
+    "explain": "Seconds to explain the test rows",
+    "memory": "Peak MB added by the fit",
+    "score": "Test accuracy, or R squared",
+}
+Targets = dict[str, tuple[float, float]]  # for a figure, the least geometric mean and the least worst ratio
+
+
+def measure_all(runner: Runner, measure: Callable, cases: list[Case], peers: list[str] | None = None) -> pd.DataFrame:
+    """A row a case, and a column for each figure and contender."""
+    rows = {}
+    for case in cases:
+        if case.table in runner.options.tables:
+            speed_tables.cache(case.table)
+            contenders = ["weald", *(PEERS[case.method] if peers is None else peers)]
+            rows[str(case)] = {
+                (figure, contender): value
+                for contender in contenders
+                if contender in runner.options.libraries
+                for figure, value in runner.run(measure, contender, case).items()
+            }
+    return pd.DataFrame(rows).T
+
+
+def print_beside_peers(results: pd.DataFrame, targets: Targets) -> None:
+    checks = {}
+    for figure in results.columns.unique(0):
+        table = results[figure].copy()
+        peers = table.drop(columns="weald", errors="ignore")
+        if "weald" in table and not peers.empty:
+            if figure == "score":
+                table["over the median"] = table["weald"] - peers.median(axis=1)
+                slack = [0.006 if "spam" in case else 0.003 for case in table.index]
+                table["verdict"] = (table["over the median"] + slack >= 0).map(verdict)
+            else:
+                table["ratio"] = ratios = peers.min(axis=1) / table["weald"]
+                if figure in targets:
+                    mean, worst = targets[figure]
+                    met = gmean(ratios) >= mean and ratios.min() >= worst
+                    checks[TITLES[figure]] = gmean(ratios), mean, ratios.min(), worst, verdict(met)
+        print_table(TITLES[figure], table, ".4f" if figure == "score" else ".3g")
+    columns = ["geometric mean", "target", "worst", "target for the worst", "verdict"]
+    print_table("Ratios and targets", pd.DataFrame(checks.values(), list(checks), columns))
+
+
+def matched(cases: list[Case], targets: Targets, runner: Runner) -> None:
+    print_beside_peers(measure_all(runner, time_model, cases), targets)
+
+
+def extras(plain: Case, runner: Runner) -> None:
+    """Other kinds of input, on flights. Its regression, called delays, predicts the minutes late."""
+    cases = [plain, replace(plain, table="delays"), *(replace(plain, variant=name) for name in VARIANTS)]
+    matched(cases, {"fit": (1, 1), "batch": (1, 1), "row": (1, 1)}, runner)
+
+
+def explanations(runner: Runner) -> None:
+    cases = [BOOSTING["spam"], replace(FORESTS["spam"], n_trees=100)]
+    print_beside_peers(measure_all(runner, time_explanation, cases, ["xgboost", "shap"]), {"explain": (3, 3)})
+
+
+def scaling(runner: Runner) -> None:
+    for cases in (FORESTS, BOOSTING):
+        flights, fashion, dense = cases["flights"], cases["fashion"], cases["dense"]
+        series = {
+            "rows": [replace(dense, table="dense-10m", n_rows=10**power) for power in (5, 6, 7)],
+            "features": [replace(fashion, feature_step=10), fashion],
+            "trees": [replace(flights, n_trees=flights.n_trees // 5), replace(flights, n_trees=flights.n_trees * 2)],
+        }
+        for name, steps in series.items():
+            results = measure_all(runner, time_model, steps, peers=[])
+            if not results.empty:
+                table = results.droplevel(1, axis=1)[["fit", "memory"]]
+                table = table.rename(columns=TITLES).join((table / table.shift()).add_suffix(", times the last"))
+                print_table(f"Ten times the {name}", table)
+
+
+def threads(runner: Runner) -> None:
+    counts = [1, 2, 4 * os.cpu_count()]
+    cases = [case for cases in (FORESTS, BOOSTING) for case in cases.values() if case.table in runner.options.tables]
+    for case in cases:
+        speed_tables.cache(case.table)
+    seconds = [[runner.run(time_model, "weald", case, threads=n)["fit"] for n in counts] for case in cases]
+    table = pd.DataFrame(seconds, map(str, cases), [f"threads: {n}" for n in counts])
+    one, two, crowded = (table[column] for column in table)
+    table["gain from 2 (target 1.7 on large tables)"], table["crowded over 2"] = one / two, crowded / two
+    print_table("Seconds to fit", table)
+
+
+def comparison(runner: Runner) -> None:
+    speed_tables.cache("spam")
+    ours, theirs = runner.run(time_comparison, "weald")["compare"], runner.run(time_model, "sklearn", FORESTS["spam"])
+    row = {"weald.compare": ours, "30 times scikit-learn's forest of 500": 30 * theirs["fit"]}
+    print_table("Seconds", pd.DataFrame(row | {"verdict": verdict(ours < 30 * theirs["fit"])}, ["spam"]))
+
+
+LEANEST = {"memory": (1, 1)}
+SECTIONS = {
+    "forest": partial(matched, [*FORESTS.values()], {"fit": (4, 2), "batch": (2, 1.2), "row": (10, 5)} | LEANEST),
+    "boosting": partial(matched, [*BOOSTING.values()], {"fit": (2.5, 1.3), "batch": (8, 3), "row": (5, 3)} | LEANEST),
+    "adaboost": partial(matched, [Case("adaboost", "spam", 300)], {"fit": (20, 20)}),
+    "tree": partial(matched, [Case("tree", "flights", 1)], {"fit": (3, 3)}),
+    "forest-extras": partial(extras, FORESTS["flights"]),
+    "boosting-extras": partial(extras, BOOSTING["flights"]),
+    "shap": explanations,
+    "compare": comparison,
+    "threads": threads,
+    "scaling": scaling,
+}
+
+
+def main() -> None:
+    libraries = ["weald", *PEERS["forest"], *BOOSTERS, "shap"]
+    options = parse_options(__doc__, sections=SECTIONS, tables=speed_tables.MAKERS, libraries=libraries)
+    runner = Runner(options)
+    for name in options.sections:
+        print(f"## {name}\n")
+        SECTIONS[name](runner)
+    runner.print_notes()
+
+
+if __name__ == "__main__":
+    main()

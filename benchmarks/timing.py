@@ -1,0 +1,92 @@
+"""The measurements of speed and memory. Each is meant for a new process, on Linux."""
+
+import re
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import _safe_indexing as take_rows
+
+from benchmarks.matched import Case, make_model
+
+
+def time_model(contender: str, case: Case, threads: int) -> dict:
+    """Seconds to fit and to predict, the megabytes that the first fit adds at its peak, and accuracy or R squared."""
+    split = case.load(contender)
+    weights = {} if split.weights is None else {"sample_weight": split.weights}
+    new_model = partial(make_model, contender, classify=split.classify, threads=threads)
+
+    # A tiny fit first, so that loading the library counts as neither time nor memory.
+    few = slice(None, None, len(split.y) // 500)
+    new_model(replace(case, n_trees=2)).fit(take_rows(split.X, few), split.y[few])
+
+    model = new_model(case)
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = _megabytes("VmRSS")
+    first_fit = _seconds(partial(model.fit, split.X, split.y, **weights))
+    memory = _megabytes("VmHWM") - before
+    fit = _best(lambda: new_model(case).fit(split.X, split.y, **weights), first_fit)
+
+    predict = model.predict_proba if split.classify else model.predict
+    first_batch = _seconds(partial(predict, split.X_test))
+    batch = min(_timings([partial(predict, split.X_test)] * 20, within=1))
+    rows = [take_rows(split.X_test, slice(i, i + 1)) for i in range(300)]
+    row = statistics.median(_timings((partial(predict, row) for row in rows), within=0.5))
+    score = (accuracy_score if split.classify else r2_score)(split.y_test, model.predict(split.X_test))
+    return {"fit": fit, "batch": batch, "first batch": first_batch, "row": row, "memory": memory, "score": score}
+
+
+def time_explanation(contender: str, case: Case, threads: int) -> dict:
+    """Seconds for the SHAP values of the test rows. The shap package explains scikit-learn's forest, and LightGBM."""
+    split = case.load(contender)
+    library = {"forest": "sklearn", "boosting": "lightgbm"}[case.method] if contender == "shap" else contender
+    model = make_model(library, case, split.classify, threads).fit(split.X, split.y)
+    if contender == "weald":
+        import weald
+
+        explain = partial(weald.explain, model, split.X_test, n_jobs=threads)
+    elif contender == "shap":
+        import shap
+
+        explain = partial(shap.TreeExplainer(model), split.X_test, check_additivity=False)
+    else:
+        import xgboost
+
+        def explain():
+            return model.get_booster().predict(xgboost.DMatrix(split.X_test), pred_contribs=True)
+
+    return {"explain": _best(explain, _seconds(explain))}
+
+
+def time_comparison(_contender: str, threads: int) -> dict:
+    import weald
+
+    return {"compare": _seconds(partial(weald.compare, *weald.datasets.load_spam(), n_jobs=threads))}
+
+
+def _seconds(call: Callable) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def _timings(calls: Iterable[Callable], within: float) -> list[float]:
+    timings = []
+    for call in calls:
+        timings.append(_seconds(call))
+        if sum(timings) > within:
+            break
+    return timings
+
+
+def _best(call: Callable, first: float) -> float:
+    """A slow call is timed once, and a quick one is the best of a few."""
+    return first if first > 2 else min(first, *_timings([call] * 4, within=2))
+
+
+def _megabytes(field: str) -> float:
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
