@@ -108,3 +108,11 @@ class Predictor:
     def sums(self, X: _Matrix, n_threads: int) -> _Floats: ...
     def leaves(self, X: _Matrix, n_threads: int) -> NDArray[np.int32]:
         """The node that each row reaches in each tree."""
+
+# Model files. The columns are those of kernel/pack/columns.hpp, in its order.
+
+def trees_to_columns(trees: tuple[_Tree, ...], n_features: int) -> list[NDArray[np.uint64]]: ...
+def trees_from_columns(
+    columns: Sequence[tuple[NDArray[np.uint8], NDArray[np.uint64]]], n_levels: NDArray[np.int32] | None, n_threads: int
+) -> list[_Tree]:
+    """A column is its byte planes and its dictionary, which may be empty. Whatever is unsound is a ValueError."""
