@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from weald.data.training import TrainingSet, prepare
-from weald.estimators.parameters import SHARED, Parameter
+from weald.estimators.parameters import SHARED, Parameter, Unsaved
 from weald.losses.links import Floats
 from weald.model.model import Model
 
@@ -99,6 +99,15 @@ class Estimator(BaseEstimator):
         self._held_out: Floats | None = None
         self._model = self._fit(data, **extras)
         return self
+
+    def _validate_params(self) -> None:
+        for name, value in self.get_params().items():
+            if isinstance(value, Unsaved):
+                raise ValueError(
+                    f"The parameter {name} was code ({value.kind!r}), which a model file does not keep. "
+                    f"To fit again, first call set_params({name}=...)."
+                )
+        super()._validate_params()
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))

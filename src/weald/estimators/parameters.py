@@ -1,6 +1,7 @@
 """What each parameter means and may be, said once for the checks and for every docstring."""
 
 import math
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -10,6 +11,13 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 class Parameter(NamedTuple):
     allowed: list[Any] | str  # in the form of scikit-learn's parameter constraints
     meaning: str
+
+
+@dataclass(frozen=True)
+class Unsaved:
+    """Stands, in a loaded estimator, for a value that was code. Fitting again is refused until it is replaced."""
+
+    kind: str
 
 
 def one_of(*names: str) -> Any:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from weald import _kernel
 from weald.data.schema import Matrix
 from weald.losses.links import Floats
+from weald.model.file.trees import trees_from_bytes, trees_to_bytes
 from weald.model.tree import Tree
 
 
@@ -66,7 +67,11 @@ class TreeSum:
         return _kernel.Predictor(self.terms[some], self.weights[some], self.outputs[some], self.offset, self.n_features)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"trees": trees_to_bytes(self.trees, self.n_features)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, trees=trees_from_bytes(state["trees"]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,6 @@ import datetime as dt
 import math
 import re
 from collections.abc import Callable, Mapping
-from decimal import Decimal
-from fractions import Fraction
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -68,8 +66,6 @@ _FORMS = {
     "timedelta": _Form(dt.timedelta, lambda x: [x.days, x.seconds, x.microseconds], dt.timedelta),
     "period": _Form(pd.Period, lambda x: [str(x.start_time), x.freqstr], pd.Period),
     "interval": _Form(pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
-    "decimal": _Form(Decimal, lambda x: [str(x)], Decimal),
-    "fraction": _Form(Fraction, Fraction.as_integer_ratio, lambda above, below: Fraction(above, int(below))),
     "uuid": _Form(UUID, lambda x: [str(x)], lambda text: UUID(str(text))),
     "index": _Form(pd.Index, lambda x: [x.to_numpy(), x.name], _index),
     "series": _Form(pd.Series, lambda x: [x.index, x.to_numpy(), x.name], _series),

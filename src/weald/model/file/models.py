@@ -1,0 +1,128 @@
+"""A model in a file's document. Reading checks all that prediction relies on."""
+
+import math
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald.data.schema import Schema
+from weald.model.committee import Committee, Rule
+from weald.model.file.container import require
+from weald.model.file.trees import read_trees, write_trees
+from weald.model.file.values import NotDataError, ValueReader, ValueWriter
+from weald.model.model import Model, Scorer
+from weald.model.scorers import TreeMedian, TreeSum
+
+
+def write_model(model: Model, writer: ValueWriter) -> dict[str, Any]:
+    return {
+        "schema": model.schema.to_dict(),
+        "classes": writer.write(model.classes),
+        "link": model.link,
+        "scorer": _write_scorer(model.scorer, writer),
+    }
+
+
+def read_model(saved: Any, reader: ValueReader) -> Model:
+    schema = Schema.from_dict(saved["schema"])
+    classes = reader.read(saved["classes"])
+    are_labels = isinstance(classes, np.ndarray) and classes.ndim == 1 and 0 < len(set(classes)) == len(classes)
+    require(classes is None or are_labels, "the classes are not a list of distinct labels")
+    scorer, n_scores = _read_scorer(saved["scorer"], schema, classes, reader)
+    if classes is None:
+        link_fits = saved["link"] in ("identity", "log", "sorted")
+    elif saved["link"] == "logit":
+        link_fits = n_scores == 1 and len(classes) == 2
+    else:
+        link_fits = saved["link"] in ("identity", "softmax") and n_scores == len(classes)
+    require(link_fits, "the link does not suit the scores and the classes")
+    return Model(schema, classes, scorer, saved["link"])
+
+
+def _write_scorer(scorer: Scorer, writer: ValueWriter) -> dict[str, Any]:
+    match scorer:
+        case TreeSum():
+            return {
+                "kind": "tree_sum",
+                "trees": write_trees(scorer.trees, scorer.n_features, writer),
+                "weights": writer.write(np.asarray(scorer.weights, np.float64)),
+                "outputs": writer.write(np.asarray(scorer.outputs, np.int32)),
+                "offset": writer.write(np.asarray(scorer.offset, np.float64)),
+                "divisor": float(scorer.divisor),
+                "votes": bool(scorer.votes),
+                "stage_ends": None if scorer.stage_ends is None else writer.write(scorer.stage_ends.astype(np.int32)),
+            }
+        case TreeMedian():
+            return _write_scorer(scorer.members, writer) | {"kind": "tree_median"}
+        case Committee():
+            return {
+                "kind": "committee",
+                "members": [writer.write_other(member) for member in scorer.members],
+                "weights": writer.write(np.asarray(scorer.weights, np.float64)),
+                "rule": scorer.rule,
+                "columns": None if scorer.columns is None else [list(map(int, some)) for some in scorer.columns],
+                "divisor": None if scorer.divisor is None else float(scorer.divisor),
+            }
+    raise NotDataError(scorer)
+
+
+def _read_scorer(saved: Any, schema: Schema, classes: NDArray[Any] | None, reader: ValueReader) -> tuple[Scorer, int]:
+    """With the number of scores that it gives a row."""
+    match saved["kind"]:
+        case "tree_sum":
+            trees = _read_tree_sum(saved, schema, reader)
+            return trees, len(trees.offset)
+        case "tree_median":
+            trees = _read_tree_sum(saved, schema, reader)
+            require(trees.trees and len(trees.offset) == 1 and classes is None, "a median needs trees of numbers")
+            return TreeMedian(trees), 1
+        case "committee":
+            return _read_committee(saved, schema, classes, reader), 1 if classes is None else len(classes)
+    raise ValueError("the kind of scorer is unknown")
+
+
+def _read_tree_sum(saved: Any, schema: Schema, reader: ValueReader) -> TreeSum:
+    trees = read_trees(saved["trees"], schema.n_levels, reader)
+    weights = _read_array(saved, "weights", np.float64, (len(trees),), reader)
+    outputs = _read_array(saved, "outputs", np.int32, (len(trees),), reader)
+    offset = _read_array(saved, "offset", np.float64, (None,), reader)
+    ends = outputs + np.array([tree.values.shape[1] for tree in trees], np.int64)
+    require(len(offset) and (outputs >= 0).all() and (ends <= len(offset)).all(), "a tree adds to no score")
+    stage_ends = None
+    if saved["stage_ends"] is not None:
+        stage_ends = _read_array(saved, "stage_ends", np.int32, (None,), reader)
+        bounds = np.concatenate([[0], stage_ends])
+        require((np.diff(bounds) >= 0).all() and bounds[-1] == len(trees), "the rounds do not cover the trees")
+    require(_is_positive(saved["divisor"]) and type(saved["votes"]) is bool, "the divisor or the voting is wrong")
+    return TreeSum(trees, weights, outputs, offset, schema.n_features, saved["divisor"], saved["votes"], stage_ends)
+
+
+def _read_committee(saved: Any, schema: Schema, classes: NDArray[Any] | None, reader: ValueReader) -> Committee:
+    members = tuple(reader.read(member) for member in saved["members"])
+    for member in members:
+        model = getattr(member, "_model", None)
+        suits = isinstance(model, Model) and (model.classes is None) == (classes is None)
+        require(suits, "a member is not a fitted estimator for the same task")
+    weights = _read_array(saved, "weights", np.float64, (len(members),), reader)
+    require((weights >= 0).all() and weights.any(), "the members' weights are negative or all 0")
+    require(saved["rule"] in get_args(Rule) and (saved["rule"] != "median" or classes is None), "the rule is unknown")
+    require(saved["divisor"] is None or _is_positive(saved["divisor"]), "the divisor is not positive")
+    columns = None if saved["columns"] is None else tuple(map(list, saved["columns"]))
+    if columns is not None:
+        in_range = all(type(j) is int and 0 <= j < len(schema.columns) for some in columns for j in some)
+        require(in_range and len(columns) == len(members), "a member reads a column that the model lacks")
+    return Committee(members, weights, saved["rule"], classes, columns, saved["divisor"])
+
+
+def _read_array(saved: Any, key: str, dtype: type, shape: tuple[int | None, ...], reader: ValueReader) -> NDArray[Any]:
+    """Of finite numbers. A length of None may be any."""
+    array = reader.read(saved[key])
+    require(isinstance(array, np.ndarray) and array.dtype == dtype, f"{key!r} has the wrong type")
+    fits = array.ndim == len(shape) and all(shape[axis] in (None, array.shape[axis]) for axis in range(len(shape)))
+    require(fits and np.isfinite(array).all(), f"{key!r} has the wrong shape, or is not finite")
+    return np.asarray(array)
+
+
+def _is_positive(number: Any) -> bool:
+    return type(number) in (int, float) and 0 < float(number) < math.inf
