@@ -32,10 +32,18 @@ class TreeSettings:
 
 
 def grow_trees(
-    data: TrainingSet, settings: TreeSettings, seeds: NDArray[np.uint64], n_threads: int, bag: _kernel.Bag = EVERY_ROW
+    data: TrainingSet,
+    settings: TreeSettings,
+    seeds: NDArray[np.uint64],
+    n_threads: int,
+    bag: _kernel.Bag = EVERY_ROW,
+    weights: NDArray[np.float64] | None = None,
 ) -> list[Tree]:
-    """A tree for each seed, on the rows that the bag draws with that seed."""
-    total_weight = data.total_weight * (bag.n_draws / data.n_rows or 1)
+    """A tree for each seed, on the rows that the bag draws with that seed.
+
+    `weights` are grown on in place of the data's own, which still decide the bins and what a row stands for.
+    """
+    total_weight = (data.total_weight if weights is None else weights.sum()) * (bag.n_draws / data.n_rows or 1)
     limits = _kernel.Limits(
         max_depth=settings.max_depth or 0,
         max_leaves=settings.max_leaf_nodes or 0,
@@ -50,7 +58,7 @@ def grow_trees(
     grown = _kernel.grow_cart_trees(
         binned(data, settings.max_bins, n_threads),
         targets=np.asarray(data.y, np.float64),
-        weights=data.weights,
+        weights=data.weights if weights is None else weights,
         repeats=data.repeats,
         n_classes=data.n_classes,
         criterion=settings.criterion,

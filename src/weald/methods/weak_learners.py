@@ -1,0 +1,72 @@
+"""What AdaBoost boosts: weald's own trees on shared bins, or any estimator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.data.training import TrainingSet
+from weald.losses.links import Floats
+from weald.methods.members import fit_member, given_table
+from weald.methods.tree import TreeSettings, grow_trees
+from weald.model.committee import Committee, answer
+from weald.model.model import Scorer
+from weald.model.scorers import TreeMedian, TreeSum
+
+
+class Learner(Protocol):
+    def fit(self, data: TrainingSet, weights: Floats, is_resample: bool, seed: int) -> tuple[Any, NDArray[Any]]:
+        """A member fitted to these weights, and its prediction for each row in the form of `data.y`.
+
+        The weights of a resample say how often each row was drawn.
+        """
+
+    def combine(self, data: TrainingSet, members: Sequence[Any], votes: Floats, divisor: float) -> Scorer:
+        """The members' votes for each class over `divisor`, or the weighted median of their numbers."""
+
+    def table(self, data: TrainingSet) -> Any:
+        """These rows in the form that the combined members read."""
+
+
+@dataclass(frozen=True)
+class TreeLearner:
+    settings: TreeSettings
+    n_threads: int
+
+    def fit(self, data: TrainingSet, weights: Floats, is_resample: bool, seed: int) -> tuple[Any, NDArray[Any]]:
+        (tree,) = grow_trees(data, self.settings, np.array([seed], np.uint64), self.n_threads, weights=weights)
+        offset = np.zeros(tree.values.shape[1])
+        predictor = _kernel.Predictor((tree,), np.ones(1), np.zeros(1, np.int32), offset, data.schema.n_features)
+        by_node = tree.values.argmax(axis=1) if data.n_classes else tree.values[:, 0]
+        return tree, by_node[predictor.leaves(data.X, self.n_threads)[:, 0]]
+
+    def combine(self, data: TrainingSet, members: Sequence[Any], votes: Floats, divisor: float) -> Scorer:
+        outputs, offset = np.zeros(len(members), np.int32), np.zeros(data.n_classes or 1)
+        trees = TreeSum(tuple(members), votes, outputs, offset, data.schema.n_features, divisor, data.n_classes > 0)
+        return trees if data.n_classes else TreeMedian(trees)
+
+    def table(self, data: TrainingSet) -> Any:
+        return data.X
+
+
+@dataclass(frozen=True)
+class EstimatorLearner:
+    estimator: Any
+
+    def fit(self, data: TrainingSet, weights: Floats, is_resample: bool, seed: int) -> tuple[Any, NDArray[Any]]:
+        if is_resample:
+            rows = replace(data.take(np.repeat(np.arange(data.n_rows), weights.astype(np.intp))), weights=None)
+        else:
+            rows = replace(data, weights=weights)
+        member = fit_member(self.estimator, rows, seed=seed)
+        answers = answer(member, given_table(data), data.classes, vote=True)
+        return member, answers.argmax(axis=1) if data.n_classes else answers[:, 0]
+
+    def combine(self, data: TrainingSet, members: Sequence[Any], votes: Floats, divisor: float) -> Scorer:
+        return Committee(tuple(members), votes, "vote" if data.n_classes else "median", data.classes, divisor=divisor)
+
+    def table(self, data: TrainingSet) -> Any:
+        return given_table(data)
