@@ -1,12 +1,14 @@
 """Single decision trees, and the parameters of growth that forests share with them."""
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Bunch
+from sklearn.utils._param_validation import Interval
 
 from weald.data.folds import hold_out, inner_folds
 from weald.data.threads import count_threads, map_in_threads
@@ -23,8 +25,6 @@ from weald.model.anatomy import alone
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
-from sklearn.utils._param_validation import Interval
-from numbers import Real
 
 AUTO_BINS = 65_535  # the most that 16 bits hold, beside a code for missing values
 _PRUNING_FOLDS = 5
@@ -47,9 +47,12 @@ class GrowsTrees(Estimator):
     min_impurity_decrease: float = 0.0
     max_bins: Any = None
 
+    _usual_max_features: ClassVar[Any] = None  # what "auto" stands for
     _glossary: ClassVar[dict[str, Parameter]] = {
         "criterion": CLASS_CRITERION,
-        "min_samples_split": Parameter([whole(2), SHARE], "The fewest rows in a node that is split: a count or a share."),
+        "min_samples_split": Parameter(
+            [whole(2), SHARE], "The fewest rows in a node that is split: a count or a share."
+        ),
         "min_weight_fraction_leaf": Parameter(
             [Interval(Real, 0, 0.5, closed="both")], "The least share of the total weight in a leaf."
         ),
@@ -60,7 +63,7 @@ class GrowsTrees(Estimator):
 
     def _settings(self, data: TrainingSet) -> TreeSettings:
         """How a member of an ensemble is grown with these parameters."""
-        max_features = self._usual_max_features() if self.max_features == "auto" else self.max_features
+        max_features = self._usual_max_features if self.max_features == "auto" else self.max_features
         return TreeSettings(
             criterion=self.criterion,
             max_depth=self.max_depth,
@@ -72,9 +75,6 @@ class GrowsTrees(Estimator):
             max_features=count_features(max_features, data.schema.n_features),
             max_bins=AUTO_BINS if self.max_bins == "auto" else self.max_bins,
         )
-
-    def _usual_max_features(self) -> Any:
-        return None
 
 
 @with_parameters

@@ -60,7 +60,9 @@ def _break_even_alphas(tree: Tree, gains: Floats) -> Floats:
     alphas = np.zeros(len(gains))
     splits = np.flatnonzero(~tree.is_leaf)[::-1]
     groups_under: dict[int, list[tuple[float, float, int]]] = {}  # heaps of (minus mean gain, gain, splits)
-    for node, left, gain in zip(splits.tolist(), tree.nodes["left"][splits].tolist(), gains[splits].tolist(), strict=True):
+    for node, left, gain in zip(
+        splits.tolist(), tree.nodes["left"][splits].tolist(), gains[splits].tolist(), strict=True
+    ):
         groups, others = groups_under.pop(left, []), groups_under.pop(left + 1, [])
         if len(groups) < len(others):
             groups, others = others, groups

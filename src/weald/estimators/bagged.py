@@ -1,0 +1,169 @@
+"""What bagging and the forests share: bags, out-of-bag estimates and warm starts."""
+
+import warnings
+import zlib
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.metrics import r2_score
+
+from weald.data.training import TrainingSet
+from weald.estimators.base import with_parameters
+from weald.estimators.parameters import AUTO, SHARE, Parameter, one_of, whole
+from weald.estimators.tree_models import TreeEnsemble
+from weald.losses.links import Floats
+from weald.methods.bagging import AnyLearner, Bags, Learner, OutOfBag, bag, bag_until_level
+from weald.model.committee import Committee
+from weald.model.model import Model
+
+# Without it, one row on which all trees agree and are wrong makes the log loss infinite.
+PRIOR_VOTE = 0.25
+
+
+@with_parameters
+class Bagged(TreeEnsemble):
+    """A subclass says what is bagged, in `_learner`."""
+
+    n_estimators: Any = "auto"
+    bootstrap: bool = True
+    max_samples: float | None = None
+    oob_score: Any = False
+    warm_start: bool = False
+
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "n_estimators": Parameter(
+            [whole(1), AUTO], 'The number of members. "auto" adds them until the out-of-bag error levels off.'
+        ),
+        "bootstrap": Parameter(["boolean"], "Whether a member's rows are drawn with replacement."),
+        "max_samples": Parameter([whole(1), SHARE, None], "How many rows are drawn for a member: a count or a share."),
+        "oob_score": Parameter(
+            ["boolean", callable],
+            "Whether to set the `oob_` attributes. A function of (y, predictions) replaces accuracy or R squared.",
+        ),
+        "warm_start": Parameter(["boolean"], "Whether a further fit on the same rows adds to the members."),
+        "voting": Parameter([one_of("soft", "hard")], "Whether members give their probabilities, or one vote each."),
+    }
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of members."""
+        return len(self._members())
+
+    @property
+    def in_bag_counts_(self) -> NDArray[np.uint32]:
+        """How often each member (a row here) drew each row of the training table (a column here)."""
+        n_members, draws = self.n_estimators_, self._draws_
+        bags = Bags(**draws["bags"])
+        counts = np.zeros((n_members, draws["n_given_rows"]), np.uint32)
+        for of_member, seed in zip(counts, bags.seeds(n_members).tolist(), strict=True):
+            of_member[slice(None) if draws["kept"] is None else draws["kept"]] = bags.counts(seed)
+        return counts
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.intp]]:
+        """The positions of each member's rows, with their repeats."""
+        return [np.repeat(np.arange(len(counts)), counts) for counts in self.in_bag_counts_]
+
+    def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
+        raise NotImplementedError
+
+    @property
+    def _votes(self) -> bool:
+        return getattr(self, "voting", None) == "hard"
+
+    def _prior_vote(self, data: TrainingSet) -> float:
+        return PRIOR_VOTE if data.n_classes else 0.0
+
+    def _members(self) -> list[Any]:
+        """In the form that the learner gives them."""
+        scorer = self._fitted_model.scorer
+        if isinstance(scorer, Committee):
+            return list(zip(scorer.members, scorer.columns or (), strict=True))
+        return list(self._trees.trees)
+
+    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
+        resumes = self.__sklearn_is_fitted__()
+        bags = self._bags(data, self._draws_["bags"]["seed"] if resumes else self._seed())
+        draws = {"bags": asdict(bags), "fingerprint": _fingerprint(data), "n_given_rows": data.n_given_rows}
+        learner = self._learner(data, bags)
+        members = self._members_to_resume(data, draws, learner) if resumes else []
+
+        is_auto = self.n_estimators == "auto"
+        out_of_bag = None
+        if self.oob_score or (is_auto and bags.leave_rows_out):
+            out_of_bag = OutOfBag(data, self._prior_vote(data), keeps_curve=bool(self.oob_score))
+        if is_auto:
+            bag_until_level(learner, bags, members, out_of_bag)
+        else:
+            bag(learner, bags, members, self.n_estimators, out_of_bag)
+
+        for stale in [name for name in vars(self) if name.startswith("oob_") and name.endswith("_")]:
+            delattr(self, stale)
+        if out_of_bag is not None:
+            self._keep_out_of_bag(data, out_of_bag)
+        self._draws_: dict[str, Any] = draws | {"kept": data.kept}
+        return Model(data.schema, data.classes, learner.combine(members))
+
+    def _bags(self, data: TrainingSet, seed: int) -> Bags:
+        asked = 1.0 if self.max_samples is None else self.max_samples
+        n_draws = int(asked) if isinstance(asked, int | np.integer) else max(1, round(asked * data.n_rows))
+        if n_draws > data.n_rows and not self.bootstrap:
+            raise ValueError(f"max_samples is {n_draws}, but without bootstrap there are only {data.n_rows} to draw.")
+        bags = Bags(seed, data.n_rows, n_draws, bool(self.bootstrap))
+        if self.oob_score and not bags.leave_rows_out:
+            raise ValueError("oob_score needs rows that are left out: set bootstrap=True, or a lower max_samples.")
+        return bags
+
+    def _members_to_resume(self, data: TrainingSet, draws: dict[str, Any], learner: Learner) -> list[Any]:
+        model, members = self._fitted_model, self._members()
+        same_kind = isinstance(model.scorer, Committee) == isinstance(learner, AnyLearner)
+        same_table = model.schema == data.schema and np.array_equal(np.asarray(model.classes), np.asarray(data.classes))
+        if not (same_kind and same_table and all(self._draws_[name] == value for name, value in draws.items())):
+            raise ValueError(
+                "warm_start adds members to the last fit, so the rows, the estimator, bootstrap and max_samples must "
+                "be the same. Set warm_start=False to start afresh."
+            )
+        if self.n_estimators != "auto" and self.n_estimators < len(members):
+            raise ValueError(f"n_estimators is {self.n_estimators}, but warm_start keeps all {len(members)} members.")
+        return members
+
+    def _keep_out_of_bag(self, data: TrainingSet, out_of_bag: OutOfBag) -> None:
+        responses = out_of_bag.responses()
+        if data.groups is None:
+            self._held_out = responses
+        if not self.oob_score:
+            return
+        if data.groups is not None:
+            warnings.warn("Bags split groups, so oob_score_ flatters the model on new groups.", stacklevel=5)
+        by_given_row = np.full((data.n_given_rows, *responses.shape[1:]), np.nan)
+        by_given_row[slice(None) if data.kept is None else data.kept] = responses
+        setattr(self, "oob_decision_function_" if data.n_classes else "oob_prediction_", by_given_row)
+        self.oob_curve_ = np.array(out_of_bag.curve)
+        self.oob_score_ = self._score_out_of_bag(data, responses)
+
+    def _score_out_of_bag(self, data: TrainingSet, responses: Floats) -> float:
+        heard = ~np.isnan(responses.reshape(data.n_rows, -1)[:, 0])
+        if heard.sum() < (1 if data.n_classes else 2):  # R squared needs two
+            return np.nan
+        y, predictions = data.y[heard], responses[heard]
+        if data.classes is not None:
+            y, predictions = data.classes[y], data.classes[predictions.argmax(axis=1)]
+        if callable(self.oob_score):
+            return float(self.oob_score(y, predictions))
+        weights = None if data.weights is None else data.weights[heard]
+        if data.classes is None:
+            return float(r2_score(y, predictions, sample_weight=weights))
+        return float(np.average(y == predictions, weights=weights))
+
+
+def _fingerprint(data: TrainingSet) -> int:
+    """Of the target, the weights and a few rows: enough to tell another table, at no cost beside a fit."""
+    some = data.X[:: 1 + data.n_rows // 16]
+    checksum = 0
+    for part in (data.y, data.weights, np.asarray(some.toarray() if sparse.issparse(some) else some, np.float64)):
+        if part is not None:
+            checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
+    return checksum

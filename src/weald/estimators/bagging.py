@@ -1,0 +1,90 @@
+"""Bagging of trees, or of any estimator."""
+
+from dataclasses import field, replace
+from typing import Any, ClassVar
+
+from sklearn.base import is_classifier
+from sklearn.utils import Tags
+
+from weald.data.threads import count_threads
+from weald.data.training import TrainingSet
+from weald.estimators.bagged import Bagged
+from weald.estimators.base import Classifier, Regressor, with_parameters
+from weald.estimators.parameters import CHECKED_ON_USE, SHARE, Parameter, count_features, whole
+from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald.methods.bagging import AnyLearner, Bags, Learner, TreeLearner
+from weald.methods.members import check_member, limited_by_members
+from weald.model.committee import Committee
+
+
+@with_parameters
+class _Bagging(Bagged):
+    estimator: Any = field(default=None, kw_only=False)
+    max_features: Any = None
+
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "estimator": Parameter(CHECKED_ON_USE, "What is bagged: any scikit-learn estimator. None is a full tree."),
+        "max_features": Parameter(
+            [whole(1), SHARE, None], "How many features are drawn for each member: a count or a share."
+        ),
+    }
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members. Any but weald's plain trees take only their own columns, `estimators_features_`."""
+        scorer = self._fitted_model.scorer
+        return list(scorer.members) if isinstance(scorer, Committee) else super().estimators_
+
+    @property
+    def estimators_features_(self) -> list[list[int]]:
+        """The positions of the columns that each of `estimators_` takes."""
+        model = self._fitted_model
+        if isinstance(model.scorer, Committee):
+            return [list(columns) for _, columns in self._members()]
+        return [list(range(len(model.schema.columns))) for _ in self._members()]
+
+    def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
+        base = self.estimator
+        if base is None:
+            base = (DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor)(max_bins="auto")
+        check_member(base, self, "estimator")
+        if not (type(base) in (DecisionTreeClassifier, DecisionTreeRegressor) and base._is_plain):
+            return AnyLearner(
+                data, bags, base, count_features(self.max_features, len(data.schema.columns)), self._votes
+            )
+        base._validate_params()
+        n_features = count_features(self.max_features, data.schema.n_features)
+        subspace = n_features if n_features < data.schema.n_features else None
+        settings = replace(base._settings(data), features_per_tree=subspace)
+        return TreeLearner(data, bags, settings, self._votes, self._prior_vote(data), count_threads(self.n_jobs))
+
+    def _prior_vote(self, data: TrainingSet) -> float:
+        """An estimator that the user chose gets the plain mean, whether or not it is one of our trees."""
+        return super()._prior_vote(data) if self.estimator is None else 0.0
+
+    def __sklearn_tags__(self) -> Tags:
+        return limited_by_members(super().__sklearn_tags__(), [self.estimator])
+
+
+@with_parameters
+class BaggingClassifier(_Bagging, Classifier):
+    """The mean probability or majority vote of classifiers that are each fitted on a resample of the rows.
+
+    Attributes
+    ----------
+    oob_score_, oob_decision_function_, oob_curve_
+        With `oob_score`: the out-of-bag accuracy, each row's probabilities, and the error rate after each member.
+    """
+
+    voting: str = "soft"
+
+
+@with_parameters
+class BaggingRegressor(_Bagging, Regressor):
+    """The mean of regressors that are each fitted on a resample of the rows.
+
+    Attributes
+    ----------
+    oob_score_, oob_prediction_, oob_curve_
+        With `oob_score`: the out-of-bag R squared, each row's prediction, and the squared error after each member.
+    """

@@ -1,0 +1,113 @@
+"""Random forests (Breiman 2001) and extremely randomised trees (Geurts et al. 2006)."""
+
+from dataclasses import field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from weald.data.threads import count_threads
+from weald.data.training import TrainingSet
+from weald.estimators.bagged import Bagged
+from weald.estimators.base import Classifier, Regressor, with_parameters
+from weald.estimators.parameters import Parameter
+from weald.estimators.tree import NUMBER_CRITERION, GrowsTrees
+from weald.losses.links import Floats
+from weald.methods.bagging import Bags, Learner, TreeLearner
+from weald.methods.quantiles import find_leaf_targets, forest_quantiles
+from weald.model.model import Model
+from weald.model.scorers import TreeSum
+
+
+@with_parameters
+class _Forest(Bagged, GrowsTrees):
+    n_estimators: Any = field(default="auto", kw_only=False)
+    max_features: Any = "auto"
+    max_bins: Any = "auto"
+
+    _random_thresholds: ClassVar[bool] = False
+
+    def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
+        settings = replace(self._settings(data), random_thresholds=self._random_thresholds)
+        return TreeLearner(data, bags, settings, self._votes, self._prior_vote(data), count_threads(self.n_jobs))
+
+
+@with_parameters
+class _ForestClassifier(_Forest, Classifier):
+    voting: str = "soft"
+
+    _usual_max_features: ClassVar[Any] = "sqrt"
+
+
+@with_parameters
+class _ForestRegressor(_Forest, Regressor):
+    criterion: str = "squared_error"
+    keep_targets: bool = False
+
+    _usual_max_features: ClassVar[Any] = 0.5
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "criterion": NUMBER_CRITERION,
+        "keep_targets": Parameter(
+            ["boolean"], "Whether to keep each leaf's training targets, for `predict_quantiles`."
+        ),
+    }
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
+        """Meinshausen's quantiles of the target: a column for each level from 0 to 1, or a vector for a lone level.
+
+        The forest must have been fitted with `keep_targets=True`.
+        """
+        forest, levels = self._trees, np.asarray(quantiles)
+        if levels.dtype.kind not in "iuf" or levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
+            raise ValueError(f"quantiles must be a level from 0 to 1, or a list of them, not {quantiles!r}.")
+        if self._leaf_targets_ is None:
+            raise ValueError("predict_quantiles needs the targets in each leaf: fit the forest with keep_targets=True.")
+        found = forest_quantiles(forest, self._leaf_targets_, self.apply(X), levels.astype(np.float64).ravel())
+        return found if levels.ndim else found[:, 0]
+
+    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
+        model = super()._fit(data)
+        assert isinstance(model.scorer, TreeSum)
+        n_threads = count_threads(self.n_jobs)
+        self._leaf_targets_ = find_leaf_targets(model.scorer, data, n_threads) if self.keep_targets else None
+        return model
+
+
+@with_parameters
+class RandomForestClassifier(_ForestClassifier):
+    """Bagged classification trees that draw their candidate features afresh at every split.
+
+    Attributes
+    ----------
+    oob_score_, oob_decision_function_, oob_curve_
+        With `oob_score`: the out-of-bag accuracy, each row's probabilities, and the error rate after each tree.
+    """
+
+
+@with_parameters
+class RandomForestRegressor(_ForestRegressor):
+    """Bagged regression trees that draw their candidate features afresh at every split.
+
+    Attributes
+    ----------
+    oob_score_, oob_prediction_, oob_curve_
+        With `oob_score`: the out-of-bag R squared, each row's prediction, and the squared error after each tree.
+    """
+
+
+@with_parameters
+class ExtraTreesClassifier(_ForestClassifier):
+    """A classification forest that tries one random threshold a feature, and by default gives each tree every row."""
+
+    bootstrap: bool = False
+
+    _random_thresholds: ClassVar[bool] = True
+
+
+@with_parameters
+class ExtraTreesRegressor(_ForestRegressor):
+    """A regression forest that tries one random threshold a feature, and by default gives each tree every row."""
+
+    bootstrap: bool = False
+
+    _random_thresholds: ClassVar[bool] = True

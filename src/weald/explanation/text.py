@@ -1,0 +1,115 @@
+"""A tree as rules that a person can read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from weald.data.schema import Column, Schema
+from weald.estimators.tree import DecisionTree
+from weald.model.tree import Tree
+
+
+def export_text(
+    decision_tree: Any,
+    *,
+    feature_names: Sequence[str] | None = None,
+    max_depth: int | None = None,
+    decimals: int | None = None,
+    show_weights: bool = False,
+) -> str:
+    """The rules of a fitted decision tree, a line for each branch and each leaf.
+
+    Parameters
+    ----------
+    decision_tree
+        A decision tree, or one of an ensemble's `estimators_`.
+    feature_names
+        A name for each column, in place of those that the tree was fitted with.
+    max_depth
+        The most levels of splits to show.
+    decimals
+        How to round numbers. By default they have 12 significant digits in a rule, and 6 in a leaf.
+    show_weights
+        Whether a leaf shows the weight of each class, or its whole weight.
+    """
+    if not isinstance(decision_tree, DecisionTree):
+        name = type(decision_tree).__name__
+        raise ValueError(f"export_text takes one of weald's trees, not a {name}. An ensemble's are its estimators_.")
+    for name, value in {"max_depth": max_depth, "decimals": decimals}.items():
+        if value is not None and not (isinstance(value, int | np.integer) and value >= 0):
+            raise ValueError(f"{name} must be None or a whole number from 0, not {value!r}.")
+    model, tree = decision_tree._fitted_model, decision_tree._scorer.trees[0]
+    schema = model.schema if feature_names is None else _renamed(model.schema, feature_names)
+
+    lines = []
+    waiting = [(0, 0, "")]  # node, depth, and the rule that leads there
+    while waiting:
+        node, depth, rule = waiting.pop()
+        if rule:
+            lines.append("|   " * (depth - 1) + "|--- " + rule)
+        left = int(tree.nodes["left"][node])
+        if left and depth != max_depth:
+            left_rule, right_rule = branch_rules(tree, node, schema, decimals)
+            waiting += [(left + 1, depth + 1, right_rule), (left, depth + 1, left_rule)]
+        else:
+            outcome = _outcome(tree, node, model.classes, decimals, show_weights)
+            lines.append("|   " * depth + "|--- " + ("splits further, " if left else "") + outcome)
+    return "\n".join(lines) + "\n"
+
+
+def branch_rules(tree: Tree, node: int, schema: Schema, decimals: int | None = None) -> tuple[str, str]:
+    """What holds of the rows that go left at this split, and of those that go right."""
+    split = tree.nodes[node]
+    feature, threshold, missing_left = int(split["feature"]), float(split["threshold"]), bool(split["missing_left"])
+    name, column = _printable(schema.feature_names[feature]), schema.columns[schema.feature_columns[feature]]
+    if split["is_categorical"]:
+        listed = ", ".join(_printable(column.levels[code]) for code in tree.listed_levels(node))
+        rules = (f"{name} in {{{listed}}}", f"{name} not in {{{listed}}} or missing")
+        return (rules[1], rules[0]) if missing_left else rules
+    if threshold == np.inf:
+        return f"{name} is not missing", f"{name} is missing"
+    if column.kind == "boolean":
+        left, right = f"{name} is False", f"{name} is True"
+    else:
+        is_instant = column.kind == "date" and schema.feature_names[feature] == column.name
+        bound = _instant(threshold) if is_instant else _number(threshold, decimals, 12)
+        left, right = f"{name} <= {bound}", f"{name} > {bound}"
+    return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
+
+
+def _outcome(tree: Tree, node: int, classes: Any, decimals: int | None, show_weights: bool) -> str:
+    values, weight, n_rows = tree.values[node], tree.nodes["weight"][node], int(tree.nodes["n_rows"][node])
+    details = [f"{n_rows:,} row{'s' * (n_rows != 1)}"]
+    if classes is None:
+        answer = "value: " + ", ".join(_number(value, decimals, 6) for value in values)
+        weights = [weight]
+    else:
+        answer = f"class: {_printable(classes[values.argmax()])}"
+        details.insert(0, f"{values.max():.1%}")
+        weights = list(values * weight)
+    shown = f", weights: [{', '.join(_number(part, decimals, 6) for part in weights)}]" if show_weights else ""
+    return f"{answer} ({' of '.join(details)}){shown}"
+
+
+def _renamed(schema: Schema, names: Sequence[str]) -> Schema:
+    if isinstance(names, str) or len(names) != len(schema.columns):
+        raise ValueError(f"feature_names must be a list of {len(schema.columns)} names, one for each column.")
+    columns: list[Column] = [
+        replace(column, name=str(name)) for column, name in zip(schema.columns, names, strict=True)
+    ]
+    return Schema(tuple(columns), named=True)
+
+
+def _number(value: float, decimals: int | None, digits: int) -> str:
+    return f"{value:.{digits}g}" if decimals is None else f"{value:.{decimals}f}"
+
+
+def _instant(seconds: float) -> str:
+    return str(np.datetime_as_string(np.datetime64(round(seconds * 1e6), "us"), unit="auto")).replace("T", " ")
+
+
+def _printable(value: Any) -> str:
+    """With line breaks and terminal codes spelled out, so that a user's text cannot pass for a rule."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))

@@ -1,0 +1,215 @@
+"""Bagging (Breiman 1996), of which a random forest (Breiman 2001) is a case, and its out-of-bag estimates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.data.training import TrainingSet
+from weald.losses.links import Floats
+from weald.methods.members import fit_member, given_table
+from weald.methods.tree import TreeSettings, grow_trees
+from weald.model.committee import Committee, answer
+from weald.model.model import Scorer
+from weald.model.scorers import TreeSum
+from weald.model.tree import Tree
+
+Seeds = NDArray[np.uint64]
+
+# How the number of members is chosen when it is left open.
+BATCH = 25
+FEWEST, MOST = 100, 300
+MEMBERS_WITHOUT_CURVE = 200  # where no row is ever left out
+LEVEL = 0.02  # the curve is level once the second half of the members took less than this share off the error
+MOST_NODES = 10_000_000  # about half a gigabyte: a large table stops at FEWEST trees, where more would not fit
+
+
+@dataclass(frozen=True)
+class Bags:
+    """The rows of each member. Member m's depend only on m and the seed, so batches and threads do not matter."""
+
+    seed: int
+    n_rows: int
+    n_draws: int
+    with_replacement: bool
+
+    @property
+    def leave_rows_out(self) -> bool:
+        return self.with_replacement or self.n_draws < self.n_rows
+
+    @property
+    def bag(self) -> _kernel.Bag:
+        return _kernel.Bag(self.n_draws if self.leave_rows_out else 0, self.with_replacement)
+
+    def seeds(self, n_members: int) -> Seeds:
+        return np.asarray(np.random.SeedSequence(self.seed).generate_state(n_members, np.uint64), np.uint64)
+
+    def counts(self, seed: int) -> NDArray[np.uint32]:
+        """How often each row is drawn for the member with this seed."""
+        return self.bag.draw(seed, self.n_rows)
+
+
+class Learner(Protocol):
+    """What is bagged. An answer has a row for each case, and a column for each class or just one."""
+
+    def fit(self, seeds: Seeds) -> list[Any]: ...
+
+    def answers(self, members: Sequence[Any], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
+        """Each member's answer for its own list of training rows."""
+
+    def count_nodes(self, members: Sequence[Any]) -> int: ...
+
+    def combine(self, members: Sequence[Any]) -> Scorer: ...
+
+
+@dataclass(frozen=True)
+class TreeLearner:
+    """Trees, grown a batch at a time on shared bins."""
+
+    data: TrainingSet
+    bags: Bags
+    settings: TreeSettings
+    votes: bool
+    prior_vote: float  # the part of a vote that goes to the classes' shares of the whole table
+    n_threads: int
+
+    def fit(self, seeds: Seeds) -> list[Tree]:
+        return grow_trees(self.data, self.settings, seeds, self.n_threads, self.bags.bag)
+
+    def answers(self, members: Sequence[Tree], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
+        trees = self.combine(members)
+        for tree, leaves, some in zip(trees.terms, trees.leaves(self.data.X, self.n_threads).T, rows, strict=True):
+            yield tree.values.take(leaves[some], axis=0)
+
+    def count_nodes(self, members: Sequence[Tree]) -> int:
+        return sum(len(tree.nodes) for tree in members)
+
+    def combine(self, members: Sequence[Tree]) -> TreeSum:
+        n_trees = len(members)
+        return TreeSum(
+            trees=tuple(members),
+            weights=np.ones(n_trees),
+            outputs=np.zeros(n_trees, np.int32),
+            offset=self.prior_vote * class_shares(self.data),
+            n_features=self.data.schema.n_features,
+            divisor=n_trees + self.prior_vote,
+            votes=self.votes,
+        )
+
+
+@dataclass(frozen=True)
+class AnyLearner:
+    """Clones of an estimator, one after another. Each comes with the positions of its columns."""
+
+    data: TrainingSet
+    bags: Bags
+    estimator: Any
+    n_columns: int
+    votes: bool
+
+    def fit(self, seeds: Seeds) -> list[tuple[Any, list[int]]]:
+        return [self._fit_one(seed) for seed in seeds.tolist()]
+
+    def answers(self, members: Sequence[tuple[Any, list[int]]], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
+        for (member, columns), some in zip(members, rows, strict=True):
+            if len(some):
+                yield answer(member, given_table(self.data.take(some), columns), self.data.classes, vote=self.votes)
+            else:
+                yield np.empty((0, self.data.n_classes or 1))
+
+    def count_nodes(self, members: Sequence[Any]) -> int:
+        return 0
+
+    def combine(self, members: Sequence[tuple[Any, list[int]]]) -> Committee:
+        fitted, columns = zip(*members, strict=True)
+        return Committee(fitted, np.ones(len(fitted)), "vote" if self.votes else "mean", self.data.classes, columns)
+
+    def _fit_one(self, seed: int) -> tuple[Any, list[int]]:
+        rng, width = np.random.default_rng(seed), len(self.data.schema.columns)
+        columns = sorted(rng.choice(width, self.n_columns, replace=False).tolist())
+        rows = self.data.take(np.repeat(np.arange(self.data.n_rows), self.bags.counts(seed)))
+        subspace = columns if self.n_columns < width else None
+        return fit_member(self.estimator, rows, columns=subspace, seed=seed % 2**31), columns
+
+
+def class_shares(data: TrainingSet) -> Floats:
+    """Of the weight. A regression has the single entry 0."""
+    if data.classes is None:
+        return np.zeros(1)
+    return np.asarray(np.bincount(data.y, data.weights, data.n_classes) / data.total_weight)
+
+
+class OutOfBag:
+    """For each training row, the mean answer of the members so far that did not see it."""
+
+    def __init__(self, data: TrainingSet, prior_vote: float, keeps_curve: bool) -> None:
+        self.n_members = 0
+        self.curve: list[float] = []  # after each member: the error rate, or the mean squared error
+        self._data, self._prior_vote, self._keeps_curve = data, prior_vote, keeps_curve
+        self._sums = np.tile(prior_vote * class_shares(data)[:, None], data.n_rows)  # a row a class, for speed
+        self._counts = np.zeros(data.n_rows)
+        self._errors = np.zeros(data.n_rows)
+
+    def add(self, rows: NDArray[np.intp], answers: Floats) -> None:
+        self.n_members += 1
+        self._counts[rows] += 1
+        for sums, column in zip(self._sums, answers.T, strict=True):
+            sums[rows] += column
+        if self._keeps_curve:
+            sums, y = self._sums.take(rows, axis=1), self._data.y[rows]
+            if self._data.n_classes:
+                self._errors[rows] = sums.argmax(axis=0) != y
+            else:
+                self._errors[rows] = np.square(sums[0] / self._counts[rows] - y)
+            self.curve.append(self._mean(self._errors))
+
+    def responses(self) -> Floats:
+        """Probabilities or numbers, and NaN for a row that has been in every bag."""
+        means = self._sums / np.where(self._counts > 0, self._counts + self._prior_vote, np.nan)
+        return np.asarray(means.T if self._data.n_classes else means[0])
+
+    def squared_error(self) -> float:
+        """Of probabilities it is the Brier score, which falls far more smoothly than the error rate."""
+        y, responses = self._data.y, self.responses().T
+        if self._data.n_classes:
+            return self._mean(np.square(responses - (y == np.arange(len(responses))[:, None])).sum(axis=0))
+        return self._mean(np.square((responses - y) / (np.ptp(y) or 1)))  # scaled, so that it cannot overflow
+
+    def _mean(self, errors: Floats) -> float:
+        heard = self._counts > 0
+        weights = None if self._data.weights is None else self._data.weights[heard]
+        return float(np.average(errors[heard], weights=weights)) if heard.any() else np.nan
+
+
+def bag(learner: Learner, bags: Bags, members: list[Any], n_members: int, out_of_bag: OutOfBag | None) -> None:
+    """Add to `members` until there are `n_members`, and bring the out-of-bag answers up to that many."""
+    seeds = bags.seeds(n_members)
+    if len(members) < n_members:
+        members += learner.fit(seeds[len(members) :])
+    if out_of_bag is not None:
+        for first in range(out_of_bag.n_members, n_members, BATCH):
+            batch = slice(first, min(first + BATCH, n_members))
+            left_out = [np.flatnonzero(bags.counts(seed) == 0) for seed in seeds[batch].tolist()]
+            for rows, answers in zip(left_out, learner.answers(members[batch], left_out), strict=True):
+                out_of_bag.add(rows, answers)
+
+
+def bag_until_level(learner: Learner, bags: Bags, members: list[Any], out_of_bag: OutOfBag | None) -> None:
+    """Add to `members` until the out-of-bag error levels off.
+
+    The error that is due to having only M members falls as 1 / M, so what the second half of the members took off
+    is all that any number more could.
+    """
+    n_members = MEMBERS_WITHOUT_CURVE
+    if out_of_bag is not None:
+        errors = {}
+        for n_members in range(2 * BATCH, MOST + 1, BATCH):
+            bag(learner, bags, members, n_members, out_of_bag)
+            errors[n_members] = error = out_of_bag.squared_error()
+            still_falls = errors.get(n_members / 2, np.inf) > error * (1 + LEVEL)
+            if n_members >= FEWEST and (not still_falls or learner.count_nodes(members[:n_members]) > MOST_NODES):
+                break
+    bag(learner, bags, members, max(n_members, len(members)), out_of_bag)
