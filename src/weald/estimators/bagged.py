@@ -55,7 +55,7 @@ class Bagged(TreeEnsemble):
     @property
     def in_bag_counts_(self) -> NDArray[np.uint32]:
         """How often each member (a row here) drew each row of the training table (a column here)."""
-        n_members, draws = self.n_estimators_, self._draws_
+        n_members, draws = self.n_estimators_, self.draws_
         bags = Bags(**draws["bags"])
         counts = np.zeros((n_members, draws["n_given_rows"]), np.uint32)
         for of_member, seed in zip(counts, bags.seeds(n_members).tolist(), strict=True):
@@ -86,7 +86,7 @@ class Bagged(TreeEnsemble):
 
     def _fit(self, data: TrainingSet, **extras: Any) -> Model:
         resumes = self.__sklearn_is_fitted__()
-        bags = self._bags(data, self._draws_["bags"]["seed"] if resumes else self._seed())
+        bags = self._bags(data, self.draws_["bags"]["seed"] if resumes else self._seed())
         draws = {"bags": asdict(bags), "fingerprint": _fingerprint(data), "n_given_rows": data.n_given_rows}
         learner = self._learner(data, bags)
         members = self._members_to_resume(data, draws, learner) if resumes else []
@@ -104,7 +104,7 @@ class Bagged(TreeEnsemble):
             delattr(self, stale)
         if out_of_bag is not None:
             self._keep_out_of_bag(data, out_of_bag)
-        self._draws_: dict[str, Any] = draws | {"kept": data.kept}
+        self.draws_: dict[str, Any] = draws | {"kept": data.kept}
         return Model(data.schema, data.classes, learner.combine(members))
 
     def _bags(self, data: TrainingSet, seed: int) -> Bags:
@@ -121,7 +121,7 @@ class Bagged(TreeEnsemble):
         model, members = self._fitted_model, self._members()
         same_kind = isinstance(model.scorer, Committee) == isinstance(learner, AnyLearner)
         same_table = model.schema == data.schema and np.array_equal(np.asarray(model.classes), np.asarray(data.classes))
-        if not (same_kind and same_table and all(self._draws_[name] == value for name, value in draws.items())):
+        if not (same_kind and same_table and all(self.draws_[name] == value for name, value in draws.items())):
             raise ValueError(
                 "warm_start adds members to the last fit, so the rows, the estimator, bootstrap and max_samples must "
                 "be the same. Set warm_start=False to start afresh."

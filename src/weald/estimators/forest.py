@@ -60,16 +60,16 @@ class _ForestRegressor(_Forest, Regressor):
         forest, levels = self._trees, np.asarray(quantiles)
         if levels.dtype.kind not in "iuf" or levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"quantiles must be a level from 0 to 1, or a list of them, not {quantiles!r}.")
-        if self._leaf_targets_ is None:
+        if self.leaf_targets_ is None:
             raise ValueError("predict_quantiles needs the targets in each leaf: fit the forest with keep_targets=True.")
-        found = forest_quantiles(forest, self._leaf_targets_, self.apply(X), levels.astype(np.float64).ravel())
+        found = forest_quantiles(forest, self.leaf_targets_, self.apply(X), levels.astype(np.float64).ravel())
         return found if levels.ndim else found[:, 0]
 
     def _fit(self, data: TrainingSet, **extras: Any) -> Model:
         model = super()._fit(data)
         assert isinstance(model.scorer, TreeSum)
         n_threads = count_threads(self.n_jobs)
-        self._leaf_targets_ = find_leaf_targets(model.scorer, data, n_threads) if self.keep_targets else None
+        self.leaf_targets_ = find_leaf_targets(model.scorer, data, n_threads) if self.keep_targets else None
         return model
 
 
