@@ -1,0 +1,132 @@
+"""Compare the methods on a table, and hand back the one to use."""
+
+import math
+import warnings
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
+from weald.evaluation.catalogue import BASELINE
+from weald.evaluation.contest import Contest, Progress
+from weald.evaluation.entrants import enter, name_methods
+from weald.evaluation.problem import pose
+from weald.evaluation.results import Results
+from weald.evaluation.splits import Fold, outer_folds, split_off_test, with_implied_time
+
+
+class Comparison(Results):
+    """What `compare` found. Wherever a `method` may be left out, it is the winner."""
+
+    def refit(self, method: str | None = None) -> Any:
+        """The method fitted on all the rows, a final hold-out included, and filtered and tuned as in the folds."""
+        return self.fit(method, self.problem.usable_rows)
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write the comparison as one HTML page that needs no network."""
+        from weald.report import write_report  # matplotlib is slow to import
+
+        write_report(self, path)
+
+    def _repr_html_(self) -> str:
+        from weald.report import notebook_view
+
+        return notebook_view(self)
+
+    def __repr__(self) -> str:
+        table = self.summary().to_string(index=False, float_format="{:.4g}".format)
+        return f"Comparison by {self.metric} over {len(self.folds)} folds. The winner is {self.winner}.\n{table}"
+
+
+def compare(
+    X: Any,
+    y: Any,
+    *,
+    methods: Any = None,
+    task: str = "auto",
+    metric: Any = None,
+    cv: Any = 5,
+    n_repeats: int = 2,
+    test_size: float | None = None,
+    tune: bool = False,
+    good_enough: float | None = None,
+    drop_correlated: float | None = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Score each method on the same folds, beside a baseline that ignores the features.
+
+    Parameters
+    ----------
+    X, y
+        The table and its target. They, and everything else that has a value a row, go by position.
+    methods : list or dict, optional
+        Any of "tree", "bagging", "forest", "extra_trees", "adaboost", "boosting" and "blend", scikit-learn estimators
+        and pipelines, and (name, estimator) pairs. By default, every name but "extra_trees".
+    task : "auto", "classification" or "regression"
+        Whether the target holds classes or numbers.
+    metric : str or scorer, optional
+        What ranks the methods: "log_loss" (the default), "accuracy", "balanced_accuracy", "kappa", "f1", "auc" or
+        "brier"; "rmse" (the default), "mae" or "r2"; or a scikit-learn scorer or its name.
+    cv : int, splitter or list of (train, test) rows
+        The folds. A number gives shuffled folds, stratified by class.
+    n_repeats : int
+        How often a number of folds is drawn afresh. Splitters and folds in time order are not repeated.
+    test_size : float or int, optional
+        A share or count of the rows to keep out of the folds, and to score each method on once, at the end.
+    tune : bool
+        Tune each method that is given by name, within each fold.
+    good_enough : float, optional
+        Go from the simplest method upward, and stop at the first whose mean reaches this score.
+    drop_correlated : float, optional
+        Apply `CorrelationFilter` with this cutoff, within each fold.
+    groups : array, optional
+        Rows with the same value stay on one side of every split.
+    time : array of dates or numbers, optional
+        Every split trains on earlier rows and tests on later ones.
+    sample_weight : array, optional
+        Weights, for both fitting and scoring.
+    positive : label, optional
+        Which of two classes is the positive one. By default, the rarer.
+    random_state : int, RandomState or None
+        The seed of the folds, and of each estimator that has none of its own.
+    n_jobs : int, optional
+        The number of threads. None uses the cores that the process may use.
+    progress : callable, optional
+        Called as `progress(done, total)` whenever a method finishes a fold.
+
+    Returns
+    -------
+    Comparison
+    """
+    check_jobs(n_jobs)
+    if good_enough is not None and (not isinstance(good_enough, Real) or math.isnan(good_enough)):
+        raise ValueError(f"good_enough must be a score, not {good_enough!r}.")
+    named, seed = name_methods(methods), draw_seed(random_state)
+    task = settle_task(task, named.values())
+    problem = pose(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
+    entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=seed)
+    test = None if test_size is None else Fold(-1, -1, *split_off_test(problem, test_size, seed))
+    folds = outer_folds(problem, problem.usable_rows if test is None else test.train, cv, n_repeats, seed)
+    contest = Contest(with_implied_time(problem, folds), entrants, folds, test, n_jobs)
+    result = Comparison(contest, contest.run(good_enough, progress))
+    _announce_failures(result)
+    return result
+
+
+def _announce_failures(result: Comparison) -> None:
+    scores, failures = result.scores, result.failures
+    scores = scores[(scores["method"] != BASELINE) & (scores["metric"] == result.metric)]
+    errors = {name: group["error"] for name, group in failures.groupby("method", sort=False)}
+    if scores.empty:
+        name = next(name for name in errors if name != BASELINE)
+        raise ValueError(f"Every method failed. {name}: {errors[name].iloc[0]}")
+    if scores["value"].isna().all():
+        raise ValueError(f"{result.metric} is undefined in every fold. Use fewer folds, or another metric.")
+    for name, messages in errors.items():
+        warnings.warn(f"{name} failed in {len(messages)} of its fits. {messages.iloc[0]}", stacklevel=3)

@@ -1,0 +1,38 @@
+"""The checks of the arguments that `compare` and `tune` share."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import check_random_state
+
+from weald.data.threads import count_threads
+
+
+def check_jobs(n_jobs: Any) -> int:
+    """The number of threads."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0 or int(n_jobs) > 4096):
+        raise ValueError(f"n_jobs must be None, 1 to 4096, or negative to count back from all cores, not {n_jobs!r}.")
+    return count_threads(None if n_jobs is None else int(n_jobs))
+
+
+def draw_seed(random_state: Any) -> int:
+    """One number that repeats the whole run."""
+    drawn = check_random_state(random_state).randint(2**31 - 1)
+    return int(random_state if isinstance(random_state, Integral) else drawn)
+
+
+def settle_task(task: str, methods: Iterable[Any]) -> str:
+    """Estimators among the methods tell classes from numbers more surely than the target's values do."""
+    for estimator in methods:
+        if isinstance(estimator, str):
+            continue
+        is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+        if not is_estimator or not (is_classifier(estimator) or is_regressor(estimator)):
+            raise ValueError(f"A method is a name, or a scikit-learn classifier or regressor, not {estimator!r}.")
+        own = "classification" if is_classifier(estimator) else "regression"
+        if task not in ("auto", own):
+            raise ValueError(f"{type(estimator).__name__} is for {own}, but the task is {task}.")
+        task = own
+    return task

@@ -1,0 +1,151 @@
+"""How good a set of held-out predictions is.
+
+These equal scikit-learn's metrics, without the checks that would outweigh the fits when every round of a booster is
+scored. A metric that the rows leave undefined, such as AUC on one class, is NaN.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.data.target import Task
+from weald.losses.links import Floats
+
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A model's predictions beside the truth. Classes are positions in the sorted labels."""
+
+    y: NDArray[Any]
+    weights: Floats | None
+    predicted: NDArray[Any]
+    probabilities: Floats | None = None
+    n_classes: int = 0
+    positive: int | None = None  # only where there are two classes
+
+    @property
+    def responses(self) -> Floats:
+        """What a blend averages."""
+        return self.predicted if self.probabilities is None else self.probabilities
+
+    def mean(self, values: NDArray[Any]) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    @cached_property
+    def totals(self) -> tuple[Floats, Floats, Floats]:
+        """For each class, the weight of the rows that are of it, that are called so, and both."""
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        right = self.y == self.predicted
+        return (
+            np.asarray(np.bincount(self.y, weights, self.n_classes), np.float64),
+            np.asarray(np.bincount(self.predicted, weights, self.n_classes), np.float64),
+            np.asarray(np.bincount(self.y[right], weights[right], self.n_classes), np.float64),
+        )
+
+
+def accuracy(answers: Answers) -> float:
+    return answers.mean(answers.y == answers.predicted)
+
+
+def balanced_accuracy(answers: Answers) -> float:
+    actual, _, right = answers.totals
+    return float(np.mean(right[actual > 0] / actual[actual > 0]))
+
+
+def kappa(answers: Answers) -> float:
+    actual, called, _ = answers.totals
+    if np.count_nonzero(actual) < 2:
+        return math.nan
+    by_chance = float(np.sum(actual / actual.sum() * called / actual.sum()))
+    return (accuracy(answers) - by_chance) / (1 - by_chance)
+
+
+def f1(answers: Answers) -> float:
+    """Of the positive class, or the mean over the classes."""
+    actual, called, right = answers.totals
+    if answers.positive is not None and not actual[answers.positive]:
+        return math.nan
+    chosen = actual + called > 0 if answers.positive is None else answers.positive
+    return float(np.mean(2 * right[chosen] / (actual + called)[chosen]))
+
+
+def auc(answers: Answers) -> float:
+    """Of the positive class, or the mean over the classes of each against the rest."""
+    present = np.flatnonzero(answers.totals[0]).tolist()
+    if len(present) < 2:
+        return math.nan
+    chosen = present if answers.positive is None else [answers.positive]
+    return float(np.mean([_area(answers.y == k, answers.responses[:, k], answers.weights) for k in chosen]))
+
+
+def _area(is_positive: NDArray[np.bool_], scores: Floats, weights: Floats | None) -> float:
+    """The chance that a positive row outranks a negative one. A tie counts half."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    weights = np.ones(len(scores)) if weights is None else weights
+    positives, negatives = np.bincount(ranks, weights * is_positive), np.bincount(ranks, weights * ~is_positive)
+    return float(np.sum(positives / positives.sum() * (negatives.cumsum() - negatives / 2)) / negatives.sum())
+
+
+def log_loss(answers: Answers) -> float:
+    of_the_truth = answers.responses[np.arange(len(answers.y)), answers.y]
+    return -answers.mean(_kernel.log(np.clip(of_the_truth, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
+
+
+def brier(answers: Answers) -> float:
+    """Summed over the classes. Two classes have the same error, which counts once."""
+    errors = answers.responses - (answers.y[:, None] == np.arange(answers.n_classes))
+    return answers.mean(np.square(errors).sum(axis=1)) / (2 if answers.n_classes == 2 else 1)
+
+
+def rmse(answers: Answers) -> float:
+    return math.sqrt(answers.mean(np.square(answers.y - answers.predicted)))
+
+
+def mae(answers: Answers) -> float:
+    return answers.mean(np.abs(answers.y - answers.predicted))
+
+
+def r2(answers: Answers) -> float:
+    variance = answers.mean(np.square(answers.y - answers.mean(answers.y)))
+    return 1 - answers.mean(np.square(answers.y - answers.predicted)) / variance if np.ptp(answers.y) else math.nan
+
+
+class Metric(NamedTuple):
+    function: Callable[[Answers], float]
+    greater_is_better: bool
+    bounds: tuple[float, float]
+    needs_probabilities: bool = False
+
+    def __call__(self, answers: Answers) -> float:
+        return math.nan if self.needs_probabilities and answers.probabilities is None else self.function(answers)
+
+
+METRICS: dict[Task, dict[str, Metric]] = {
+    "classification": {
+        "log_loss": Metric(log_loss, False, (0, math.inf), needs_probabilities=True),
+        "accuracy": Metric(accuracy, True, (0, 1)),
+        "auc": Metric(auc, True, (0, 1), needs_probabilities=True),
+        "balanced_accuracy": Metric(balanced_accuracy, True, (0, 1)),
+        "kappa": Metric(kappa, True, (-1, 1)),
+        "f1": Metric(f1, True, (0, 1)),
+        "brier": Metric(brier, False, (0, 2), needs_probabilities=True),
+    },
+    "regression": {
+        "rmse": Metric(rmse, False, (0, math.inf)),
+        "mae": Metric(mae, False, (0, math.inf)),
+        "r2": Metric(r2, True, (-math.inf, 1)),
+    },
+}
+# The first ranks the methods unless another is asked for, and the rest stand beside it in a summary.
+USUAL_METRICS: dict[Task, tuple[str, ...]] = {
+    "classification": ("log_loss", "accuracy", "auc"),
+    "regression": ("rmse", "mae", "r2"),
+}

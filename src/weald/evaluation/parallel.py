@@ -1,0 +1,61 @@
+"""Many fits on the same folds, spread over threads or over whatever backend joblib has been given."""
+
+import warnings
+from collections.abc import Callable, Generator, Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias, TypeVar
+
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+
+from weald.data.schema import UnseenCategoryWarning
+from weald.data.threads import count_threads
+from weald.evaluation.fitting import filtered
+from weald.evaluation.problem import Problem
+from weald.evaluation.splits import Fold
+
+Result = TypeVar("Result")
+Job: TypeAlias = Callable[[Problem, Problem, int], Result]  # takes training rows, test rows and a number of threads
+
+
+def spread(
+    jobs: Sequence[Sequence[Job[Result]]],
+    problem: Problem,
+    folds: Sequence[Fold],
+    cutoff: float | None,
+    n_jobs: int | None,
+) -> Generator[tuple[int, int, Result], None, None]:
+    """Do each fold's jobs, and yield the positions of the fold and the job with each result, as it is finished."""
+    is_local = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+    n_threads = count_threads(n_jobs)
+    # Workers start on different folds, so that none bins what another is binning, and few folds are open at a time.
+    turns = sorted((f // n_threads, j, f) for f in range(len(folds)) for j in range(len(jobs[f])))
+    n_workers = min(n_threads, len(turns)) if is_local else n_jobs or -1
+    share = n_threads // n_workers if is_local else None
+    bench = _Bench(problem, folds, cutoff, n_open=n_threads)
+    parallel = Parallel(n_workers, prefer="threads", batch_size=1, return_as="generator_unordered")
+    # A rare category is bound to be absent from some fold's training rows.
+    with warnings.catch_warnings(action="ignore", category=UnseenCategoryWarning):
+        yield from parallel(delayed(_do)(bench, f, j, jobs[f][j], share) for _, j, f in turns)
+
+
+def _do(bench: "_Bench", f: int, j: int, job: Job[Result], n_jobs: int | None) -> tuple[int, int, Result]:
+    train, test = bench.fold(f)
+    return f, j, job(train, test, count_threads(n_jobs))
+
+
+class _Bench:
+    """All that is big. A cluster's worker is sent it once, and prepares the folds that it needs."""
+
+    def __init__(self, problem: Problem, folds: Sequence[Fold], cutoff: float | None, n_open: int) -> None:
+        self._arguments = (problem, folds, cutoff, n_open)
+        self.fold = lru_cache(n_open)(
+            lambda f: filtered(cutoff, problem.take(folds[f].train), problem.take(folds[f].test))
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Bench, self._arguments
+
+    def __sizeof__(self) -> int:
+        """Joblib scatters an argument, rather than packing it with each task, only if Dask takes it to be big."""
+        return max(2**12, 16 * int(self._arguments[0].data.X.size))
