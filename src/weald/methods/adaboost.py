@@ -54,17 +54,25 @@ class Booster:
         while len(self.members) < n_rounds and not self.has_ended:
             member, losses, error = self._fit_acceptable_member()
             if not self._accepts(error):
-                self.has_ended, self.refused = True, (member, error)
+                self.has_ended = True
+                if not (self.members or self.data.n_classes or self.rules.max_error):
+                    self._add(member, 1.0, error)  # R2's error is relative, so a high one need not mean a bad fit
                 return
             vote = self._vote(error)
-            self.members.append(member)
-            self.votes.append(vote)
-            self.errors.append(error)
+            self._add(member, vote, error)
             self.has_ended = error == 0  # no row is left to attend to
             self._reweigh(vote, losses)
 
     def scorer(self, divisor: float = 1.0) -> Scorer:
         return self.learner.combine(self.data, self.members, np.array(self.votes), divisor)
+
+    def usual_temperature(self) -> float:
+        return 1.0
+
+    def _add(self, member: Any, vote: float, error: float) -> None:
+        self.members.append(member)
+        self.votes.append(vote)
+        self.errors.append(error)
 
     def _fit_acceptable_member(self) -> tuple[Any, Floats, float]:
         """Or the last that was tried. A retry always resamples, since the same weights would give the same member."""

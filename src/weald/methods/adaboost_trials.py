@@ -1,0 +1,87 @@
+"""Choosing AdaBoost's learner, rounds and temperature on held-out rows."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from weald import _kernel
+from weald.data.folds import Fold
+from weald.data.threads import map_in_threads
+from weald.data.training import TrainingSet
+from weald.losses.links import Floats
+from weald.methods.adaboost import Booster, Rules
+from weald.methods.members import count_evidence
+from weald.methods.weak_learners import Learner
+
+ROUNDS = (12, 25, 50, 100, 200, 400, 800)
+_LEAST_ROUNDS = 100  # before which the loss is too noisy to show that it has levelled off
+_LEAST_GAIN = 0.005  # the share of the loss that doubling the rounds must remove for another doubling to be tried
+_ENOUGH_TESTS = 1000  # held-out rows
+_STEP = 1.05
+_SHARPNESSES = 0.1 * np.full(200, _STEP).cumprod()
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    learner: Learner
+    n_rounds: int
+    loss: float  # log loss, or RMSE
+    sharpness: float  # what turns the classes' shares of the vote into logits
+    held_out: Floats  # a row for each training row, NaN where no fold tests it
+
+
+def enough_folds(folds: list[Fold]) -> list[Fold]:
+    """The first few, which between them test enough rows to choose by."""
+    tested = np.cumsum([len(test) for _, test in folds])
+    return folds[: int(np.searchsorted(tested, _ENOUGH_TESTS)) + 1]
+
+
+def best_trial(
+    data: TrainingSet, learners: Sequence[Learner], rules: Rules, folds: list[Fold], seed: int, n_threads: int
+) -> Trial | None:
+    """None if there is no fold on which a learner beats chance."""
+    parts = [(data.take(train), data.take(test), test) for train, test in folds]
+    trials = []
+    for learner in learners:
+        boosters = [Booster(train, learner, rules, seed + 1 + k) for k, (train, _, _) in enumerate(parts)]
+        least = np.inf
+        for n_rounds in ROUNDS:
+            map_in_threads(partial(Booster.run_to, n_rounds=n_rounds), boosters, n_threads)
+            scores = np.full((data.n_rows, data.n_classes or 1), np.nan)
+            for booster, (_, tested, rows) in zip(boosters, parts, strict=True):
+                if booster.members:
+                    scores[rows] = booster.scorer(sum(booster.votes)).scores(learner.table(tested), n_threads)
+            if np.isnan(scores).all():
+                break
+            trials.append(trial := Trial(learner, n_rounds, *_judge(scores, data)))
+            if n_rounds >= _LEAST_ROUNDS and trial.loss >= least * (1 - _LEAST_GAIN):
+                break
+            least = min(least, trial.loss)
+    return min(reversed(trials), key=lambda trial: trial.loss, default=None)
+
+
+def _judge(scores: Floats, data: TrainingSet) -> tuple[float, float, Floats]:
+    """The loss, sharpness and responses of held-out vote shares, or numbers."""
+    rows = np.flatnonzero(~np.isnan(scores[:, 0]))
+    known, y, evidence = scores[rows], data.y[rows], count_evidence(data)[rows]
+    if not data.n_classes:
+        errors = np.abs(known[:, 0] - y)
+        scale = errors.max() or 1
+        return scale * np.sqrt(np.average(np.square(errors / scale), weights=evidence)), 1.0, scores[:, 0]
+
+    # Laplace's rule: a few rows that are all right must not teach certainty.
+    doubt = 1 / (evidence.sum() + data.n_classes)
+    targets = doubt + (1 - data.n_classes * doubt) * (y[:, None] == np.arange(data.n_classes))
+
+    def log_loss(sharpness: float) -> float:
+        logs = _kernel.log(_kernel.softmax(sharpness * known)).reshape(known.shape)
+        return -float(np.average((targets * logs).sum(axis=1), weights=evidence))
+
+    # The loss is convex in the sharpness, so the best is the first that the next does not improve on.
+    best = bisect_left(_SHARPNESSES[:-1], True, key=lambda each: log_loss(each * _STEP) >= log_loss(each))
+    sharpness = float(_SHARPNESSES[best])
+    scores[rows] = _kernel.softmax(sharpness * known)
+    return log_loss(sharpness), sharpness, scores
