@@ -18,7 +18,7 @@ from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.estimators.tree_models import TreeEnsemble
 from weald.losses.links import Floats
 from weald.methods.adaboost import R2_LOSSES, Booster, Rules
-from weald.methods.adaboost_trials import Trial, best_trial, enough_folds
+from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untried_sharpness
 from weald.methods.members import check_member, count_evidence, fit_parameter, limited_by_members
 from weald.methods.tree import TreeSettings
 from weald.methods.weak_learners import EstimatorLearner, Learner, TreeLearner
@@ -80,7 +80,8 @@ class AdaBoost(TreeEnsemble):
         self._held_out = trial.held_out if trial else None
         if not data.n_classes:
             return Model(data.schema, None, booster.scorer())
-        self.temperature_ = sum(booster.votes) / trial.sharpness if trial else booster.usual_temperature()
+        sharpness = trial.sharpness if trial else untried_sharpness(booster, count_threads(self.n_jobs))
+        self.temperature_ = sum(booster.votes) / sharpness
         return Model(data.schema, data.classes, booster.scorer(self.temperature_), "softmax")
 
     def _try(self, data: TrainingSet, learners: list[Learner], rules: Rules, seed: int) -> Trial | None:

@@ -66,8 +66,9 @@ class Booster:
     def scorer(self, divisor: float = 1.0) -> Scorer:
         return self.learner.combine(self.data, self.members, np.array(self.votes), divisor)
 
-    def usual_temperature(self) -> float:
-        return 1.0
+    def vote_shares(self, rows: TrainingSet, n_threads: int) -> Floats:
+        """Each class's share of the vote for these rows. In regression, the weighted median."""
+        return self.scorer(sum(self.votes)).scores(self.learner.table(rows), n_threads)
 
     def _add(self, member: Any, vote: float, error: float) -> None:
         self.members.append(member)

@@ -4,8 +4,10 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.folds import Fold
@@ -15,11 +17,13 @@ from weald.losses.links import Floats
 from weald.methods.adaboost import Booster, Rules
 from weald.methods.members import count_evidence
 from weald.methods.weak_learners import Learner
+from weald.model.committee import as_votes
 
 ROUNDS = (12, 25, 50, 100, 200, 400, 800)
 _LEAST_ROUNDS = 100  # before which the loss is too noisy to show that it has levelled off
 _LEAST_GAIN = 0.005  # the share of the loss that doubling the rounds must remove for another doubling to be tried
 _ENOUGH_TESTS = 1000  # held-out rows
+_MEAN_LOG_ODDS = 4.0  # of the winner over the runner-up; from 4 to 5 did best on real tables, from stumps to 48 leaves
 _STEP = 1.05
 _SHARPNESSES = 0.1 * np.full(200, _STEP).cumprod()
 
@@ -53,7 +57,7 @@ def best_trial(
             scores = np.full((data.n_rows, data.n_classes or 1), np.nan)
             for booster, (_, tested, rows) in zip(boosters, parts, strict=True):
                 if booster.members:
-                    scores[rows] = booster.scorer(sum(booster.votes)).scores(learner.table(tested), n_threads)
+                    scores[rows] = booster.vote_shares(tested, n_threads)
             if np.isnan(scores).all():
                 break
             trials.append(trial := Trial(learner, n_rounds, *_judge(scores, data)))
@@ -63,25 +67,38 @@ def best_trial(
     return min(reversed(trials), key=lambda trial: trial.loss, default=None)
 
 
+def untried_sharpness(booster: Booster, n_threads: int) -> float:
+    """With no held-out rows: the best on the training rows, within a bound, since their margins flatter the vote."""
+    data = booster.data
+    shares = booster.vote_shares(data, n_threads)
+    evidence, ranked = count_evidence(data), np.sort(shares, axis=1)
+    margin = float(np.average(ranked[:, -1] - ranked[:, -2], weights=evidence)) if data.n_classes > 1 else 1.0
+    sharpness, _ = _calibrate(shares, data.y, evidence)
+    return min(sharpness, _MEAN_LOG_ODDS / (margin or 1))
+
+
 def _judge(scores: Floats, data: TrainingSet) -> tuple[float, float, Floats]:
-    """The loss, sharpness and responses of held-out vote shares, or numbers."""
+    """The loss, sharpness and responses of held-out shares of the vote, or numbers."""
     rows = np.flatnonzero(~np.isnan(scores[:, 0]))
     known, y, evidence = scores[rows], data.y[rows], count_evidence(data)[rows]
     if not data.n_classes:
         errors = np.abs(known[:, 0] - y)
         scale = errors.max() or 1
         return scale * np.sqrt(np.average(np.square(errors / scale), weights=evidence)), 1.0, scores[:, 0]
+    sharpness, loss = _calibrate(known, y, evidence)
+    scores[rows] = _kernel.softmax(sharpness * known)
+    return loss, sharpness, scores
 
-    # Laplace's rule: a few rows that are all right must not teach certainty.
-    doubt = 1 / (evidence.sum() + data.n_classes)
-    targets = doubt + (1 - data.n_classes * doubt) * (y[:, None] == np.arange(data.n_classes))
+
+def _calibrate(shares: Floats, y: NDArray[Any], evidence: Floats) -> tuple[float, float]:
+    """The sharpness of least log loss, and that loss."""
+    n_classes = shares.shape[1]
+    doubt = 1 / (evidence.sum() + n_classes)  # Laplace's rule: a few rows that are all right do not teach certainty
+    targets = (doubt + (1 - n_classes * doubt) * as_votes(y, n_classes)) * (evidence / evidence.sum())[:, None]
 
     def log_loss(sharpness: float) -> float:
-        logs = _kernel.log(_kernel.softmax(sharpness * known)).reshape(known.shape)
-        return -float(np.average((targets * logs).sum(axis=1), weights=evidence))
+        return -float((targets.ravel() * _kernel.log(_kernel.softmax(sharpness * shares))).sum())
 
     # The loss is convex in the sharpness, so the best is the first that the next does not improve on.
     best = bisect_left(_SHARPNESSES[:-1], True, key=lambda each: log_loss(each * _STEP) >= log_loss(each))
-    sharpness = float(_SHARPNESSES[best])
-    scores[rows] = _kernel.softmax(sharpness * known)
-    return log_loss(sharpness), sharpness, scores
+    return float(_SHARPNESSES[best]), log_loss(_SHARPNESSES[best])
