@@ -18,7 +18,7 @@ with atheris.instrument_imports(include=["weald"]):
     from weald.data.reading import ReadOptions, read, read_batches
 
 TEXTS = [
-    "city,size,ok\nZürich,1.5,true\n\"Smith, J\",-2e3,FALSE\nO'Hare,NA,\n",
+    'city,size,ok\nZürich,1.5,true\n"Smith, J",-2e3,FALSE\nO\'Hare,NA,\n',
     "Sales\n\nzip;sum;day\n00536;1.234,5;31.01.2024\n10001;(12 €);01.02.2024\nTotal;3;\n",
     "when\tshare\tat\n2024-01-31T08:00+01:00\t12%\t8:30 pm\n31 Jan 2024\t-\t08:30\n",
     'a|b\n"x\ny"|$1,234.5\nz|#N/A\n',

@@ -17,7 +17,7 @@ from weald.data.cells import Level
 from weald.data.containers import Matrix, SparseTable, Table, float_type, open_table
 from weald.data.encoding import BOOLEAN_LEVELS, Column, Kind, learn_column
 
-__all__ = ["Column", "Matrix", "Schema", "UnseenCategoryWarning", "learn_schema"]
+__all__ = ["Column", "Matrix", "Schema", "Unseen", "UnseenCategoryWarning", "learn_schema"]
 
 _FLOATS = frozenset((np.dtype(np.float32), np.dtype(np.float64)))
 _SHOWN = 5  # names or values in one message
@@ -75,7 +75,7 @@ class Schema:
         else:
             matrix = self._encode_table(open_table(X), unseen)
         if unseen:
-            self._report(unseen, strict)
+            self.report_unseen(unseen, strict)
         return matrix
 
     def locate(self, table: Table) -> Sequence[int]:
@@ -173,7 +173,7 @@ class Schema:
             unseen[index] = new
         return first
 
-    def _report(self, unseen: Unseen, strict: bool) -> None:
+    def report_unseen(self, unseen: Unseen, strict: bool) -> None:
         details = "; ".join(_describe_unseen(self.columns[index], levels) for index, levels in unseen.items())
         if strict:
             raise ValueError(f"Categories not seen in training: {details}. Correct them, or make them missing.")

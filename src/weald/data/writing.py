@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BufferedIOBase
 from itertools import chain
@@ -30,8 +30,7 @@ def atomic_write(destination: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         with _create(path, "wb", destination) as file:
             yield file
         return
-    path = path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    path, draft = _real(path), _draft_of(path)
     try:
         with _create(draft, "xb", destination) as file:
             if path.exists():
@@ -50,6 +49,38 @@ def _create(path: Path, mode: Literal["wb", "xb"], destination: str | os.PathLik
         return path.open(mode)
     except OSError as error:
         raise ValueError(f"Cannot write {os.fspath(destination)!r}: {error.strerror}.") from error
+
+
+def check_destinations(outputs: Sequence[str], inputs: Sequence[str]) -> None:
+    """Refuse, before the work is done, an output that could not be written or that is another file of the same run."""
+    for position, output in enumerate(outputs):
+        path = Path(output).expanduser()
+        if path.is_dir() or output.endswith(os.sep) or output == "-":
+            raise ValueError(f"Cannot write {output!r}: it must name a file.")
+        if path.exists() and not path.is_file():
+            continue
+        for other in [*inputs, *outputs[:position]]:
+            if _is_same_file(path, other):
+                raise ValueError(f"The output {output!r} would overwrite {other!r}. Choose another name.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise ValueError(f"Cannot write {output!r}: it is read-only.")
+        trial = _draft_of(path)
+        _create(trial, "xb", output).close()
+        trial.unlink()
+
+
+def _is_same_file(path: Path, other: str) -> bool:
+    """By any link, and through standard input too."""
+    twin = Path("/dev/stdin" if other == "-" else other).expanduser()
+    return path.samefile(twin) if path.exists() and twin.exists() else _real(path) == _real(twin)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises RuntimeError at a loop of links
+
+
+def _draft_of(path: Path) -> Path:
+    return _real(path).with_name(f".{secrets.token_hex(8)}.part")
 
 
 def write_table(frames: Iterable[pd.DataFrame], destination: str | os.PathLike[str]) -> None:
@@ -84,15 +115,18 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
 
 
 def _write_text(tables: Iterator[pa.Table], file: BinaryIO | BufferedIOBase, separator: str) -> None:
+    on_screen = not isinstance(file, gzip.GzipFile) and file.isatty()
     for number, table in enumerate(tables):
         if number == 0:
-            file.write(_lines([pa.array([name]) for name in table.column_names], separator))
-        file.write(_lines(table.columns, separator))
+            file.write(_lines([pa.array([name]) for name in table.column_names], separator, on_screen))
+        file.write(_lines(table.columns, separator, on_screen))
 
 
-def _lines(columns: list[pa.Array], separator: str) -> bytes:
+def _lines(columns: list[pa.Array], separator: str, on_screen: bool) -> bytes:
     gap = '""' if len(columns) == 1 else ""  # an empty line would not count as a row
     lines = pc.binary_join_element_wise(*(_cells(column).fill_null(gap) for column in columns), separator)
+    if on_screen:  # where a control character is a command
+        lines = pc.replace_substring_regex(lines, r"[^\PC\t]", "\N{REPLACEMENT CHARACTER}")
     return "\n".join([*lines.to_pylist(), ""]).encode()
 
 
@@ -100,6 +134,9 @@ def _cells(values: pa.Array) -> pa.Array:
     text = values.cast(pa.string())
     if pa.types.is_boolean(values.type):
         return pc.ascii_capitalize(text)
+    if pa.types.is_floating(values.type):  # a label 1.0 is not to come back as 1
+        is_bare = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+        return pc.if_else(is_bare, pc.binary_join_element_wise(text, ".0", ""), text)
     if pa.types.is_primitive(values.type):
         return text
     alive = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS))

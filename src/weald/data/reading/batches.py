@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pyarrow as pa
 
-from weald.data.reading.cells import Array, Column, Grid, column_names, plain_spelling, tidy, tidy_cells
+from weald.data.reading.cells import Array, Column, Grid, column_names, tidy, tidy_cells
 from weald.data.reading.columns import Typist
 from weald.data.reading.frames import to_frame
+from weald.data.reading.names import find_columns, positions_by_name, positions_in_order
 from weald.data.reading.notation import Notation
 from weald.data.reading.options import Kind, ReadOptions
 from weald.data.reading.source import Source, open_grid
-from weald.data.reading.table import require_columns
 
 
 @dataclass(frozen=True)
@@ -25,35 +25,28 @@ class Batch:
 
 
 def read_batches(
-    source: Source, kinds: Mapping[str, Kind], options: ReadOptions, keep: Sequence[str] = ()
+    source: Source, kinds: Mapping[str, Kind], options: ReadOptions, keep: Sequence[str] = (), *, named: bool = True
 ) -> Iterator[Batch]:
-    """Yield the file's rows in order. Only the columns in `kinds` are typed."""
+    """Yield the file's rows in order. Only the columns in `kinds` are typed; unless `named`, they go by position."""
     with open_grid(source, options, [tidy(name) for name in kinds], whole=False) as grid:
-        positions = _positions(column_names(grid.header), [*kinds, *keep])
-        typist = Typist(options, _survey(grid, kinds, positions, options))
-        typist.notes.extend(f"Skipped {what}." for what in grid.skipped)
+        names = column_names(grid.header)
+        keep = find_columns(names, keep)
+        notes = [f"Skipped {what}." for what in grid.skipped]
+        if named or set(kinds) <= set(names):
+            positions = positions_by_name(names, list(kinds))
+        else:
+            positions = positions_in_order(names, list(kinds), keep)
+            notes.append("The model knows no column names, so the columns are taken in their order.")
+        typist = Typist(options, _survey(grid, kinds, positions, options), notes)
         said: set[str] = set()
-        for columns in _nonempty_batches(grid, positions):
-            rows = len(next(iter(columns.values())).cells)
-            values = {name: _convert(columns[name], kind, grid, typist) for name, kind in kinds.items()}
-            kept = pa.table({name: columns[name].cells for name in keep}).to_pandas(types_mapper=pd.ArrowDtype)
+        for columns in _nonempty_batches(grid, [*positions.values(), *map(names.index, keep)]):
+            rows = len(columns[0].cells)
+            values = {name: _convert(c, kinds[name], grid, typist) for name, c in zip(kinds, columns, strict=False)}
+            kept = pa.table({c.name: c.cells for c in columns[len(kinds) :]}).to_pandas(types_mapper=pd.ArrowDtype)
             remarks = [note for note in typist.notes if note not in said]
             said.update(remarks)
             typist.notes.clear()
             yield Batch(to_frame(values, rows), kept.reindex(pd.RangeIndex(rows)), remarks)
-
-
-def _positions(names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
-    """Where each column is. One that is absent may stand under the same name with other spaces or letter case."""
-    places = {name: position for position, name in enumerate(names)}
-    spare = [(plain_spelling(name), places[name]) for name in places.keys() - set(wanted)]
-    for name in set(wanted) - places.keys():
-        twins = [position for spelling, position in spare if spelling == plain_spelling(name)]
-        if len(twins) == 1:
-            places[name] = twins[0]
-            spare.remove((plain_spelling(name), twins[0]))
-    require_columns(list(places), wanted)
-    return {name: places[name] for name in wanted}
 
 
 def _survey(grid: Grid, kinds: Mapping[str, Kind], positions: Mapping[str, int], options: ReadOptions) -> Notation:
@@ -66,12 +59,12 @@ def _survey(grid: Grid, kinds: Mapping[str, Kind], positions: Mapping[str, int],
     return notation
 
 
-def _nonempty_batches(grid: Grid, positions: Mapping[str, int]) -> Iterator[dict[str, Column]]:
+def _nonempty_batches(grid: Grid, positions: Sequence[int]) -> Iterator[list[Column]]:
     rows = 0
-    for columns in grid.batches(list(positions.values())):
+    for columns in grid.batches(positions):
         if len(columns[0].cells):
             rows += len(columns[0].cells)
-            yield dict(zip(positions, columns, strict=True))
+            yield columns
     if not rows:
         raise ValueError("The file has column names but no rows of data.")
 

@@ -4,8 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from difflib import get_close_matches
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +14,9 @@ import pyarrow.compute as pc
 from weald.data.reading.cells import Array, Column, Grid, column_names, count_true
 from weald.data.reading.columns import Typist
 from weald.data.reading.frames import kind_of, to_frame
+from weald.data.reading.names import find_columns, require_columns
 from weald.data.reading.notation import Notation
-from weald.data.reading.options import Kind, ReadOptions, counted, listed, option, quoted
+from weald.data.reading.options import Kind, ReadOptions, counted, listed, quoted
 from weald.data.reading.source import Source, open_grid
 from weald.data.reading.totals import refuse_labelled_total, refuse_summed_row
 
@@ -88,31 +88,29 @@ def _as_list(texts: str | Sequence[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else [str(text) for text in texts]
 
 
-def read(source: Source, options: ReadOptions, target: str | None = None) -> Reading:
-    named = [*([] if target is None else [target]), *options.categories]
-    with open_grid(source, options, named, whole=True) as grid:
-        require_columns(column_names(grid.header), named)
+def read(source: Source, options: ReadOptions, target: str | None = None, drop: Sequence[str] = ()) -> Reading:
+    """The columns in `drop` are not typed, so nothing in them can be refused."""
+    targets = [] if target is None else [target]
+    with open_grid(source, options, [*targets, *options.categories], whole=True) as grid:
+        names = column_names(grid.header)
+        require_columns(names, targets)
+        options, drop = replace(options, categories=find_columns(names, options.categories)), find_columns(names, drop)
+        if target in drop:
+            raise ValueError(f"The target {target!r} cannot be dropped.")
         if target and grid.header.count(target) > 1:
             raise ValueError(f"Several columns are named {quoted(target)}. Give the target a name of its own.")
         (columns,) = grid.batches(range(len(grid.header)))
         if not columns or not len(columns[0].cells):
             raise ValueError("The file has column names but no rows of data.")
-        columns, skipped, notes = _drop_unnamed(columns, grid.header, named)
+        columns, skipped, notes = _drop_unnamed(columns, grid.header, [*targets, *options.categories, *drop])
         if not grid.is_typed:
             refuse_labelled_total(columns, options)
-        values = _typed(columns, grid, options, target, notes)
+        skipped += [f"{counted(len(drop), 'column')}, as asked: {listed(drop)}"] if drop else []
+        values = _typed([column for column in columns if column.name not in drop], grid, options, target, notes)
     rows = len(next(iter(values.values())))
     kinds = {name: kind_of(column) for name, column in values.items()}
     left_out = len(columns[0].cells) - rows
     return Reading(to_frame(values, rows), grid.format, kinds, grid.skipped + skipped, notes, left_out)
-
-
-def require_columns(names: Sequence[str], wanted: Sequence[str]) -> None:
-    if absent := sorted(set(wanted) - set(names)):
-        folded = {name.casefold(): name for name in names}
-        close = get_close_matches(absent[0].casefold(), folded, n=1)
-        hint = f"Did you mean {quoted(folded[close[0]])}?" if close else f"Its columns are {listed(names, 20)}."
-        raise ValueError(f"The table has no column {listed(absent)}. {hint}")
 
 
 def _drop_unnamed(

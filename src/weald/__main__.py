@@ -1,0 +1,5 @@
+import sys
+
+from weald.cli import main
+
+sys.exit(main())

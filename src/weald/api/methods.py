@@ -1,0 +1,31 @@
+"""From a method's name and settings, as typed, to what is fitted."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import weald
+from weald.data.target import Task
+from weald.evaluation.catalogue import make_estimator
+
+
+def choose_method(name: str, task: Task, parameters: Mapping[str, Any], coverage: float | None, *, tune: bool) -> Any:
+    """An estimator whose parameters are checked or, if nothing is set, the name: so it is fitted as in `compare`."""
+    estimator = make_estimator(name, task)
+    if coverage is None and not parameters:
+        return name
+    if tune:
+        raise ValueError("--tune chooses the parameters itself, so it goes with neither --set nor --interval.")
+    if coverage is not None:
+        if task != "regression":
+            raise ValueError("--interval needs a target of numbers. If these are numbers, pass --task regression.")
+        if name != "boosting":
+            raise ValueError(f"--interval fits boosted quantiles, so it does not go with --method {name}.")
+        estimator = weald.IntervalRegressor(coverage=coverage)
+    known = estimator.get_params()
+    if stranger := next((given for given in parameters if given not in known), None):
+        close = get_close_matches(stranger, known, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(estimator.get_params(deep=False))}."
+        raise ValueError(f"{type(estimator).__name__} has no parameter {stranger!r}. {hint}")
+    estimator.set_params(**parameters)._validate_params()
+    return estimator

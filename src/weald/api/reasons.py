@@ -1,0 +1,45 @@
+"""Each row's strongest contributions, as columns to stand beside its prediction."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from weald.explanation.shapley import explain
+
+
+class Reasoner:
+    def __init__(self, model: Any, count: int, say: Callable[[str], None]) -> None:
+        names = [column.name for column in model._fitted_model.schema.columns]
+        with warnings.catch_warnings(action="ignore"):  # of members that are not asked again
+            trial = explain(model, pd.DataFrame(np.nan, [0], names))
+        whose = "the model's"
+        if isinstance(trial, dict):  # a blend's members speak on different scales, which cannot be added
+            name, trial = next(iter(trial.items()))
+            if not hasattr(model, "named_estimators_") or isinstance(trial, dict):
+                raise ValueError("--reasons cannot explain an ensemble of ensembles. Use weald.explain in Python.")
+            model, whose = model.named_estimators_[name], f"the blend's member {name!r} for its"
+        if not hasattr(model, "classes_") and trial.values.ndim == 3:
+            raise ValueError("--reasons needs a model that gives one number a row, but this one gives several.")
+        of_class = " of the predicted class" if hasattr(model, "classes_") else ""
+        say(f"Effects are the Shapley values of {whose} {trial.scale}{of_class}.")
+        self.model, self.count = model, count
+
+    def columns(self, X: pd.DataFrame, choices: NDArray[np.intp] | None) -> dict[str, Any]:
+        """For each rank: the column's name, the row's value in it, and its effect. No effect is no reason."""
+        explanation: Any = explain(self.model, X)
+        effects, rows = explanation.values, np.arange(len(X))
+        if choices is not None:  # a single score is the log-odds of the second class
+            effects = effects[rows, :, choices] if effects.ndim == 3 else effects * (2 * choices[:, None] - 1)
+        names = np.array(explanation.feature_names, object)
+        cells = X[names].to_numpy(dtype=object)
+        columns = {}
+        for rank, at in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable").T[: self.count], start=1):
+            found = {"": pd.array(names[at], "string"), "_value": pd.array(cells[rows, at], "string")}
+            for suffix, values in (found | {"_effect": effects[rows, at]}).items():
+                values[effects[rows, at] == 0] = None
+                columns[f"reason_{rank}{suffix}"] = values
+        return columns

@@ -1,0 +1,51 @@
+"""The list of commands, and how a run ends."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import weald
+from weald.cli import terminal
+from weald.cli.compare import compare, demo
+from weald.cli.fit import fit
+from weald.cli.models import export, show
+from weald.cli.options import with_groups
+from weald.cli.predict import predict
+
+BAD_INPUT = 2
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+for command in (compare, fit, predict, show, export, demo):
+    app.command()(with_groups(command))
+
+
+@app.callback(invoke_without_command=True)
+def start(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """Fast tree ensembles, and an honest comparison of them on your table. Try `weald demo`."""
+    if version or context.invoked_subcommand is None:
+        typer.echo(f"weald {weald.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status. Typer itself ends quietly at Ctrl-C and at a closed pipe."""
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = terminal.warning_printer()
+        try:
+            return app(arguments, "weald", standalone_mode=False, obj=arguments) or 0
+        except typer.TyperException as error:
+            terminal.fail(error.format_message())
+        except (ValueError, OSError, ImportError) as error:
+            terminal.fail(str(error))
+        except MemoryError:
+            terminal.fail("Out of memory. Try fewer rows or columns, or fewer --jobs.")
+    return BAD_INPUT

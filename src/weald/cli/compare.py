@@ -1,0 +1,99 @@
+"""`weald compare` and `weald demo`."""
+
+import shlex
+from contextlib import nullcontext
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+import weald
+from weald.cli import terminal
+from weald.cli.options import METHOD_NAMES, ColumnFlags, Data, FittingFlags, ReadingFlags, flag
+
+_METRICS = "log_loss, accuracy, balanced_accuracy, kappa, f1, auc, brier; rmse, mae, r2"
+
+
+@dataclass
+class ContestFlags:
+    methods: Annotated[list[str] | None, flag("NAMES", f"Any of {METHOD_NAMES}.  [default: all but extra_trees]")] = (
+        None
+    )
+    metric: Annotated[str | None, flag("NAME", f"Ranks the methods: {_METRICS}.  [default: log_loss or rmse]")] = None
+    folds: Annotated[int, flag("N", "Folds of cross-validation.", min=2)] = 5
+    repeats: Annotated[int, flag("N", "How often the folds are drawn afresh.", min=1)] = 2
+    test_size: Annotated[float | None, flag("SHARE", "A share or count of rows to hold out for a final test.")] = None
+    good_enough: Annotated[float | None, flag("SCORE", "Stop at the simplest method that reaches this.")] = None
+    scheduler: Annotated[str | None, flag("ADDRESS", "Run the fits on this Dask cluster.")] = None
+
+
+@dataclass
+class OutputFlags:
+    save: Annotated[str | None, flag("MODEL", "Fit the winner on all rows, and save it.")] = None
+    report: Annotated[str | None, flag("FILE", "Write a report as one HTML page.")] = None
+    json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False
+
+
+def compare(
+    context: Context,
+    data: Data,
+    columns: ColumnFlags,
+    contest: ContestFlags,
+    fitting: FittingFlags,
+    outputs: OutputFlags,
+    reading: ReadingFlags,
+) -> None:
+    """Score the methods on the same folds of a table."""
+    from weald.api.cluster import on_cluster
+    from weald.api.dataset import open_dataset
+    from weald.cli import results
+    from weald.data.writing import check_destinations
+
+    check_destinations([path for path in (outputs.save, outputs.report) if path is not None], [data])
+    dataset = open_dataset(data, reading.options(), **vars(columns))
+    findings = dataset.audit(contest.folds)
+    terminal.introduce(dataset.account, findings["message"])
+    size = contest.test_size
+    cluster = nullcontext() if contest.scheduler is None else on_cluster(contest.scheduler)
+    with cluster, terminal.progress("Comparing") as advance:
+        result = weald.compare(
+            dataset.X,
+            dataset.y,
+            methods=contest.methods and [name.strip() for names in contest.methods for name in names.split(",")],
+            metric=contest.metric,
+            cv=contest.folds,
+            n_repeats=contest.repeats,
+            test_size=int(size) if size and size > 1 and size.is_integer() else size,
+            good_enough=contest.good_enough,
+            progress=advance,
+            **fitting.keywords(),
+            **dataset.keywords,
+        )
+    try:
+        if outputs.json:
+            print(results.as_json(result, dataset.account, findings), flush=True)
+        else:
+            terminal.show(*results.as_tables(result, contest.good_enough))
+    finally:  # a pager that was closed early is no reason to lose the files
+        if outputs.save is not None:
+            with terminal.progress("Fitting the winner on all rows"):
+                dataset.save_model(result.refit(), outputs.save)
+            terminal.note(f"Saved {result.winner} to {outputs.save!r}.")
+        if outputs.report is not None:
+            from weald.report import write_report
+
+            source, command = "standard input" if data == "-" else Path(data).name, shlex.join(["weald", *context.obj])
+            with terminal.progress("Drawing the report"):
+                write_report(
+                    result, outputs.report, source=source, command=command, reading=dataset.account, findings=findings
+                )
+            terminal.note(f"Wrote the report to {outputs.report!r}.")
+
+
+def demo(context: Context, contest: ContestFlags, fitting: FittingFlags, outputs: OutputFlags) -> None:
+    """Run compare on the bundled table of spam."""
+    terminal.note("Spambase: 4,601 emails, from Hopkins, Reeber, Forman and Suermondt (UCI, CC BY 4.0).")
+    spam = str(files("weald.datasets") / "spam.csv")
+    compare(context, spam, ColumnFlags(target="type"), contest, fitting, outputs, ReadingFlags())

@@ -1,0 +1,53 @@
+"""`weald fit`."""
+
+import ast
+from typing import Annotated, Any
+
+from weald.cli import terminal
+from weald.cli.options import METHOD_NAMES, ColumnFlags, Data, FittingFlags, ReadingFlags, flag
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def fit(
+    data: Data,
+    columns: ColumnFlags,
+    *,
+    save: Annotated[str, flag("MODEL", "The .weald file to write.")],
+    method: Annotated[str, flag("NAME", f"One of {METHOD_NAMES}.")] = "boosting",
+    settings: Annotated[list[str] | None, flag("NAME=VALUE", "A parameter, such as max_depth=4.", "--set")] = None,
+    interval: Annotated[
+        float | None, flag("COVERAGE", "Also predict bounds that hold this share, such as 0.9.")
+    ] = None,
+    metric: Annotated[str | None, flag("NAME", "The score that --tune goes by.  [default: log_loss or rmse]")] = None,
+    fitting: FittingFlags,
+    reading: ReadingFlags,
+) -> None:
+    """Fit one method on a whole table, and save it."""
+    from weald.api.dataset import open_dataset
+    from weald.api.methods import choose_method
+    from weald.cli.models import facts_about
+    from weald.data.writing import check_destinations
+    from weald.evaluation.entrants import fit_method
+
+    parameters = dict(map(_setting, settings or ()))
+    check_destinations([save], [data])
+    dataset = open_dataset(data, reading.options(), **vars(columns))
+    chosen = choose_method(method, dataset.task, parameters, interval, tune=fitting.tune)
+    terminal.introduce(dataset.account, dataset.audit()["message"])
+    with terminal.progress("Fitting"):
+        model = fit_method(chosen, dataset.X, dataset.y, metric=metric, **fitting.keywords(), **dataset.keywords)
+    dataset.save_model(model, save)
+    terminal.show(facts_about(model))
+    terminal.note(f"Saved the model to {save!r}.")
+
+
+def _setting(given: str) -> tuple[str, Any]:
+    """The value is a Python literal, or else plain text."""
+    name, equals, value = map(str.strip, given.partition("="))
+    if not equals:
+        raise ValueError(f"--set takes name=value, not {given!r}.")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, TypeError, SyntaxError):
+        return name, _WORDS.get(value.lower(), value)

@@ -1,0 +1,36 @@
+"""`weald predict`."""
+
+from typing import Annotated
+
+from typer import Option
+
+import weald
+from weald.cli import terminal
+from weald.cli.options import Data, Model, ReadingFlags, flag
+
+
+def predict(
+    model: Model,
+    data: Data,
+    *,
+    output: Annotated[
+        str, flag("FILE", "A .csv, .tsv or .parquet file, or - for standard output.", "--output", "-o")
+    ] = "-",
+    keep: Annotated[list[str] | None, flag("COLUMNS", "Columns to copy to the output, such as an id.")] = None,
+    threshold: Annotated[
+        float | None, flag("P", "Predict the positive class from this probability up.", min=0, max=1)
+    ] = None,
+    positive: Annotated[str | None, flag("LABEL", "The class for --threshold.  [default: as in training]")] = None,
+    reasons: Annotated[int, flag("N", "Add each row's N strongest contributions.", min=0)] = 0,
+    strict: Annotated[bool, Option("--strict", help="Refuse categories that the model has not seen.")] = False,
+    reading: ReadingFlags,
+) -> None:
+    """Predict for each row of a table, with a saved model."""
+    from weald.api.prediction import Request, predict_file
+    from weald.data.writing import check_destinations, write_table
+
+    check_destinations([] if output == "-" else [output], [model, data])
+    request = Request(keep or (), threshold, positive, reasons, strict)
+    write_table(predict_file(weald.load(model), data, reading.options(), request, terminal.note), output)
+    if output != "-":
+        terminal.note(f"Wrote the predictions to {output!r}.")

@@ -1,0 +1,173 @@
+"""A comparison as tables for a person, or as JSON for a program."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rich.console import RenderableType
+
+from weald.cli.terminal import number, table, text
+from weald.data.reading.options import counted
+from weald.evaluation.catalogue import BASELINE, BLEND
+from weald.evaluation.metrics import USUAL_METRICS
+from weald.evaluation.results import Results
+
+_MATRIX_WIDTH = 78
+_MISTAKES_SHOWN = 10
+
+
+def as_json(result: Results, account: Sequence[str], findings: pd.DataFrame) -> str:
+    test = _has_test(result)
+    found = {
+        "task": result.task,
+        "metric": result.metric,
+        "greater_is_better": result.greater_is_better,
+        "winner": result.winner,
+        "seed": result.seed,
+        "summary": result.summary(),
+        "differences": result.differences(),
+        "scores": result.scores,
+        "test_scores": result.test_scores,
+        "failures": result.failures,
+        "reading": account,
+        "audit": findings,
+    }
+    if result.classes is None:
+        found["residual_summary"] = result.residual_summary(test=test).to_dict()
+    else:
+        found["classes"], found["positive"] = result.classes, result.positive
+        found["confusion_matrix"] = result.confusion_matrix(test=test).to_numpy()
+        found["confusion_statistics"] = result.confusion_statistics(test=test).to_dict()
+    return json.dumps(_plain(found), indent=2, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN and no infinity, so they are null."""
+    match value:
+        case pd.DataFrame():
+            return _plain(value.to_dict("records"))
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case list():
+            return [_plain(item) for item in value]
+        case float() if not math.isfinite(value):
+            return None
+    return value
+
+
+def as_tables(result: Results, good_enough: float | None) -> list[RenderableType]:
+    summary = result.summary().set_index("method")
+    repeats = result.folds[-1].repeat + 1
+    folds = counted(len(result.folds) // repeats, "fold") + (f", drawn {repeats} times" if repeats > 1 else "")
+    direction = "higher" if result.greater_is_better else "lower"
+    rows = "the final test rows" if _has_test(result) else "held-out rows"
+    return [
+        text(f"Methods by {result.metric} ({direction} is better), over {folds}", "bold"),
+        "",
+        _ranking(result, summary),
+        "",
+        text(" ".join(_verdict(result, summary, good_enough))),
+        "",
+        *(_residuals if result.classes is None else _confusions)(result, f"{result.winner} on {rows}"),
+    ]
+
+
+def _ranking(result: Results, summary: pd.DataFrame) -> RenderableType:
+    def cells(column: str, scale: str | None = None) -> list[str]:
+        return [number(value, _decimals(summary[scale or column])) for value in summary[column]]
+
+    ends = zip(cells("low", "mean"), cells("high", "mean"), strict=True)
+    columns = {
+        "method": [f"{_mark(result, summary, name)} {name}" for name in summary.index],
+        result.metric: cells("mean"),
+        "95% interval": [f"{low} to {high}" if low != "-" else "-" for low, high in ends],
+        **({"test": cells("test", "mean")} if "test" in summary else {}),
+        **{metric: cells(metric) for metric in USUAL_METRICS[result.task] if metric in summary},
+        "seconds": [number(seconds, 1) for seconds in summary["seconds"]],
+    }
+    styles = [{result.winner: "bold green", BASELINE: "dim"}.get(name, "") for name in summary.index]
+    rows = ([text(cell, style) for cell in row] for style, *row in zip(styles, *columns.values(), strict=True))
+    return table(["  method", *list(columns)[1:]], rows)
+
+
+def _mark(result: Results, summary: pd.DataFrame, name: str) -> str:
+    return "*" if name == result.winner else "!" if summary["failed"][name] else "=" if summary["tied"][name] else " "
+
+
+def _verdict(result: Results, summary: pd.DataFrame, good_enough: float | None) -> Iterator[str]:
+    yield f"The winner (*) is {result.winner}."
+    if result.methods[0] == BLEND != result.winner:
+        yield "The blend is ahead, but not clearly, and is harder to explain and to serve."
+    if tied := [name for name in summary.index[summary["tied"]] if name != result.winner]:
+        yield f"Tied with the best (=): {', '.join(tied)}."
+    if summary["tied"][BASELINE]:
+        yield "No method clearly beats the baseline, which ignores the features."
+    if failed := summary.index[summary["failed"] > 0].tolist():
+        yield f"Failed in some folds (!): {', '.join(failed)}."
+    if good_enough is not None:
+        mean = summary["mean"][result.winner]
+        reached = mean >= good_enough if result.greater_is_better else mean <= good_enough
+        yield (
+            f"It reaches {good_enough:g}, so the search stopped." if reached else f"It falls short of {good_enough:g}."
+        )
+
+
+def _confusions(result: Results, subject: str) -> list[RenderableType]:
+    matrix = result.confusion_matrix(test=_has_test(result))
+    facts = result.confusion_statistics(test=_has_test(result))
+    labels, counts = [_short(label) for label in matrix.index], matrix.to_numpy()
+    widths = [max(len(label), len(f"{counts.max():,}")) + 3 for label in labels]
+    if sum(widths) + max(*widths, 9) <= _MATRIX_WIDTH:
+        title = f"Confusion matrix of {subject} (predicted across)"
+        rows = [[text(f"{n:,}", "bold" if i == j else "") for j, n in enumerate(row)] for i, row in enumerate(counts)]
+        shown = table(["actual", *labels], ([label, *row] for label, row in zip(labels, rows, strict=True)))
+    else:
+        title = f"Commonest mistakes of {subject}"
+        pairs = sorted((-counts[i, j], i, j) for i, j in np.argwhere(counts) if i != j)[:_MISTAKES_SHOWN]
+        shown = table(["actual", "predicted", "rows"], ([labels[i], labels[j], f"{-n:,}"] for n, i, j in pairs), left=2)
+    accuracy, low, high, chance, sensitivity, specificity = (
+        f"{number(100 * facts[name], 1)}%"
+        for name in ("accuracy", "accuracy_low", "accuracy_high", "no_information_rate", "sensitivity", "specificity")
+    )
+    whose = "as means over the classes" if result.positive is None else f"with {str(result.positive)!r} as positive"
+    return [
+        text(title, "bold"),
+        "",
+        shown,
+        "",
+        text(f"Accuracy {accuracy} (95% interval {low} to {high}); no-information rate {chance}."),
+        text(f"Sensitivity {sensitivity} and specificity {specificity}, {whose}."),
+    ]
+
+
+def _residuals(result: Results, subject: str) -> list[RenderableType]:
+    spread = result.residual_summary(test=_has_test(result))[
+        ["min", "5%", "25%", "median", "75%", "95%", "max", "mean"]
+    ]
+    cells = [number(value, _decimals(spread[["5%", "95%"]])) for value in spread]
+    return [
+        text(f"Residuals of {subject} (actual less predicted)", "bold"),
+        "",
+        table(list(spread.index), [cells], left=0),
+    ]
+
+
+def _has_test(result: Results) -> bool:
+    return result.winner in result.test_scores["method"].tolist()
+
+
+def _decimals(values: "pd.Series[float]") -> int:
+    """For four digits in a typical value, but no more than four decimals unless all are small."""
+    sizes = values.abs()[np.isfinite(values) & (values != 0)]
+    if sizes.empty:
+        return 0
+    return max(0, min(3 - math.floor(math.log10(sizes.median())), max(4, 2 - math.floor(math.log10(sizes.max())))))
+
+
+def _short(label: object) -> str:
+    return str(label) if len(str(label)) <= 30 else f"{str(label)[:14]}...{str(label)[-13:]}"

@@ -1,0 +1,97 @@
+"""All that reaches the terminal passes through here, so that a user's text stays text."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+_UNDERLINED_HEAD = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+_messages = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+
+def text(content: object, style: str = "") -> Text:
+    """With no markup, and with control characters spelt out as Python does."""
+    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in str(content)), style)
+
+
+def number(value: float, decimals: int) -> str:
+    if value != value:
+        return "-"
+    return f"{value:,.{decimals}f}" if decimals <= 8 and abs(value) < 1e12 else f"{value:.3e}"
+
+
+def table(head: Sequence[object], rows: Iterable[Sequence[object]], *, left: int = 1) -> Table:
+    """The first columns are flush left, and the rest flush right. A cell that is too wide is folded, never cut."""
+    made = Table(box=_UNDERLINED_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold")
+    for position, name in enumerate(head):
+        made.add_column(text(name), justify="left" if position < left else "right", overflow="fold")
+    for row in rows:
+        made.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+    return made
+
+
+def show(*parts: RenderableType) -> None:
+    """Results, on standard output. A file or a pipe has no edge to wrap at."""
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
+    console.print(Group(*parts))
+
+
+def note(message: str) -> None:
+    _say(text(message, "dim"))
+
+
+def introduce(account: Iterable[str], warnings: Iterable[str]) -> None:
+    """How a table was read, and what its audit found."""
+    for sentence in account:
+        note(sentence)
+    for message in warnings:
+        warn(message)
+
+
+def warn(message: str) -> None:
+    _say(Text.assemble(("Warning: ", "bold yellow"), text(message)))
+
+
+def fail(message: str) -> None:
+    _say(Text.assemble(("Error: ", "bold red"), text(_one_line(message))))
+
+
+def warning_printer() -> Callable[..., None]:
+    """A stand-in for `warnings.showwarning` that says each thing once, however many folds meet it."""
+    said: set[str] = set()
+
+    def showwarning(message: Warning | str, *_: Any) -> None:
+        if (line := _one_line(str(message))) not in said:
+            said.add(line)
+            warn(line)
+
+    return showwarning
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar that the yielded function moves. Off a terminal, it is one line."""
+    if not _messages.is_terminal:
+        note(f"{activity}...")
+        yield lambda done, total: None
+        return
+    count = TextColumn("{task.fields[count]}")
+    with Progress(
+        TextColumn(activity), BarColumn(), count, TimeElapsedColumn(), console=_messages, transient=True
+    ) as bar:
+        task = bar.add_task("", total=None, count="")
+        yield lambda done, total: bar.update(task, completed=done, total=total, count=f"{done}/{total}")
+
+
+def _say(line: Text) -> None:
+    _messages.print(line, soft_wrap=not _messages.is_terminal)
+
+
+def _one_line(message: str) -> str:
+    return " ".join(map(str.strip, message.strip().split("\n")))
