@@ -71,7 +71,7 @@ def as_tables(result: Results, good_enough: float | None) -> list[RenderableType
         "",
         _ranking(result, summary),
         "",
-        text(" ".join(_verdict(result, summary, good_enough))),
+        *map(text, _verdict(result, summary, good_enough)),
         "",
         *(_residuals if result.classes is None else _confusions)(result, f"{result.winner} on {rows}"),
     ]
