@@ -122,7 +122,7 @@ def compare(
 def _announce_failures(result: Comparison) -> None:
     scores, failures = result.scores, result.failures
     scores = scores[(scores["method"] != BASELINE) & (scores["metric"] == result.metric)]
-    errors = {name: group["error"] for name, group in failures.groupby("method", sort=False)}
+    errors = {str(name): group["error"] for name, group in failures.groupby("method", sort=False)}
     if scores.empty:
         name = next(name for name in errors if name != BASELINE)
         raise ValueError(f"Every method failed. {name}: {errors[name].iloc[0]}")

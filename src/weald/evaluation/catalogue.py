@@ -1,9 +1,7 @@
-"""The methods by name: the estimator that each one is, and what is worth tuning in it."""
+"""The methods by name, as `compare`, `tune` and the command line know them."""
 
-import math
 from typing import Any
 
-from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import weald
@@ -25,8 +23,6 @@ METHODS = tuple(_STEMS)
 DEFAULT_METHODS = tuple(name for name in METHODS if name != "extra_trees")
 DEFAULT_MEMBERS = tuple(name for name in DEFAULT_METHODS if name != BLEND)
 
-Grid = dict[str, list[Any]]
-
 
 def make_estimator(method: str, task: Task) -> Any:
     """The method's estimator, not fitted."""
@@ -41,22 +37,3 @@ def make_estimator(method: str, task: Task) -> Any:
 def make_baseline(task: Task) -> Any:
     """It ignores the features, and answers with the shares of the classes or with the mean."""
     return DummyClassifier() if task == "classification" else DummyRegressor()
-
-
-def search_space(estimator: Any, n_features: int) -> Grid:
-    """Each parameter's values run from the simplest model to the most flexible."""
-    stem = type(estimator).__name__.removesuffix("Classifier" if is_classifier(estimator) else "Regressor")
-    root = math.sqrt(n_features)
-    counts = (root / 2, root, 2 * root, n_features / 3, n_features)
-    features: Grid = {"max_features": sorted({min(n_features, max(1, round(count))) for count in counts})}
-    spaces: dict[str, Grid] = {
-        "DecisionTree": {"min_samples_leaf": [50, 20, 10, 5, 2, 1]},
-        "Bagging": {"min_samples_leaf": [10, 5, 2, 1]},
-        "RandomForest": features,
-        "ExtraTrees": features,
-        "AdaBoost": {"max_depth": [1, 2, 4, 6, 8], "n_estimators": list(range(1, 301))},
-        "GradientBoosting": {"learning_rate": [0.05], "max_depth": [2, 4, 6, 8], "n_estimators": list(range(1, 1001))},
-    }
-    if stem not in spaces or not hasattr(estimator, "_fit_prepared"):
-        raise ValueError(f"weald has no search space for {type(estimator).__name__}. Pass one as grid.")
-    return spaces[stem]

@@ -93,7 +93,7 @@ class Problem:
         if self._is_encoded_for(model):
             return map(model._model.respond, model._model.scorer.staged_scores(self.data.X, n_threads))
         if self.classes is None:
-            return iter(model.staged_predict(self.X))
+            return map(np.asarray, model.staged_predict(self.X))
         columns = pd.Index(model.classes_).get_indexer(pd.Index(self.classes))  # -1 for a class that it never saw
         return (np.where(columns < 0, 0, known[:, columns]) for known in model.staged_predict_proba(self.X))
 

@@ -35,6 +35,10 @@ class Scoring:
     def bounds(self) -> tuple[float, float]:
         return (-math.inf, math.inf) if self.metric is None else self.metric.bounds
 
+    def reads_probabilities(self, problem: Problem) -> bool:
+        """A scorer may."""
+        return problem.classes is not None and (self.metric is None or self.metric.needs_probabilities)
+
     def score(self, answers: Answers, test: Problem, model: Any = None) -> float:
         """A blend, or a booster cut short, has answers but no `model`."""
         if self.metric is None:

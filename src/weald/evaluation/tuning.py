@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
 from numbers import Integral
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ from sklearn.base import clone
 
 from weald.estimators.base import Estimator
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
-from weald.evaluation.catalogue import make_estimator, search_space
+from weald.evaluation.catalogue import make_estimator
 from weald.evaluation.fitting import fit, folds_within
-from weald.evaluation.parallel import spread
+from weald.evaluation.parallel import Job, spread
 from weald.evaluation.problem import Problem, pose
 from weald.evaluation.scoring import Scoring, choose_scoring
+from weald.evaluation.spaces import search_space
 from weald.evaluation.splits import outer_folds, with_implied_time
 from weald.losses.links import Floats
 
@@ -72,9 +73,9 @@ def tune(
     estimator = make_estimator(estimator, problem.task) if isinstance(estimator, str) else estimator
     folds = outer_folds(problem, problem.usable_rows, cv, n_repeats, seed)
     problem = with_implied_time(problem, folds)
-    search = _Search(estimator, _trials(estimator, grid, problem), choose_scoring(metric, problem), seed)
+    search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem), seed)
 
-    jobs = [partial(_score, estimator, trial, search.scoring, seed) for trial in search.trials]
+    jobs = search.jobs()
     scores = {(f, j): row for f, j, row in spread([jobs] * len(folds), problem, folds, None, n_jobs)}
     by_fold = [[score for j in range(len(jobs)) for score in scores[f, j]] for f in range(len(folds))]
     return search.fit_chosen(np.array(by_fold), rule, problem.take(problem.usable_rows), n_threads)
@@ -82,13 +83,11 @@ def tune(
 
 def fit_tuned(estimator: Any, train: Problem, scoring: Scoring, seed: int, n_threads: int) -> Any:
     """The search within one fold of a comparison. The folds are already spread over the workers."""
-    search = _Search(estimator, _trials(estimator, None, train), scoring, seed)
+    search = _Search.over(estimator, None, train, scoring, seed)
     by_fold = []
     for fitting, held in folds_within(train, _INNER_FOLDS, seed):
         sides = train.take(fitting), train.take(held)
-        by_fold.append(
-            [s for trial in search.trials for s in _score(estimator, trial, scoring, seed, *sides, n_threads)]
-        )
+        by_fold.append([score for job in search.jobs() for score in job(*sides, n_threads)])
     if np.isnan(by_fold).all():  # too few rows to tell candidates apart
         return fit(estimator, train, seed, n_threads)
     return search.fit_chosen(np.array(by_fold), "best", train, n_threads)
@@ -111,6 +110,17 @@ class _Search(NamedTuple):
     scoring: Scoring
     seed: int
 
+    @classmethod
+    def over(cls, estimator: Any, grid: Any, problem: Problem, scoring: Scoring, seed: int) -> Self:
+        if grid is None:
+            estimator, grid = search_space(
+                estimator, problem.data.schema.n_features, scoring.reads_probabilities(problem)
+            )
+        return cls(estimator, _trials(estimator, grid), scoring, seed)
+
+    def jobs(self) -> list[Job[list[float]]]:
+        return [partial(_score, self.estimator, trial, self.scoring, self.seed) for trial in self.trials]
+
     def fit_chosen(self, by_fold: Floats, rule: Rule, train: Problem, n_threads: int) -> Any:
         candidates = [candidate for trial in self.trials for candidate in trial.candidates]
         scores = pd.DataFrame(by_fold)
@@ -128,8 +138,7 @@ class _Search(NamedTuple):
         return model
 
 
-def _trials(estimator: Any, grid: Any, problem: Problem) -> list[_Trial]:
-    grid = search_space(estimator, problem.data.schema.n_features) if grid is None else grid
+def _trials(estimator: Any, grid: Any) -> list[_Trial]:
     parts = grid if isinstance(grid, list | tuple) else [grid]
     if not parts or not all(isinstance(part, Mapping) for part in parts):
         raise ValueError(f"grid must be a dict of each parameter's values, or a list of such dicts, not {grid!r}.")
