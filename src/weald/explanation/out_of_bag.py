@@ -1,0 +1,61 @@
+"""Shuffling a forest's own training rows, each answered only by the members that did not see it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weald.data.containers import select_columns
+from weald.data.schema import Matrix
+from weald.data.threads import count_threads
+from weald.estimators.bagged import Bagged, _fingerprint
+from weald.explanation.shuffling import Rows, Shuffler, of_encoded, of_table
+from weald.losses.links import Floats
+from weald.model.committee import Committee, answer, as_fitted
+from weald.model.scorers import TreeSum
+
+
+def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Shuffler:
+    """A row that was in every bag gets NaN."""
+    if not isinstance(forest, Bagged):
+        raise ValueError(f"{type(forest).__name__} has no bags. Pass held-out rows, without out_of_bag.")
+    model = forest._fitted_model
+    X = as_fitted(X, model.schema)
+    data = forest._prepare(X, y, sample_weight)
+    if (data.n_given_rows, _fingerprint(data)) != (forest.draws_["n_given_rows"], forest.draws_["fingerprint"]):
+        raise ValueError(
+            "out_of_bag needs the X, y and sample_weight that the model was fitted on, in the same order. "
+            "For other rows, leave it out."
+        )
+    is_left_out = np.ascontiguousarray(forest.in_bag_counts_.T == 0)
+    if not is_left_out[slice(None) if data.kept is None else data.kept].any():
+        raise ValueError("No row was left out of a bag. Fit with bootstrap=True, or pass held-out rows.")
+    if isinstance(committee := model.scorer, Committee):
+        return of_table(X, lambda table: _ask_members(committee, table, is_left_out))
+    n_threads = count_threads(forest.n_jobs if n_jobs is None else n_jobs)
+    return of_encoded(model, model.schema.encode(X), _asker_of_trees(forest._trees, is_left_out, n_threads))
+
+
+def _asker_of_trees(forest: TreeSum, is_left_out: NDArray[np.bool_], n_threads: int) -> Callable[[Matrix, Rows], Floats]:
+    values = np.concatenate([tree.values for tree in forest.terms])
+    first_nodes = np.cumsum([0, *(len(tree.nodes) for tree in forest.terms[:-1])])
+    prior_vote = forest.divisor - len(forest.trees)  # which the offset stands for
+
+    def respond(X: Matrix, rows: Rows) -> Floats:
+        is_asked = is_left_out[rows]
+        nodes, counts = (forest.leaves(X, n_threads) + first_nodes)[is_asked], is_asked.sum(axis=1)
+        reached = sparse.csr_array((np.ones(len(nodes)), nodes, np.r_[0, counts.cumsum()]), (len(rows), len(values)))
+        return np.asarray((forest.offset + reached @ values) / np.where(counts, counts + prior_vote, np.nan)[:, None])
+
+    return respond
+
+
+def _ask_members(committee: Committee, X: Any, is_left_out: NDArray[np.bool_]) -> Floats:
+    sums = sum(
+        is_asked[:, None] * answer(member, select_columns(X, columns), committee.classes, vote=committee.rule == "vote")
+        for member, columns, is_asked in zip(committee.members, committee.columns or (), is_left_out.T, strict=True)
+    )
+    counts = is_left_out.sum(axis=1, keepdims=True)
+    return np.asarray(sums / np.where(counts, counts, np.nan))

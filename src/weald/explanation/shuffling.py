@@ -1,0 +1,103 @@
+"""A model's responses to a table in which one column has been shuffled."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weald.data.containers import open_table
+from weald.data.schema import Matrix
+from weald.data.threads import count_threads
+from weald.estimators.base import Estimator
+from weald.losses.links import Floats
+from weald.model.committee import Committee, answer, as_fitted
+from weald.model.model import Model
+from weald.model.scorers import TreeSum
+
+Rows: TypeAlias = NDArray[np.intp]
+
+
+class Shuffler(NamedTuple):
+    """Responses have a column for each class, or one for a number."""
+
+    unshuffled: Floats
+    shuffled: Callable[[int, Rows], Floats]  # where row i takes that column's value from row `donors[i]`
+
+
+def make_shuffler(model: Any, X: Any, classes: NDArray[Any] | None, n_jobs: int | None) -> Shuffler:
+    """Where the model allows, the table is encoded once and not for every shuffle."""
+    if not isinstance(model, Estimator):
+        return of_table(X, lambda table: answer(model, table, classes))
+    fitted = model._fitted_model
+    scorer = fitted.scorer
+    if isinstance(scorer, Committee) and scorer.rule == "mean" and scorer.columns is None:
+        return _of_blend(scorer, as_fitted(X, fitted.schema), classes, n_jobs)
+    same_classes = classes is None or np.array_equal(model.classes_, classes)  # a blend's member may lack one
+    if isinstance(scorer, Committee) or fitted.link == "sorted" or not same_classes:
+        return of_table(as_fitted(X, fitted.schema), lambda table: answer(model, table, classes))
+    n_threads = count_threads(model.n_jobs if n_jobs is None else n_jobs)
+
+    def respond(matrix: Matrix, rows: Rows) -> Floats:
+        return fitted.respond(scorer.scores(matrix, n_threads)).reshape(len(rows), -1)
+
+    return of_encoded(fitted, fitted.schema.encode(X), respond)
+
+
+def of_encoded(model: Model, X: Matrix, respond: Callable[[Matrix, Rows], Floats]) -> Shuffler:
+    """`respond(matrix, rows)` is asked only about the rows that a shuffle changes."""
+    X = X.tocsr() if sparse.issparse(X) else np.ascontiguousarray(X)
+    unshuffled = respond(X, np.arange(X.shape[0]))
+    is_used = np.full(X.shape[1], not isinstance(model.scorer, TreeSum))
+    for tree in model.scorer.trees if isinstance(model.scorer, TreeSum) else ():
+        is_used[tree.nodes["feature"][~tree.is_leaf]] = True
+
+    def shuffled(column: int, donors: Rows) -> Floats:
+        first, end = np.searchsorted(model.schema.feature_columns, [column, column + 1])  # a date moves as one
+        if not is_used[first:end].any():
+            return unshuffled
+        x = X[:, [first]].toarray()[:, 0] if sparse.issparse(X) else X[:, first]
+        changed = np.flatnonzero((x != x[donors]) & ~(np.isnan(x) & np.isnan(x[donors])))
+        responses = unshuffled.copy()
+        if changed.size:
+            responses[changed] = respond(_spliced(X[changed], first, X[donors[changed], first:end]), changed)
+        return responses
+
+    return Shuffler(unshuffled, shuffled)
+
+
+def of_table(X: Any, respond: Callable[[Any], Floats]) -> Shuffler:
+    """`respond` gets tables of the caller's own kind."""
+    table = X if isinstance(X, pd.DataFrame) else open_table(X).source
+    return Shuffler(
+        respond(nw.to_native(table, pass_through=True)),
+        lambda column, donors: respond(_with_column_shuffled(table, column, donors)),
+    )
+
+
+def _of_blend(blend: Committee, X: Any, classes: NDArray[Any] | None, n_jobs: int | None) -> Shuffler:
+    shares = blend.weights / (blend.divisor or blend.weights.sum())
+    members = [(shares[m], make_shuffler(blend.members[m], X, classes, n_jobs)) for m in np.flatnonzero(shares)]
+    return Shuffler(
+        np.asarray(sum(share * member.unshuffled for share, member in members)),
+        lambda column, donors: np.asarray(sum(share * member.shuffled(column, donors) for share, member in members)),
+    )
+
+
+def _with_column_shuffled(table: Any, column: int, donors: Rows) -> Any:
+    if isinstance(table, pd.DataFrame):
+        frame = table.copy(deep=False)
+        frame.isetitem(column, table.iloc[donors, column].set_axis(table.index))
+        return frame
+    if isinstance(table, nw.DataFrame):
+        return table.with_columns(table.get_column(table.columns[column])[donors]).to_native()
+    return _spliced(table, column, table[donors, column : column + 1])
+
+
+def _spliced(matrix: Any, first: int, columns: Any) -> Any:
+    """A copy with other columns, from `first` on."""
+    parts = [matrix[:, :first], columns, matrix[:, first + columns.shape[1] :]]
+    return sparse.hstack(parts, format="csr") if sparse.issparse(matrix) else np.hstack(parts)

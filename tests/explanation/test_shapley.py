@@ -1,0 +1,163 @@
+import copy
+import pickle
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+
+import weald
+from tests.reference.shapley import tree_shapley_values
+
+
+def table(n=120):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "size [m²]": np.where(rng.random(n) < 0.1, np.nan, rng.normal(size=n)),
+            "opened": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 28, n), "D"),
+            "town": rng.choice(np.array(["Ayr", "Ely", "Rye", None]), n),
+            "leased": rng.random(n) < 0.5,
+        }
+    )
+    y = X["size [m²]"].fillna(2) * (1 + X.leased) + 2 * (X.town == "Ely") + 2 * (X.opened.dt.day_of_week > 4)
+    return X, y.to_numpy() + rng.normal(size=n)
+
+
+X, NUMBERS = table()
+TWO, THREE = np.where(NUMBERS > 1, "yes", "no"), np.digitize(NUMBERS, [0, 2])
+FEW = {"n_estimators": 3, "random_state": 0}
+
+
+def log_odds(model):
+    return np.diff(model.predict_log_proba(X))[:, 0]
+
+
+@pytest.fixture(scope="module")
+def shap():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return pytest.importorskip("shap")
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "scale", "answers"),
+    [
+        (weald.DecisionTreeRegressor(), NUMBERS, "prediction", lambda model: model.predict(X)),
+        (weald.ExtraTreesRegressor(**FEW), NUMBERS, "prediction", lambda model: model.predict(X)),
+        (weald.RandomForestClassifier(**FEW), TWO, "probability", lambda model: model.predict_proba(X)),
+        (weald.RandomForestClassifier(**FEW), THREE, "probability", lambda model: model.predict_proba(X)),
+        (weald.BaggingClassifier(voting="hard", **FEW), TWO, "probability", lambda model: model.predict_proba(X)),
+    ],
+)
+def test_every_sum_of_trees_is_explained_exactly_on_its_stated_scale(model, y, scale, answers):
+    model = clone(model).fit(X, y, np.linspace(1, 3, len(X)))
+    found = weald.explain(model, X)
+    assert found.scale == scale
+    assert found.feature_names == list(X)
+    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), answers(model), atol=1e-12)
+
+    rows = model._model.schema.encode(X)
+    for row in (0, X["size [m²]"].isna().argmax()):
+        size, date, weekday, town, leased = tree_shapley_values(model._model.scorer, rows[row])[0]
+        np.testing.assert_allclose(found.values[row], np.squeeze([size, date + weekday, town, leased]), atol=1e-12)
+
+
+def test_values_and_shapes_equal_those_of_shap_for_the_same_tree(shap):
+    from sklearn.tree import DecisionTreeClassifier
+
+    rows = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
+    y = np.digitize(rows[:, 0] * rows[:, 1] + rows[:, 2], [-1, 1])
+    options = {"max_depth": 4, "min_samples_leaf": 20}
+    ours = weald.explain(weald.DecisionTreeClassifier(**options).fit(rows, y), rows)
+    theirs = shap.TreeExplainer(DecisionTreeClassifier(**options).fit(rows, y))(rows)
+    for name in ("values", "base_values", "data"):
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-12, strict=True)
+
+
+def test_contributions_add_up_on_a_deep_tree():
+    rows, y = np.eye(150), np.arange(150) / 150
+    for given in (rows, sparse.csr_array(rows)):
+        found = weald.explain(weald.DecisionTreeRegressor().fit(given, y), given)
+        np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), y, rtol=0, atol=1e-12)
+
+
+def test_a_model_without_splits_has_only_a_base_value():
+    found = weald.explain(weald.DecisionTreeRegressor().fit(X, np.full(len(X), 7.0)), X[:1])
+    assert found.values.tolist() == [[0, 0, 0, 0]]
+    assert found.base_values.tolist() == [7]
+
+
+def test_the_data_are_the_users_values_in_the_fitted_order():
+    model = weald.DecisionTreeClassifier().fit(X, TWO)
+    row = pd.DataFrame({"extra": 1, "leased": True, "town": "Rye", "opened": X.opened.min(), "size [m²]": [2.5]})
+    found = weald.explain(model, row)
+    assert found.data.tolist() == [[2.5, "2024-01-01", "Rye", True]]
+    assert found.output_names == ["no", "yes"]
+
+
+def test_a_blend_is_explained_member_by_member_heaviest_first():
+    members = [(f"depth {depth}", weald.DecisionTreeClassifier(max_depth=depth)) for depth in (1, 2, 3)]
+    blend = weald.WeightedEnsembleClassifier(members, weights=[1, 0, 3]).fit(X, TWO)
+    found = weald.explain(blend, X)
+    assert list(found) == ["depth 3", "depth 1"]
+    for name, explanation in found.items():
+        np.testing.assert_array_equal(explanation.values, weald.explain(blend.named_estimators_[name], X).values)
+    with pytest.raises(ValueError, match="scales of their own"):
+        weald.importance(blend, X, method="shap")
+
+
+def test_where_there_is_no_exact_answer_it_says_so():
+    rows = X[["leased"]]
+    with pytest.raises(ValueError, match=r"LinearRegression has no exact.*not one of weald's"):
+        weald.explain(LinearRegression().fit(rows, NUMBERS), rows)
+    with pytest.raises(ValueError, match=r"no exact.*weighted median"):
+        weald.explain(weald.AdaBoostRegressor(**FEW).fit(rows, NUMBERS), rows)
+    with pytest.raises(ValueError, match="none of its members"):
+        weald.explain(weald.BaggingRegressor(LinearRegression(), **FEW).fit(rows, NUMBERS), rows)
+    members = [("line", LinearRegression()), ("tree", weald.DecisionTreeRegressor())]
+    with pytest.warns(UserWarning, match="'line' is left out"):
+        found = weald.explain(weald.WeightedEnsembleRegressor(members, weights="equal").fit(rows, NUMBERS), rows)
+    assert list(found) == ["tree"]
+    with pytest.raises(NotFittedError):
+        weald.explain(weald.DecisionTreeRegressor(), X)
+
+
+@pytest.mark.filterwarnings("ignore:::shap")
+@pytest.mark.parametrize("columns", [list(X), ["size [m²]"]])
+def test_the_plots_of_shap_accept_the_result(shap, columns):
+    from matplotlib import pyplot as plt
+
+    numbers = weald.explain(weald.DecisionTreeRegressor().fit(X[columns], NUMBERS), X)
+    of_one_class = weald.explain(weald.DecisionTreeClassifier().fit(X[columns], TWO), X)[:, :, "yes"]
+    plots = [
+        (shap.plots.beeswarm, numbers),
+        (shap.plots.bar, numbers),
+        (shap.plots.waterfall, numbers[0]),
+        (shap.plots.bar, of_one_class),
+    ]
+    for plot, explanation in plots:
+        figure = plt.figure()
+        plot(explanation, show=False)
+        labels = " ".join(label.get_text() for label in figure.axes[0].get_yticklabels())
+        plt.close(figure)
+        assert all(name in labels for name in columns)
+
+
+def test_the_result_survives_pickling_and_copying_beside_shap(shap):
+    found = weald.explain(weald.DecisionTreeRegressor().fit(X, NUMBERS), X)
+    assert isinstance(found, shap.Explanation)
+    for twin in (pickle.loads(pickle.dumps(found)), copy.deepcopy(found)):
+        assert repr(twin) == "Explanation(shape=(120, 4), scale='prediction', output_names=['prediction'])"
+        np.testing.assert_array_equal(twin.values, found.values)
+
+
+def test_explaining_does_not_import_shap():
+    code = "import sys, weald; weald.explain(weald.DecisionTreeRegressor().fit([[0]], [0]), [[0]])"
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'shap' not in sys.modules"], check=True)
