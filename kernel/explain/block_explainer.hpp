@@ -12,8 +12,8 @@
 //   and the split adds to its feature     pull * w / d^2 * reach * (left mean - right mean),
 //
 // where `reach` is the chance of coming here, found on the way down, and the means are found on the way up. Summed over
-// a path with u distinct features this is a polynomial in t of degree u - 1, so ceil(u / 2) points integrate it exactly.
-// Only chances are multiplied and only means are taken, which is why depth costs no accuracy.
+// a path with u distinct features this is a polynomial in t of degree u - 1, so ceil(u / 2) points integrate it
+// exactly. Only chances are multiplied and only means are taken, which is why depth costs no accuracy.
 #pragma once
 
 #include <array>

@@ -66,7 +66,12 @@ struct Walk {
     auto open = [&](size_t at, u32 place, u32 n_features) {
       const Node& node = tree.nodes[at];
       u32 earlier = last_places[node.feature], left = node.left, right = left + 1;
-      steps.push_back({&node, place, earlier, share_at(earlier), left_share(tree, at), {means[left], means[right]},
+      steps.push_back({&node,
+                       place,
+                       earlier,
+                       share_at(earlier),
+                       left_share(tree, at),
+                       {means[left], means[right]},
                        {bool(is_flat[left]), bool(is_flat[right])}});
       path.push_back({steps.size() - 1, n_features + (earlier == 0)});
       most_features = std::max(most_features, path.back().n_features);

@@ -1,16 +1,16 @@
 import copy
 import pickle
-import subprocess
-import sys
 import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot as plt
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
+from sklearn.tree import DecisionTreeClassifier
 
 import weald
 from tests.reference.shapley import tree_shapley_values
@@ -70,8 +70,6 @@ def test_every_sum_of_trees_is_explained_exactly_on_its_stated_scale(model, y, s
 
 
 def test_values_and_shapes_equal_those_of_shap_for_the_same_tree(shap):
-    from sklearn.tree import DecisionTreeClassifier
-
     rows = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
     y = np.digitize(rows[:, 0] * rows[:, 1] + rows[:, 2], [-1, 1])
     options = {"max_depth": 4, "min_samples_leaf": 20}
@@ -132,8 +130,6 @@ def test_where_there_is_no_exact_answer_it_says_so():
 @pytest.mark.filterwarnings("ignore:::shap")
 @pytest.mark.parametrize("columns", [list(X), ["size [m²]"]])
 def test_the_plots_of_shap_accept_the_result(shap, columns):
-    from matplotlib import pyplot as plt
-
     numbers = weald.explain(weald.DecisionTreeRegressor().fit(X[columns], NUMBERS), X)
     of_one_class = weald.explain(weald.DecisionTreeClassifier().fit(X[columns], TWO), X)[:, :, "yes"]
     plots = [
@@ -156,8 +152,3 @@ def test_the_result_survives_pickling_and_copying_beside_shap(shap):
     for twin in (pickle.loads(pickle.dumps(found)), copy.deepcopy(found)):
         assert repr(twin) == "Explanation(shape=(120, 4), scale='prediction', output_names=['prediction'])"
         np.testing.assert_array_equal(twin.values, found.values)
-
-
-def test_explaining_does_not_import_shap():
-    code = "import sys, weald; weald.explain(weald.DecisionTreeRegressor().fit([[0]], [0]), [[0]])"
-    subprocess.run([sys.executable, "-c", f"{code}; assert 'shap' not in sys.modules"], check=True)

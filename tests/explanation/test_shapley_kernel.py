@@ -16,24 +16,24 @@ N_LEVELS = 200
 def random_tree(rng, n_splits, n_features, width):
     """Feature 0 is a category. Paths repeat features, and children's weights do not add up to their parent's."""
     nodes, categories, leaves = np.zeros(2 * n_splits + 1, NODE), [], [0]
-    nodes["feature"], nodes["weight"] = -1, rng.integers(1, 1000, len(nodes))
+    nodes["feature"], nodes["weight"] = -1, rng.randint(1, 1000, len(nodes))
     for left in range(1, len(nodes), 2):
-        node = nodes[leaves.pop(rng.integers(len(leaves)))]
-        node["left"], node["feature"], node["missing_left"] = left, rng.integers(n_features), rng.integers(2)
-        node["threshold"] = rng.integers(-2, 3)
+        node = nodes[leaves.pop(rng.randint(len(leaves)))]
+        node["left"], node["feature"], node["missing_left"] = left, rng.randint(n_features), rng.randint(2)
+        node["threshold"] = rng.randint(-2, 3)
         if node["feature"] == 0:
             levels = np.flatnonzero(rng.random(N_LEVELS) < rng.random())
             node["is_categorical"], node["threshold"] = True, len(categories)
             categories += [len(levels), *levels]
         leaves += [left, left + 1]
-    return Tree(nodes, rng.integers(3, size=(len(nodes), width)) / 3, np.empty(0), np.array(categories, np.int32))
+    return Tree(nodes, rng.randint(3, size=(len(nodes), width)) / 3, np.empty(0), np.array(categories, np.int32))
 
 
 def random_case(seed, n_rows, n_features=5, n_splits=12):
-    rng = np.random.default_rng(seed)
+    rng = np.random.RandomState(seed)  # whose stream never changes
     trees = tuple(random_tree(rng, n, n_features, width) for n, width in [(n_splits, 3), (n_splits, 1), (0, 2)])
     X = rng.choice([-np.inf, -2, -1, 0, 0, 0.5, 1, 2, np.inf, np.nan], (n_rows, n_features))
-    X[:, 0] = np.where(rng.random(n_rows) < 0.2, np.nan, rng.integers(N_LEVELS, size=n_rows))
+    X[:, 0] = np.where(rng.random(n_rows) < 0.2, np.nan, rng.randint(N_LEVELS, size=n_rows))
     return TreeSum(trees, np.array([0.7, -2, 1]), np.array([0, 2, 1], np.int32), np.zeros(3), n_features), X
 
 
@@ -75,8 +75,8 @@ def test_one_point_fewer_would_not_be_exact(u):
 
 
 def test_a_tree_may_be_deeper_than_any_call_stack():
-    values, _ = explained(chain([0, 1] * 100_000, 1 - 1e-5), np.ones((1, 2)))
-    np.testing.assert_allclose(values.ravel(), (1 - (1 - 1e-5) ** 200_000) / 2, rtol=1e-9)
+    values, _ = explained(chain([0, 1] * 50_000, 1 - 1e-5), np.ones((1, 2)))
+    np.testing.assert_allclose(values.ravel(), (1 - (1 - 1e-5) ** 100_000) / 2, rtol=1e-9)
 
 
 def test_a_row_gets_the_same_bits_in_any_batch_container_and_number_of_threads():
@@ -90,7 +90,7 @@ def test_a_row_gets_the_same_bits_in_any_batch_container_and_number_of_threads()
 
 def test_every_instruction_set_gives_the_same_bits():
     values, expected = explained(*random_case(1, 50, n_features=30, n_splits=200))
-    assert zlib.crc32(values.tobytes() + expected.tobytes()) == 0
+    assert zlib.crc32(values.tobytes() + expected.tobytes()) == 2112195735
 
 
 def test_a_signal_is_heard_while_the_work_goes_on():

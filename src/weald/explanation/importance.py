@@ -164,7 +164,9 @@ def _impurity_shares(model: Any) -> Floats:
 def _mean_absolute_shap(model: Any, X: Any, weights: Floats, n_jobs: int | None) -> Floats:
     explanation = explain(model, X, n_jobs=n_jobs)
     if isinstance(explanation, dict):
-        raise ValueError("A blend's members are explained on scales of their own. Pass one, or use method='permutation'.")
+        raise ValueError(
+            "A blend's members are explained on scales of their own. Pass one, or use method='permutation'."
+        )
     return np.asarray(np.average(np.atleast_3d(np.abs(explanation.values)).mean(axis=2), axis=0, weights=weights))
 
 

@@ -38,7 +38,9 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
     return of_encoded(model, model.schema.encode(X), _asker_of_trees(forest._trees, is_left_out, n_threads))
 
 
-def _asker_of_trees(forest: TreeSum, is_left_out: NDArray[np.bool_], n_threads: int) -> Callable[[Matrix, Rows], Floats]:
+def _asker_of_trees(
+    forest: TreeSum, is_left_out: NDArray[np.bool_], n_threads: int
+) -> Callable[[Matrix, Rows], Floats]:
     values = np.concatenate([tree.values for tree in forest.terms])
     first_nodes = np.cumsum([0, *(len(tree.nodes) for tree in forest.terms[:-1])])
     prior_vote = forest.divisor - len(forest.trees)  # which the offset stands for

@@ -95,7 +95,10 @@ def _explain_trees(scorer: TreeSum, X: Matrix, n_threads: int) -> tuple[Floats, 
     if scorer.divisor != 1:
         values /= scorer.divisor
     if mirrored:
-        values, expected = np.concatenate([0 - values, values], axis=2), np.r_[scorer.weights.sum() - expected, expected]
+        values, expected = (
+            np.concatenate([0 - values, values], axis=2),
+            np.r_[scorer.weights.sum() - expected, expected],
+        )
     return values, (scorer.offset + expected) / scorer.divisor
 
 
