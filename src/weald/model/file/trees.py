@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from weald import _kernel
+from weald.data.threads import count_threads
 from weald.model.file.container import Reader, Writer, require
 from weald.model.tree import Tree
 
@@ -33,7 +34,7 @@ def read_trees(saved: Any, n_levels: NDArray[np.int32] | None, reader: Reader) -
     """With `n_levels`, as a schema has them, every split is checked against its feature."""
     columns = [_read_column(saved[name], reader) for name in COLUMNS]
     reader.spend(columns[0][0].shape[1] * _MEMORY_PER_TREE)
-    return tuple(map(Tree.from_kernel, _kernel.trees_from_columns(columns, n_levels, 1)))
+    return tuple(map(Tree.from_kernel, _kernel.trees_from_columns(columns, n_levels, count_threads(None))))
 
 
 def trees_to_bytes(trees: tuple[Tree, ...], n_features: int) -> bytes:
