@@ -28,14 +28,21 @@ def search_space(estimator: Any, n_features: int, for_probabilities: bool) -> tu
         root = math.sqrt(n_features)
         counts = (root / 2, root, 2 * root, n_features / 2, n_features)
         grid = {"max_features": sorted({min(n_features, max(1, round(count))) for count in counts})}
-    elif isinstance(estimator, BaggingClassifier | BaggingRegressor) and estimator.estimator is None:
-        return _with_tree(estimator), {"estimator__min_samples_leaf": [10, 5, 2, 1]}
+    elif isinstance(estimator, BaggingClassifier | BaggingRegressor):
+        grid = {"max_samples": [0.5, 1.0], "max_features": [0.5, 0.75, 1.0]}
     elif isinstance(estimator, AdaBoost) and estimator.estimator is None:
         # Only n_estimators="auto" calibrates the votes. It too scores every round count from one fit.
         rounds: list[Any] = ["auto"] if for_probabilities else list(range(1, 501))
         grid = _unset(estimator, {"learning_rate": [0.2], "n_estimators": rounds})
-        base = _with_tree(estimator, max_features="sqrt" if is_classifier(estimator) else 1 / 3, max_bins=255)
-        return base, {"estimator__max_depth": [1, 3, 6, 9], **grid}
+        tree = (
+            DecisionTreeClassifier(max_features="sqrt")
+            if is_classifier(estimator)
+            else DecisionTreeRegressor(max_features=1 / 3)
+        )
+        return clone(estimator).set_params(estimator=tree.set_params(max_bins=255)), {
+            "estimator__max_depth": [1, 3, 6, 9],
+            **grid,
+        }
     elif type(estimator).__name__.startswith("GradientBoosting") and getattr(estimator, "base_learner", "") == "tree":
         grid = {"max_depth": [2, 4, 6, 8], "learning_rate": [0.05], "n_estimators": list(range(1, 1001))}
     else:
@@ -46,8 +53,3 @@ def search_space(estimator: Any, n_features: int, for_probabilities: bool) -> tu
 def _unset(estimator: Any, grid: Grid) -> Grid:
     default = type(estimator)()
     return {name: values for name, values in grid.items() if getattr(estimator, name) == getattr(default, name)}
-
-
-def _with_tree(ensemble: Any, **parameters: Any) -> Any:
-    tree = DecisionTreeClassifier if is_classifier(ensemble) else DecisionTreeRegressor
-    return clone(ensemble).set_params(estimator=tree(**parameters))
