@@ -9,7 +9,7 @@ PIP := $(BIN)/pip install --quiet
 APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get -qq
 WEALD := $(VENV)/has-weald
 TESTS := $(WEALD) $(VENV)/has-extras $(VENV)/group-test
-KERNEL_TESTS := tests/kernel tests/explanation tests/test_pitfalls.py
+KERNEL_TESTS := tests/kernel tests/explanation $(wildcard tests/test_pitfalls_*.py)
 FASHION := /usr/share/datasets/fashion-mnist
 FUZZ_SECONDS ?= 120
 

@@ -13,24 +13,26 @@ from benchmarks import real_tables, speed_tables
 from benchmarks.harness import Runner, parse_options, print_table, verdict
 from benchmarks.speed_tables import Split
 
-MODELS = {  # a module, and a class in it less its ending
+PEERS = {  # a module, and a class in it less its ending
     "catboost": ("catboost", "CatBoost"),
     "lightgbm": ("lightgbm", "LGBM"),
     "xgboost": ("xgboost", "XGB"),
     "sklearn-forest": ("sklearn.ensemble", "RandomForest"),
     "sklearn-adaboost": ("sklearn.ensemble", "AdaBoost"),
-    "weald-boosting": ("weald", "GradientBoosting"),
-    "weald-forest": ("weald", "RandomForest"),
-    "weald-adaboost": ("weald", "AdaBoost"),
-    "weald-blend": ("weald", "WeightedEnsemble"),
 }
+CONTENDERS = [*PEERS, "weald-boosting", "weald-forest", "weald-adaboost", "weald-blend"]
 GROUPS = {name: list(tables.index) for name, tables in real_tables.CATALOGUE.groupby("group", sort=False)}
 GROUPS["large"] = ["flights", "dense"]
 ON_LARGE_TABLES = ["catboost", "weald-boosting"]
 
 
 def default_model(contender: str, split: Split, threads: int):
-    module, stem = MODELS[contender]
+    if contender not in PEERS:
+        from weald.evaluation.catalogue import make_estimator
+
+        model = make_estimator(contender.removeprefix("weald-"), "classification" if split.classify else "regression")
+        return model.set_params(random_state=0, n_jobs=threads)
+    module, stem = PEERS[contender]
     settings = {"n_jobs": threads}
     if contender == "catboost":
         settings = {"thread_count": threads, "verbose": 0, "allow_writing_files": False}
@@ -117,7 +119,7 @@ def targets(group: str, summary: pd.DataFrame, seconds: pd.DataFrame) -> pd.Data
 
 def main() -> None:
     every_table = [table for tables in GROUPS.values() for table in tables]
-    options = parse_options(__doc__, sections=GROUPS, tables=every_table, libraries=MODELS)
+    options = parse_options(__doc__, sections=GROUPS, tables=every_table, libraries=CONTENDERS)
     runner = Runner(options)
     for group in options.sections:
         contenders = [name for name in options.libraries if group != "large" or name in ON_LARGE_TABLES]

@@ -30,7 +30,7 @@ TITLES = {
     "batch": "Seconds to predict the test rows",
     "first batch": "Seconds to predict the test rows, first call",
     "row": "Seconds to predict one row",
-    "explain": "Seconds to explain the test rows",
+    "explain": "Seconds to explain half the test rows",
     "memory": "Peak MB added by the fit",
     "score": "Test accuracy, or R squared",
 }

@@ -41,23 +41,24 @@ def time_model(contender: str, case: Case, threads: int) -> dict:
 
 
 def time_explanation(contender: str, case: Case, threads: int) -> dict:
-    """Seconds for the SHAP values of the test rows. The shap package explains scikit-learn's forest, and LightGBM."""
+    """Seconds for the SHAP values of half the test rows. The shap package explains scikit-learn's forest, and LightGBM."""
     split = case.load(contender)
+    rows = split.X_test[::2]
     library = {"forest": "sklearn", "boosting": "lightgbm"}[case.method] if contender == "shap" else contender
     model = make_model(library, case, split.classify, threads).fit(split.X, split.y)
     if contender == "weald":
         import weald
 
-        explain = partial(weald.explain, model, split.X_test, n_jobs=threads)
+        explain = partial(weald.explain, model, rows, n_jobs=threads)
     elif contender == "shap":
         import shap
 
-        explain = partial(shap.TreeExplainer(model), split.X_test, check_additivity=False)
+        explain = partial(shap.TreeExplainer(model), rows, check_additivity=False)
     else:
         import xgboost
 
         def explain():
-            return model.get_booster().predict(xgboost.DMatrix(split.X_test), pred_contribs=True)
+            return model.get_booster().predict(xgboost.DMatrix(rows), pred_contribs=True)
 
     return {"explain": _best(explain, _seconds(explain))}
 

@@ -1,0 +1,45 @@
+"""Digests of many models' answers, to compare across threads, instruction sets and processors."""
+
+import hashlib
+import json
+
+import numpy as np
+
+from tests.learners import LEARNERS, default, quick, responses
+
+
+def table(n_rows):
+    """Made by plain arithmetic, which gives the same bits everywhere."""
+    rng = np.random.default_rng(0)
+    X = rng.random((n_rows, 7))
+    X[:, 0], X[:, 1], X[:, 2] = rng.integers(0, 12, n_rows), (X[:, 1] * 9).round(), X[:, 2] * (X[:, 2] > 0.8)
+    y = X[:, 0] % 3 / 3 + X[:, 2] + X[:, 3] * X[:, 4] + rng.random(n_rows)
+    X[rng.random(n_rows) < 0.1, 3] = np.nan
+    return X, y, 0.5 + rng.random(n_rows)
+
+
+def fingerprint(model, n_rows, n_classes, weighted, n_jobs):
+    X, y, weights = table(n_rows)
+    y = (y * 3).astype(int).clip(2, 1 + n_classes) if n_classes else y
+    model.set_params(categorical_features=[0], n_jobs=n_jobs).fit(X, y, weights if weighted else None)
+    return hashlib.sha256(responses(model, X).tobytes()).hexdigest()
+
+
+def fingerprints(n_jobs):
+    cases = {}  # a model, its rows, its classes, and whether it has weights
+    for name in LEARNERS:
+        classify = name.endswith("Classifier")
+        if not name.startswith("WeightedEnsemble"):  # whose weights are the same only on one machine
+            cases[f"{name} by default"] = default(name), 200, 2 * classify, False
+            cases[f"{name} with weights"] = quick(name), 2_000, 5 * classify, True
+    # Only a large table is shared among threads within one tree.
+    cases["large booster"] = quick("GradientBoostingClassifier", n_estimators=3), 100_000, 2, False
+    cases["large forest"] = quick("RandomForestClassifier", n_estimators=2, max_depth=6), 100_000, 4, False
+    cases["entropy"] = default("DecisionTreeClassifier", criterion="entropy"), 2_000, 4, True
+    cases["medians"] = default("DecisionTreeRegressor", criterion="absolute_error"), 2_000, 0, True
+    cases["Huber"] = quick("GradientBoostingRegressor", loss="huber"), 2_000, 0, True
+    return {label: fingerprint(*case, n_jobs) for label, case in cases.items()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(fingerprints(n_jobs=2), indent=0))
