@@ -104,6 +104,7 @@ def compare(
     -------
     Comparison
     """
+    arguments = _changed_options(locals())
     check_jobs(n_jobs)
     if good_enough is not None and (not isinstance(good_enough, Real) or math.isnan(good_enough)):
         raise ValueError(f"good_enough must be a score, not {good_enough!r}.")
@@ -114,9 +115,20 @@ def compare(
     test = None if test_size is None else Fold(-1, -1, *split_off_test(problem, test_size, seed))
     folds = outer_folds(problem, problem.usable_rows if test is None else test.train, cv, n_repeats, seed)
     contest = Contest(with_implied_time(problem, folds), entrants, folds, test, n_jobs)
-    result = Comparison(contest, contest.run(good_enough, progress))
+    target = None if getattr(y, "name", None) is None else str(y.name)
+    result = Comparison(contest, contest.run(good_enough, progress), target, arguments)
     _announce_failures(result)
     return result
+
+
+def _changed_options(given: dict[str, Any]) -> dict[str, Any]:
+    """What it takes to repeat the call, but for the values that come a row at a time."""
+    changed = {}
+    for name, default in (compare.__kwdefaults__ or {}).items():
+        value = given[name]
+        if name != "progress" and (type(value) is not type(default) or value != default):
+            changed[name] = "..." if name in ("groups", "time", "sample_weight") else value
+    return changed
 
 
 def _announce_failures(result: Comparison) -> None:

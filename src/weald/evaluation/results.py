@@ -23,7 +23,11 @@ from weald.losses.links import Floats
 class Results:
     """Wherever a `method` may be left out, it is the winner."""
 
-    def __init__(self, contest: Contest, outcomes: dict[str, list[Outcome]]) -> None:
+    def __init__(
+        self, contest: Contest, outcomes: dict[str, list[Outcome]], target: str | None, arguments: dict[str, Any]
+    ) -> None:
+        self.target = target  # the name of y, if it had one
+        self.arguments = arguments  # those of `compare` that were not left at their defaults
         self._contest = contest
         self._outcomes = {name: each[: len(contest.folds)] for name, each in outcomes.items()}
         self._test_outcomes = {} if contest.test is None else {name: each[-1] for name, each in outcomes.items()}
