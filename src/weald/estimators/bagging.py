@@ -44,14 +44,12 @@ class _Bagging(Bagged):
         return [list(range(len(model.schema.columns))) for _ in self._members()]
 
     def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
-        base = self.estimator
-        if base is None:
-            base = (DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor)(max_bins="auto")
+        tree = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
+        base = tree(max_bins="auto") if self.estimator is None else self.estimator
         check_member(base, self, "estimator")
-        if not (type(base) in (DecisionTreeClassifier, DecisionTreeRegressor) and base._is_plain):
-            return AnyLearner(
-                data, bags, base, count_features(self.max_features, len(data.schema.columns)), self._votes
-            )
+        if not (type(base) is tree and base._is_plain):
+            n_columns = count_features(self.max_features, len(data.schema.columns))
+            return AnyLearner(data, bags, base, tree(), n_columns, self._votes, self.n_jobs)
         base._validate_params()
         n_features = count_features(self.max_features, data.schema.n_features)
         subspace = n_features if n_features < data.schema.n_features else None

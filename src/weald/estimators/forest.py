@@ -1,5 +1,6 @@
 """Random forests (Breiman 2001) and extremely randomised trees (Geurts et al. 2006)."""
 
+import math
 from dataclasses import field, replace
 from typing import Any, ClassVar
 
@@ -36,7 +37,8 @@ class _Forest(Bagged, GrowsTrees):
 class _ForestClassifier(_Forest, Classifier):
     voting: str = "soft"
 
-    _usual_max_features: ClassVar[Any] = "sqrt"
+    def _auto_max_features(self, n_features: int) -> int:
+        return math.isqrt(n_features)
 
 
 @with_parameters
@@ -44,7 +46,6 @@ class _ForestRegressor(_Forest, Regressor):
     criterion: str = "squared_error"
     keep_targets: bool = False
 
-    _usual_max_features: ClassVar[Any] = 0.5
     _glossary: ClassVar[dict[str, Parameter]] = {
         "criterion": NUMBER_CRITERION,
         "keep_targets": Parameter(
@@ -93,6 +94,9 @@ class RandomForestRegressor(_ForestRegressor):
     oob_score_, oob_prediction_, oob_curve_
         With `oob_score`: the out-of-bag R squared, each row's prediction, and the squared error after each tree.
     """
+
+    def _auto_max_features(self, n_features: int) -> int:
+        return math.ceil(2 * n_features / 3)  # on real tables, better than both Breiman's third and all of them
 
 
 @with_parameters

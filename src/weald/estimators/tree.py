@@ -47,7 +47,6 @@ class GrowsTrees(Estimator):
     min_impurity_decrease: float = 0.0
     max_bins: Any = None
 
-    _usual_max_features: ClassVar[Any] = None  # what "auto" stands for
     _glossary: ClassVar[dict[str, Parameter]] = {
         "criterion": CLASS_CRITERION,
         "min_samples_split": Parameter(
@@ -63,7 +62,8 @@ class GrowsTrees(Estimator):
 
     def _settings(self, data: TrainingSet) -> TreeSettings:
         """How a member of an ensemble is grown with these parameters."""
-        max_features = self._usual_max_features if self.max_features == "auto" else self.max_features
+        n_features = data.schema.n_features
+        max_features = self._auto_max_features(n_features) if self.max_features == "auto" else self.max_features
         return TreeSettings(
             criterion=self.criterion,
             max_depth=self.max_depth,
@@ -72,9 +72,12 @@ class GrowsTrees(Estimator):
             min_samples_leaf=count_rows(self.min_samples_leaf, data.n_rows),
             min_weight_fraction_leaf=self.min_weight_fraction_leaf,
             min_impurity_decrease=self.min_impurity_decrease,
-            max_features=count_features(max_features, data.schema.n_features),
+            max_features=count_features(max_features, n_features),
             max_bins=AUTO_BINS if self.max_bins == "auto" else self.max_bins,
         )
+
+    def _auto_max_features(self, n_features: int) -> int:
+        return n_features
 
 
 @with_parameters

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from weald.data.threads import count_threads
 from weald.estimators.base import Estimator
-from weald.estimators.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
+from weald.estimators.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor, GrowsTrees
 from weald.estimators.tree_view import impurity_importances, paths_to
 from weald.losses.links import Floats
 from weald.model.anatomy import alone
@@ -53,8 +53,10 @@ class TreeEnsemble(Estimator):
         return trees
 
     def _blank_tree(self) -> DecisionTree:
-        """An unfitted tree of the members' kind and criterion."""
+        """An unfitted tree of the members' kind, with the parameters that they were grown by."""
         are_numbers = all(tree.impurities.size for tree in self._trees.trees[:1])
         blank: DecisionTree = DecisionTreeRegressor() if are_numbers else DecisionTreeClassifier()
-        blank.criterion = getattr(getattr(self, "estimator", self), "criterion", blank.criterion)
+        grower = getattr(self, "estimator", self)
+        if isinstance(grower, GrowsTrees):
+            blank.set_params(**{name: getattr(grower, name) for name in GrowsTrees().get_params()})
         return blank

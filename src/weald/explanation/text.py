@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from weald.data.schema import Column, Schema
+from weald.data.schema import Schema
 from weald.estimators.tree import DecisionTree
 from weald.model.tree import Tree
 
@@ -30,7 +30,7 @@ def export_text(
     max_depth
         The most levels of splits to show.
     decimals
-        How to round numbers. By default they have 12 significant digits in a rule, and 6 in a leaf.
+        How to round numbers. By default they have 15 significant digits in a rule, and 6 in a leaf.
     show_weights
         Whether a leaf shows the weight of each class, or its whole weight.
     """
@@ -74,7 +74,7 @@ def branch_rules(tree: Tree, node: int, schema: Schema, decimals: int | None = N
         left, right = f"{name} is False", f"{name} is True"
     else:
         is_instant = column.kind == "date" and schema.feature_names[feature] == column.name
-        bound = _instant(threshold) if is_instant else _number(threshold, decimals, 12)
+        bound = _instant(threshold) if is_instant else _number(threshold, decimals, 15)
         left, right = f"{name} <= {bound}", f"{name} > {bound}"
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 
@@ -96,9 +96,7 @@ def _outcome(tree: Tree, node: int, classes: Any, decimals: int | None, show_wei
 def _renamed(schema: Schema, names: Sequence[str]) -> Schema:
     if isinstance(names, str) or len(names) != len(schema.columns):
         raise ValueError(f"feature_names must be a list of {len(schema.columns)} names, one for each column.")
-    columns: list[Column] = [
-        replace(column, name=str(name)) for column, name in zip(schema.columns, names, strict=True)
-    ]
+    columns = [replace(column, name=str(name)) for column, name in zip(schema.columns, names, strict=True)]
     return Schema(tuple(columns), named=True)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from weald import _kernel
@@ -24,7 +25,7 @@ BATCH = 25
 FEWEST, MOST = 100, 300
 MEMBERS_WITHOUT_CURVE = 200  # where no row is ever left out
 LEVEL = 0.02  # the curve is level once the second half of the members took less than this share off the error
-MOST_NODES = 10_000_000  # about half a gigabyte: a large table stops at FEWEST trees, where more would not fit
+MOST_BYTES = 2**29  # past FEWEST, no trees are added to a model of this size
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Learner(Protocol):
     def answers(self, members: Sequence[Any], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
         """Each member's answer for its own list of training rows."""
 
-    def count_nodes(self, members: Sequence[Any]) -> int: ...
+    def count_bytes(self, members: Sequence[Any]) -> int: ...
 
     def combine(self, members: Sequence[Any]) -> Scorer: ...
 
@@ -84,8 +85,8 @@ class TreeLearner:
         for tree, leaves, some in zip(trees.terms, trees.leaves(self.data.X, self.n_threads).T, rows, strict=True):
             yield tree.values.take(leaves[some], axis=0)
 
-    def count_nodes(self, members: Sequence[Tree]) -> int:
-        return sum(len(tree.nodes) for tree in members)
+    def count_bytes(self, members: Sequence[Tree]) -> int:
+        return sum(array.nbytes for tree in members for array in tree)
 
     def combine(self, members: Sequence[Tree]) -> TreeSum:
         n_trees = len(members)
@@ -102,16 +103,20 @@ class TreeLearner:
 
 @dataclass(frozen=True)
 class AnyLearner:
-    """Clones of an estimator, one after another. Each comes with the positions of its columns."""
+    """Clones of an estimator. Each comes with the positions of its columns."""
 
     data: TrainingSet
     bags: Bags
     estimator: Any
+    unanimous: Any  # stands in where a bag holds one class, which many classifiers refuse
     n_columns: int
     votes: bool
+    n_jobs: int | None
 
     def fit(self, seeds: Seeds) -> list[tuple[Any, list[int]]]:
-        return [self._fit_one(seed) for seed in seeds.tolist()]
+        subspaces = [self._draw_columns(seed) for seed in seeds.tolist()]
+        fitted = Parallel(self.n_jobs)(map(self._task, seeds.tolist(), subspaces))
+        return list(zip(fitted, subspaces, strict=True))
 
     def answers(self, members: Sequence[tuple[Any, list[int]]], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
         for (member, columns), some in zip(members, rows, strict=True):
@@ -120,19 +125,22 @@ class AnyLearner:
             else:
                 yield np.empty((0, self.data.n_classes or 1))
 
-    def count_nodes(self, members: Sequence[Any]) -> int:
-        return 0
+    def count_bytes(self, members: Sequence[Any]) -> int:
+        return 0  # unknown
 
     def combine(self, members: Sequence[tuple[Any, list[int]]]) -> Committee:
         fitted, columns = zip(*members, strict=True)
         return Committee(fitted, np.ones(len(fitted)), "vote" if self.votes else "mean", self.data.classes, columns)
 
-    def _fit_one(self, seed: int) -> tuple[Any, list[int]]:
-        rng, width = np.random.default_rng(seed), len(self.data.schema.columns)
-        columns = sorted(rng.choice(width, self.n_columns, replace=False).tolist())
+    def _draw_columns(self, seed: int) -> list[int]:
+        drawn = np.random.default_rng(seed).choice(len(self.data.schema.columns), self.n_columns, replace=False)
+        return sorted(drawn.tolist())
+
+    def _task(self, seed: int, columns: list[int]) -> Any:
         rows = self.data.take(np.repeat(np.arange(self.data.n_rows), self.bags.counts(seed)))
-        subspace = columns if self.n_columns < width else None
-        return fit_member(self.estimator, rows, columns=subspace, seed=seed % 2**31), columns
+        estimator = self.unanimous if rows.n_classes and np.ptp(rows.y) == 0 else self.estimator
+        subspace = columns if len(columns) < len(rows.schema.columns) else None
+        return delayed(fit_member)(estimator, rows, columns=subspace, seed=seed % 2**31)
 
 
 def class_shares(data: TrainingSet) -> Floats:
@@ -203,13 +211,15 @@ def bag_until_level(learner: Learner, bags: Bags, members: list[Any], out_of_bag
     The error that is due to having only M members falls as 1 / M, so what the second half of the members took off
     is all that any number more could.
     """
-    n_members = MEMBERS_WITHOUT_CURVE
-    if out_of_bag is not None:
-        errors = {}
-        for n_members in range(2 * BATCH, MOST + 1, BATCH):
-            bag(learner, bags, members, n_members, out_of_bag)
-            errors[n_members] = error = out_of_bag.squared_error()
-            still_falls = errors.get(n_members / 2, np.inf) > error * (1 + LEVEL)
-            if n_members >= FEWEST and (not still_falls or learner.count_nodes(members[:n_members]) > MOST_NODES):
+    if out_of_bag is None:
+        bag(learner, bags, members, MEMBERS_WITHOUT_CURVE, None)
+        return
+    errors = {}
+    for count in range(2 * BATCH, MOST + 1, BATCH):
+        bag(learner, bags, members, count, out_of_bag)
+        errors[count] = out_of_bag.squared_error()
+        if count >= FEWEST and count // 2 in errors:
+            is_level = errors[count // 2] <= errors[count] * (1 + LEVEL)
+            if is_level or learner.count_bytes(members[:count]) > MOST_BYTES:
                 break
-    bag(learner, bags, members, max(n_members, len(members)), out_of_bag)
+    bag(learner, bags, members, len(members), out_of_bag)  # a warm start may have brought more
