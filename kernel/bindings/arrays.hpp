@@ -22,6 +22,17 @@ template <class T>
 using Optional = std::optional<Array<T>>;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
+// For a few cells, getting the lock back from another thread would take longer than the work.
+class WithoutGilIfLarge {
+ public:
+  explicit WithoutGilIfLarge(size_t n_cells) {
+    if (n_cells >= 16384) released_.emplace();
+  }
+
+ private:
+  std::optional<nb::gil_scoped_release> released_;
+};
+
 inline void require(bool holds, const char* message) {
   if (!holds) throw std::invalid_argument(message);
 }

@@ -44,6 +44,7 @@ class BinnedTable {
   u32 n_features() const { return bins_.size(); }
   u32 panel_width() const { return panel_width_; }
   u32 most_codes() const { return most_codes_; }
+  std::span<const FeatureBins> all_bins() const { return bins_; }
   const FeatureBins& bins(u32 feature) const { return bins_[feature]; }
 
   // Calls action(Code{}) with this table's type of code.

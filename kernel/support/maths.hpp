@@ -43,7 +43,7 @@ inline Doubles log_of(Doubles x) { return log_as<Doubles, Longs>(x); }
 
 // The power of two that brings x >= 0 into [1, 2). Multiplying by it loses nothing.
 inline double unit_scale(double x) {
-  i64 exponent = std::clamp<i64>(std::bit_cast<i64>(x) >> 52, 64, 2045);
+  i64 exponent = std::clamp<i64>(std::bit_cast<i64>(x) >> 52, 128, 2045);
   return std::bit_cast<double>((2046 - exponent) << 52);
 }
 

@@ -97,6 +97,41 @@ def shapley_values(
     Whatever falls on an output below 0 is skipped.
     """
 
+class Penalties:
+    def __init__(
+        self, *, l1: float = 0, l2: float = 0, max_step: float = ..., monotone: Sequence[int] = ()
+    ) -> None: ...
+
+class GradientGrower:
+    """Grows Newton trees. It remembers which leaf of the latest each row is in, the held-out rows too."""
+
+    def __init__(
+        self,
+        table: BinnedTable,
+        *,
+        weights: _Floats | None,
+        are_repeats: bool,
+        held_out: NDArray[np.bool_] | None,
+        limits: Limits,
+        penalties: Penalties,
+        n_threads: int,
+    ) -> None: ...
+    def grow(self, derivatives: _Floats, share_of_rows: float, seed: int) -> _Tree:
+        """`derivatives` is a gradient and a hessian for each row, and is overwritten."""
+
+    def add_values(self, values: _Floats, rate: float, scores: _Floats) -> None: ...
+    def leaves(self) -> NDArray[np.int32]:
+        """A row that the tree did not learn from gets the number of nodes."""
+
+# Losses. Scores have a row for each output, and `out` a gradient and a hessian for each score.
+
+def squared_error_derivatives(y: _Floats, scores: _Floats, out: _Floats, n_threads: int) -> None: ...
+def log_loss_derivatives(y: NDArray[np.int32], scores: _Floats, out: _Floats, n_threads: int) -> None: ...
+def log_losses(y: NDArray[np.int32], scores: _Floats) -> _Floats: ...
+def group_quantiles(
+    values: _Floats, weights: _Floats | None, groups: NDArray[np.int32], n_groups: int, level: float
+) -> _Floats: ...
+
 # Prediction.
 
 class Predictor:

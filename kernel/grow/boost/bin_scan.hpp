@@ -1,0 +1,157 @@
+// The best cut of one feature, from a node's list of its bins.
+#pragma once
+
+#include "data/bins.hpp"
+#include "grow/boost/histogram.hpp"
+#include "grow/boost/newton.hpp"
+#include "grow/grower.hpp"
+#include "support/random.hpp"
+
+namespace weald {
+
+// All that a scan needs to know of a node.
+struct ScanTask {
+  Sums total;
+  Bounds bounds;
+  double score;           // of the node as a leaf
+  double luck_per_level;  // what a categorical split pays
+  u64 seed;
+};
+
+struct Candidate {
+  double score = 0;  // of both children, less the price of luck
+  i32 feature = -1;
+  i32 position = 0;  // of the last entry that goes left
+  bool missing_left = false;
+
+  bool beats(const Candidate& other) const { return score != other.score ? score > other.score : feature < other.feature; }
+};
+
+class alignas(64) BinScan {
+ public:
+  BinScan(std::span<const FeatureBins> bins, const Limits& limits, const Penalties& penalties, const Units& units,
+          const Newton& newton)
+      : bins_(bins), limits_(limits), penalties_(penalties), units_(units), newton_(newton) {}
+
+  // Replaces `best` if this feature has a better cut.
+  void improve(Candidate& best, const ScanTask& task, u32 feature, BinList list) {
+    if (list.size < 2) return;
+    const FeatureBins& bins = bins_[feature];
+    double price = 0;
+    if (bins.is_categorical()) {
+      price = (list.size - 2) * task.luck_per_level;
+      if (newton_.is_plain && score_apart(list) * (1 + 1e-12) - price < best.score) return;
+      list = in_order(list, task.total);
+    }
+    bool has_missing = !bins.is_categorical() && list.codes[list.size - 1] == bins.missing_code();
+    int begin = 0, end = list.size - 1;
+    if (limits_.random_thresholds) begin = Random(task.seed + feature).below(end), end = begin + 1;
+
+    auto offer = [&](Sums extra, int last, bool missing_left) {
+      // Threads take the features in any order, so an equal score must get through to the rule for ties.
+      double floor = best.score + price - std::abs(best.score + price) * 1e-15 - 1e-300;
+      int position = newton_.is_plain ? scan<true>(task, list, extra, begin, last, floor, 0)
+                                      : scan<false>(task, list, extra, begin, last, floor, direction(feature));
+      if (position < 0) return;
+      Candidate found{scores_[position] - price, i32(feature), position, missing_left};
+      if (found.beats(best)) best = found;
+    };
+    offer(Sums{}, end, false);
+    if (has_missing) offer(list.only(list.size - 1), std::min<int>(end, list.size - 2), true);
+  }
+
+  // Turns a cut of the list into a split of the feature's values, and returns the sums of its left side.
+  Sums describe(const Candidate& cut, const ScanTask& task, BinList list, Split& split) {
+    const FeatureBins& bins = bins_[cut.feature];
+    u32 missing = bins.missing_code(), last = list.size - 1;
+    split.feature = cut.feature;
+    split.is_categorical = bins.is_categorical();
+    split.saw_missing = list.codes[last] == missing;
+    split.missing_left = cut.missing_left;
+    if (split.is_categorical) {
+      list = in_order(list, task.total);
+      for (i32 i = 0; i <= i32(last); i++) {
+        if (list.codes[i] == missing) split.missing_left = i <= cut.position;
+        else (i <= cut.position ? split.left_levels : split.right_levels).push_back(list.codes[i]);
+      }
+      std::ranges::sort(split.left_levels);
+      std::ranges::sort(split.right_levels);
+      return list.up_to(cut.position);
+    }
+    // At a bin's edge, halfway across the empty bins, so that codes and values agree for rows that were not seen.
+    u32 below = list.codes[cut.position], above = list.codes[cut.position + 1], edge = (below + above - 1) / 2;
+    split.threshold = above == missing ? kInfinity : bins.threshold_between(edge, edge + 1);
+    return list.up_to(cut.position) + (cut.missing_left ? list.only(last) : Sums{});
+  }
+
+  int direction(u32 feature) const { return penalties_.monotone.empty() ? 0 : penalties_.monotone[feature]; }
+
+ private:
+  static constexpr double kSmoothingRows = 5;  // at the node's mean, added to each level
+
+  // `extra` joins the left side of every cut.
+  template <bool Plain>
+  int scan(const ScanTask& task, const BinList& list, Sums extra, int begin, int end, double floor, int direction) {
+    const double gradient = task.total[0], hessian = units_.hessian(task.total);
+    const double least_hessian = limits_.min_weight_leaf * units_.per_hessian;
+    const i64 least_rows = limits_.min_rows_leaf * units_.one_row(), hessian_mask = units_.one_row() - 1;
+    const i64 most_rows = task.total[1] - least_rows;
+    const Newton newton = newton_;
+    const i64 *gradients = list.gradients, *hessians = list.hessians;
+    return first_best<double>(begin, end, floor, 0, scores_.at_least(list.size), [=](int first) {
+      Longs counted = load(hessians + first) + extra[1];
+      Doubles left_gradient = to_doubles(load(gradients + first) + extra[0]), right_gradient = gradient - left_gradient;
+      Doubles left_hessian = to_doubles(counted & hessian_mask), right_hessian = hessian - left_hessian, score;
+      if constexpr (Plain) {
+        score = newton.plain_score(left_gradient, left_hessian, right_gradient, right_hessian);
+      } else {
+        Doubles left = newton.step(left_gradient, left_hessian, task.bounds);
+        Doubles right = newton.step(right_gradient, right_hessian, task.bounds);
+        score = newton.score(left_gradient, left_hessian, left) + newton.score(right_gradient, right_hessian, right);
+        score = (right - left) * double(direction) >= 0 ? score : -kInfinity;
+      }
+      score = smaller(left_hessian, right_hessian) >= least_hessian ? score : -kInfinity;
+      return ((counted - least_rows) | (most_rows - counted)) >= 0 ? score : -kInfinity;
+    });
+  }
+
+  // With each level in a leaf of its own. No split scores more, which saves most sorts.
+  double score_apart(const BinList& list) const {
+    double score = 0;
+    for (u32 i = 0; i < list.size; i++) {
+      Sums level = list.only(i);
+      score += double(level[0]) * double(level[0]) / units_.hessian(level);
+    }
+    return score;
+  }
+
+  // The levels by their smoothed step; missing is a level like any other.
+  BinList in_order(const BinList& list, Sums total) {
+    double mean = total[0] / units_.hessian(total), smoothing = kSmoothingRows * units_.row_hessian;
+    order_.clear();
+    for (u32 i = 0; i < list.size; i++) {
+      Sums level = list.only(i);
+      order_.emplace_back((level[0] - mean * units_.hessian(level)) / (units_.hessian(level) + smoothing), i);
+    }
+    std::ranges::sort(order_);
+    u32 n = list.size;
+    BinList ordered{ordered_.codes.at_least(n), ordered_.gradients.at_least(n), ordered_.hessians.at_least(n), n};
+    Sums running{};
+    for (u32 i = 0; i < n; i++) {
+      running += list.only(order_[i].second);
+      ordered.write(i, list.codes[order_[i].second], running[0], running[1]);
+    }
+    return ordered;
+  }
+
+  std::span<const FeatureBins> bins_;
+  const Limits& limits_;
+  const Penalties& penalties_;
+  const Units& units_;
+  const Newton& newton_;
+  Buffer<double> scores_;
+  std::vector<std::pair<double, u32>> order_;
+  Histogram ordered_;
+};
+
+}  // namespace weald

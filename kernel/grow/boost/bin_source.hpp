@@ -1,0 +1,26 @@
+// Where the search for splits gets its sums from: rows on this machine, or answers from others.
+#pragma once
+
+#include <functional>
+
+#include "data/tree.hpp"
+#include "grow/boost/sums.hpp"
+
+namespace weald {
+
+class BinSource {
+ public:
+  // Is handed the sums of the features in [first, last), by code, and must leave them zero.
+  using Reader = std::function<void(u32 first, u32 last, Sums* const* sums_of_feature, int thread)>;
+
+  virtual ~BinSource() = default;
+
+  // False while the node's split has yet to be carried out elsewhere.
+  virtual bool can_divide(i32 /*node*/) const { return true; }
+  virtual void divide(const TreeView& tree, i32 node) = 0;
+
+  // Calls `read` for every feature once, perhaps from several threads. `n_entries` is how much work reading is.
+  virtual void sum_bins(i32 node, size_t n_entries, const Reader& read) = 0;
+};
+
+}  // namespace weald

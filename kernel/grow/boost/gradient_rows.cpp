@@ -1,0 +1,244 @@
+#include "grow/boost/gradient_rows.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "support/pool.hpp"
+#include "support/random.hpp"
+
+namespace weald {
+
+namespace {
+
+constexpr size_t kBlockRows = 2048;
+// Handing work to another thread costs about as much as this many additions.
+constexpr size_t kWorthAThread = 4096;
+// A little over 256, so that the same code of neighbouring features falls in different cache sets.
+constexpr size_t kByteStride = 260;
+
+using Pair = Vector<double, 2>;
+
+template <class AddRow>
+void for_scattered_rows(std::span<const u32> rows, const u8* codes, size_t stride, size_t width, const Sums* sums_of_row,
+                        AddRow add_row) {
+  constexpr size_t kAhead = 24;  // a row set has slack to read into
+  for (const u32& row : rows) {
+    size_t coming = (&row)[kAhead];
+    __builtin_prefetch(codes + coming * stride);
+    __builtin_prefetch(codes + coming * stride + width - 1);
+    __builtin_prefetch(sums_of_row + coming);
+    add_row(codes + row * stride, sums_of_row[row]);
+  }
+}
+
+// The hottest loop in boosting. With the width known, each feature is a load of its code and one addition in memory.
+template <size_t Width>
+void fill_bytes(std::span<const u32> rows, Codes<u8> codes, const Sums* sums_of_row, Sums* sums) {
+  for_scattered_rows(rows, codes.first, codes.stride, Width, sums_of_row, [=](const u8* row, Sums add) {
+#pragma GCC unroll 32
+    for (size_t f = 0; f < Width; f++) (sums + f * kByteStride)[row[f]] += add;
+  });
+}
+
+constexpr auto kByteFills = []<size_t... Less>(std::index_sequence<Less...>) {
+  return std::array{fill_bytes<Less + 1>...};
+}(std::make_index_sequence<BinnedTable::kMaxPanelWidth>());
+
+template <class Visit>
+void for_each_leaf(const TreeView& tree, Visit visit) {
+  for (size_t node = 0; node < tree.nodes.size(); node++)
+    if (tree.nodes[node].is_leaf()) visit(node);
+}
+
+}  // namespace
+
+GradientRows::GradientRows(const BinnedTable& table, RowWeights weights, int n_threads)
+    : table_(table), weights_(weights), n_threads_(n_threads), n_panels_(ceil_div(table.n_features(), table.panel_width())),
+      scratch_(n_threads) {
+  size_t n_blocks = ceil_div(table.n_rows(), kBlockRows), n_shards = std::clamp<size_t>(n_blocks / 2, 1, n_threads);
+  size_t capacity = ceil_div(n_blocks, n_shards) * kBlockRows;
+  for (size_t s = 0; s < n_shards; s++) shards_.push_back({{table, capacity}, {table, capacity}});
+}
+
+Magnitudes GradientRows::measure(const double* derivatives) const {
+  constexpr size_t kRows = 8 * kBlockRows;
+  std::vector<Magnitudes> blocks(ceil_div(table_.n_rows(), kRows));
+  parallel_blocks(table_.n_rows(), kRows, n_threads_, [&](size_t begin, size_t end, int) {
+    Pair sizes{}, squares{};
+    for (size_t row = begin; row < end; row++) {
+      Pair one = load<double, 2>(derivatives + 2 * row), all = weights_.values ? one * weights_.values[row] : one;
+      sizes += larger(all, -all);
+      squares += all * (weights_.are_repeats ? one : all);
+    }
+    blocks[begin / kRows] = {sizes[0], sizes[1], squares[0]};
+  });
+  Magnitudes all;
+  for (const Magnitudes& block : blocks)
+    all.gradients += block.gradients, all.hessians += block.hessians, all.squared_gradients += block.squared_gradients;
+  return all;
+}
+
+Sums GradientRows::start(double* derivatives, const Units& units, RowSample sample) {
+  Sums* sums_of_row = reinterpret_cast<Sums*>(derivatives);
+  sums_of_row_ = sums_of_row;
+  std::vector<Sums> totals(shards_.size());
+  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
+    const auto [weights, are_repeats, held_out] = weights_;
+    const Pair scale{units.per_gradient, units.per_hessian}, least{-kInfinity, 1};
+    const Sums one_row{0, units.one_row()};
+    const Random luck(sample.seed);
+    const u64 cutoff = sample.share * 0x1p63;
+    const bool all_learn = sample.share == 1 && !held_out;
+    u32 *learners = shards_[s].learners.storage(), *passengers = shards_[s].passengers.storage();
+    size_t n_learners = 0, n_passengers = 0;
+    Sums total{};
+    for (size_t begin = s * kBlockRows; begin < table_.n_rows(); begin += shards_.size() * kBlockRows) {
+      size_t end = std::min<size_t>(begin + kBlockRows, table_.n_rows()), first_learner = n_learners;
+      for (size_t row = begin; row < end; row++) {
+        Pair real = load<double, 2>(derivatives + 2 * row);
+        if (weights && !are_repeats) real *= weights[row];
+        Sums whole = (Sums)(larger(real * scale, least) + kRounder) - kRounderBits;
+        if (are_repeats) whole *= i64(weights[row]);
+        store(sums_of_row + row, whole + one_row);
+      }
+      if (all_learn) {
+        std::iota(learners + n_learners, learners + n_learners + (end - begin), u32(begin));
+        n_learners += end - begin;
+      } else {
+        for (size_t row = begin; row < end; row++) {
+          bool learns = (luck.at(sample.first_row + row) >> 1 < cutoff) & !(held_out && held_out[row]);
+          learners[n_learners] = passengers[n_passengers] = row;
+          n_learners += learns, n_passengers += !learns;
+        }
+      }
+      for (size_t i = first_learner; i < n_learners; i++) total += sums_of_row[learners[i]];
+    }
+    shards_[s].learners.start(n_learners);
+    shards_[s].passengers.start(n_passengers);
+    totals[s] = total;
+  });
+  return std::accumulate(totals.begin(), totals.end(), Sums{});
+}
+
+size_t GradientRows::count_rows(i32 node) const {
+  size_t n_rows = 0;
+  for (const Shard& shard : shards_) n_rows += shard.learners.rows_of(node).size();
+  return n_rows;
+}
+
+void GradientRows::divide(const TreeView& tree, i32 at) {
+  const Node& node = tree.nodes[at];
+  parallel_for(shards_.size(), count_rows(at) >= kWorthAThread / 2 ? n_threads_ : 1, [&](size_t s, int) {
+    shards_[s].learners.divide(at, node, node.is_categorical ? tree.listed_levels(node) : std::span<const i32>());
+    shards_[s].learners.name_children(at, node.left);
+  });
+}
+
+Sums* const* GradientRows::lay_out(Scratch& scratch, u32 first, u32 last) const {
+  auto room = [&](u32 feature) { return table_.most_codes() <= 256 ? kByteStride : table_.bins(feature).n_codes(); };
+  size_t size = 0;
+  for (u32 feature = first; feature < last; feature++) size += room(feature);
+  Sums* next = scratch.sums.at_least(size);
+  for (u32 feature = first; feature < last; next += room(feature++)) scratch.of_feature[feature - first] = next;
+  return scratch.of_feature;
+}
+
+void GradientRows::fill(std::span<const u32> all_rows, u32 first, u32 last, Sums* const* sums) const {
+  constexpr size_t kRowsPerCheckpoint = 1 << 20;
+  for (size_t done = 0; done < all_rows.size(); done += kRowsPerCheckpoint) {
+    std::span<const u32> rows = all_rows.subspan(done, std::min(kRowsPerCheckpoint, all_rows.size() - done));
+    if (rows.size() >= kBlockRows) checkpoint();
+    table_.with_code_type([&]<class Code>(Code) {
+      Codes<Code> codes = table_.in_rows<Code>(first);
+      size_t width = last - first;
+      if constexpr (sizeof(Code) == 1) {
+        kByteFills[width - 1](rows, codes, sums_of_row_, sums[0]);
+      } else {
+        for_scattered_rows(rows, reinterpret_cast<const u8*>(codes.first), codes.stride * sizeof(Code),
+                           width * sizeof(Code), sums_of_row_, [=](const u8* row, Sums add) {
+#pragma GCC unroll 4
+                             for (size_t f = 0; f < width; f++) sums[f][reinterpret_cast<const Code*>(row)[f]] += add;
+                           });
+      }
+    });
+  }
+}
+
+void GradientRows::sum_bins(i32 node, size_t n_entries, const Reader& read) {
+  size_t n_rows = count_rows(node), work = n_rows * table_.n_features() + 4 * n_entries;
+  // Sharing out the rows reads each of them once, but every part's sums must then be added together.
+  size_t n_parts = std::min({shards_.size(), size_t(n_threads_ / n_panels_), n_rows / (4 * table_.most_codes() + 1024)});
+  if (n_parts > 1) return sum_by_rows(node, n_parts, read);
+  sum_by_features(node, std::clamp<size_t>(work / kWorthAThread, 1, n_threads_), read);
+}
+
+void GradientRows::sum_by_features(i32 node, int n_threads, const Reader& read) {
+  // Few panels are cut into pieces, so that each thread gets as many as the others.
+  u32 n_pieces = n_panels_ >= 4u * n_threads ? 1 : std::min<u32>(n_threads / std::gcd(n_panels_, n_threads), 8);
+  parallel_for(n_panels_ * n_pieces, n_threads, [&](size_t task, int thread) {
+    u32 start = task / n_pieces * table_.panel_width(), piece = task % n_pieces;
+    u32 width = std::min(table_.panel_width(), table_.n_features() - start);
+    u32 first = start + width * piece / n_pieces, last = start + width * (piece + 1) / n_pieces;
+    if (first == last) return;
+    Sums* const* sums = lay_out(scratch_[thread], first, last);
+    for (const Shard& shard : shards_) fill(shard.learners.rows_of(node), first, last, sums);
+    read(first, last, sums, thread);
+  });
+}
+
+void GradientRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
+  u32 width = table_.panel_width(), n_features = table_.n_features();
+  parallel_for(n_panels_ * n_parts, n_threads_, [&](size_t task, int) {
+    u32 first = task / n_parts * width, last = std::min(first + width, n_features);
+    Sums* const* sums = lay_out(scratch_[task], first, last);
+    for (size_t s = task % n_parts; s < shards_.size(); s += n_parts)
+      fill(shards_[s].learners.rows_of(node), first, last, sums);
+  });
+  parallel_blocks(n_features, ceil_div(n_features, n_threads_), n_threads_, [&](u32 begin, u32 end, int thread) {
+    for (u32 feature = begin; feature < end; feature++) {
+      const Scratch* parts = &scratch_[feature / width * n_parts];
+      Sums* total = parts[0].of_feature[feature % width];
+      for (size_t p = 1; p < n_parts; p++) {
+        Sums* part = parts[p].of_feature[feature % width];
+        for (u32 code = 0, n = table_.bins(feature).n_codes(); code < n; code++) total[code] += part[code], part[code] = Sums{};
+      }
+      read(feature, feature + 1, &total, thread);
+    }
+  });
+}
+
+std::vector<i64> GradientRows::weigh_leaves(const TreeView& tree, double scale) const {
+  std::vector<i64> totals(tree.nodes.size());
+  parallel_for(totals.size(), shards_.size(), [&](size_t node, int) {
+    if (!tree.nodes[node].is_leaf()) return;
+    i64 total = 0;
+    for (const Shard& shard : shards_)
+      for (u32 row : shard.learners.rows_of(node)) total += std::max<i64>(1, weights_.values[row] * scale);
+    totals[node] = total;
+  });
+  return totals;
+}
+
+void GradientRows::finish(const TreeView& tree) {
+  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) { shards_[s].passengers.follow(tree); });
+}
+
+void GradientRows::add_leaf_values(const TreeView& tree, double rate, double* scores) const {
+  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
+    for_each_leaf(tree, [&](size_t leaf) {
+      double step = rate * tree.values[leaf];
+      for (u32 row : shards_[s].learners.rows_of(leaf)) scores[row] += step;
+      for (u32 row : shards_[s].passengers.rows_of(leaf)) scores[row] += step;
+    });
+  });
+}
+
+void GradientRows::write_leaves(const TreeView& tree, i32* leaves) const {
+  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
+    for_each_leaf(tree, [&](size_t leaf) {
+      for (u32 row : shards_[s].learners.rows_of(leaf)) leaves[row] = leaf;
+    });
+  });
+}
+
+}  // namespace weald

@@ -1,0 +1,70 @@
+// The rows' side of growing a tree on gradients: it knows where each row is, and adds the rows up by bin.
+#pragma once
+
+#include "grow/boost/bin_source.hpp"
+#include "grow/boost/row_set.hpp"
+
+namespace weald {
+
+struct RowWeights {
+  const double* values = nullptr;  // null if all are 1
+  bool are_repeats = false;        // whole numbers, which are applied after rounding so that they act like copies
+  const bool* held_out = nullptr;  // rows that no tree learns from; null if none
+};
+
+// Which rows a tree learns from. A row's luck depends on the seed and on its number in the whole table alone.
+struct RowSample {
+  double share = 1;
+  u64 seed = 0, first_row = 0;
+};
+
+class GradientRows final : public BinSource {
+ public:
+  GradientRows(const BinnedTable& table, RowWeights weights, int n_threads);
+
+  // `derivatives` is a gradient and a hessian for each row.
+  Magnitudes measure(const double* derivatives) const;
+
+  // Starts a tree, and returns the root's sums. It overwrites `derivatives`, and uses them until the tree is whole.
+  Sums start(double* derivatives, const Units& units, RowSample sample);
+
+  void divide(const TreeView& tree, i32 node) override;
+  void sum_bins(i32 node, size_t n_entries, const Reader& read) override;
+
+  // The weight of each leaf's rows, times `scale` and rounded row by row.
+  std::vector<i64> weigh_leaves(const TreeView& tree, double scale) const;
+
+  // Sends the rows that the tree did not learn from to their leaves. The two methods below need this first.
+  void finish(const TreeView& tree);
+
+  void add_leaf_values(const TreeView& tree, double rate, double* scores) const;
+
+  // Writes the leaf of each row that the tree learned from, and leaves the other rows' cells alone.
+  void write_leaves(const TreeView& tree, i32* leaves) const;
+
+ private:
+  // A thread's share of the rows. It takes blocks from all over the table, so that sorted rows do not skew the shares.
+  struct alignas(64) Shard {
+    RowSet learners, passengers;
+  };
+  struct Scratch {
+    Buffer<Sums> sums;
+    Sums* of_feature[BinnedTable::kMaxPanelWidth];
+  };
+
+  size_t count_rows(i32 node) const;
+  Sums* const* lay_out(Scratch& scratch, u32 first, u32 last) const;
+  void fill(std::span<const u32> rows, u32 first, u32 last, Sums* const* sums) const;
+  void sum_by_features(i32 node, int n_threads, const Reader& read);
+  void sum_by_rows(i32 node, size_t n_parts, const Reader& read);
+
+  const BinnedTable& table_;
+  RowWeights weights_;
+  int n_threads_;
+  u32 n_panels_;
+  const Sums* sums_of_row_ = nullptr;
+  std::vector<Shard> shards_;
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace weald

@@ -1,0 +1,48 @@
+// The step that a leaf takes, and how much that lowers the penalised loss (twice that, as is usual).
+#pragma once
+
+#include <vector>
+
+#include "grow/boost/sums.hpp"
+
+namespace weald {
+
+struct Penalties {
+  double l1 = 0, l2 = 0;
+  double max_step = kInfinity;  // for a leaf whose hessian has all but vanished
+  std::vector<i8> monotone;     // 1, -1 or 0 for each feature; empty if all are 0
+};
+
+// What the monotone splits above a leaf leave of its steps.
+struct Bounds {
+  double low = -kInfinity, high = kInfinity;
+};
+
+// Works in a tree's whole-number units.
+struct Newton {
+  Newton() = default;
+  Newton(const Penalties& penalties, const Units& units)
+      : l1(std::min(penalties.l1 * units.per_gradient, 1e100)),
+        l2(std::min(penalties.l2 * units.per_hessian, 1e100)),
+        is_plain(penalties.l1 == 0 && penalties.monotone.empty()) {}
+
+  Doubles step(Doubles gradient, Doubles hessian, Bounds bounds) const {
+    Doubles pull = smaller(larger(gradient, broadcast(-l1)), broadcast(l1)) - gradient;
+    return smaller(larger(pull / (hessian + l2), broadcast(bounds.low)), broadcast(bounds.high));
+  }
+
+  Doubles score(Doubles gradient, Doubles hessian, Doubles step) const {
+    return -(2 * gradient * step + (hessian + l2) * step * step + 2 * l1 * larger(step, -step));
+  }
+
+  // Of two leaves with neither L1 nor bounds, in one division.
+  Doubles plain_score(Doubles left_gradient, Doubles left_hessian, Doubles right_gradient, Doubles right_hessian) const {
+    Doubles left = left_hessian + l2, right = right_hessian + l2;
+    return (left_gradient * left_gradient * right + right_gradient * right_gradient * left) / (left * right);
+  }
+
+  double l1 = 0, l2 = 0;
+  bool is_plain = true;
+};
+
+}  // namespace weald

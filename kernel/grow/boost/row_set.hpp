@@ -1,0 +1,90 @@
+// Some of the table's rows, kept in order of the node that they have reached.
+#pragma once
+
+#include "data/bins.hpp"
+#include "data/tree.hpp"
+
+namespace weald {
+
+class RowSet {
+ public:
+  RowSet(const BinnedTable& table, size_t capacity) : table_(&table), rows_(capacity), spare_(capacity) {}
+
+  // The caller writes ascending rows to `storage`, and then says how many.
+  u32* storage() { return rows_.data(); }
+  void start(u32 n_rows) { ranges_.assign(1, {0, 0, n_rows}); }
+
+  std::span<const u32> rows_of(i32 node) const { return {&rows_[ranges_[node].begin], &rows_[ranges_[node].end]}; }
+  std::span<const u32> side_of(i32 node, bool left) const {
+    const Range& range = ranges_[node];
+    return {&rows_[left ? range.begin : range.middle], &rows_[left ? range.middle : range.end]};
+  }
+
+  // Puts the node's rows that go left before the others. `listed` is as in TreeView::listed_levels.
+  void divide(i32 node, const Node& split, std::span<const i32> listed) {
+    const FeatureBins& bins = table_->bins(split.feature);
+    if (split.is_categorical) {
+      u8* is_listed = is_listed_.at_least(table_->most_codes());
+      for (i32 level : listed) is_listed[level] = 1;
+      partition(node, split.feature, [=, flip = split.missing_left](u32 code) { return is_listed[code] ^ flip; });
+      for (i32 level : listed) is_listed[level] = 0;
+      return;
+    }
+    u32 n_left = std::ranges::upper_bound(bins.highest, split.threshold) - bins.highest.begin();
+    if (bins.has_missing && split.missing_left) {
+      // Unsigned differences wrap, so one comparison finds the codes from n_left up to the missing one.
+      partition(node, split.feature, [=, n_right = bins.missing_code() - n_left](u32 code) { return code - n_left >= n_right; });
+    } else {
+      partition(node, split.feature, [=](u32 code) { return code < n_left; });
+    }
+  }
+
+  // Gives a divided node's two sides their own numbers.
+  void name_children(i32 node, i32 left) {
+    Range range = ranges_[node];
+    ranges_.resize(std::max<size_t>(ranges_.size(), left + 2));
+    ranges_[left] = {range.begin, 0, range.middle};
+    ranges_[left + 1] = {range.middle, 0, range.end};
+  }
+
+  // Sends the rows from the root to their leaves.
+  void follow(const TreeView& tree) {
+    for (size_t at = 0; at < tree.nodes.size(); at++) {
+      const Node& node = tree.nodes[at];
+      if (node.is_leaf()) continue;
+      divide(at, node, node.is_categorical ? tree.listed_levels(node) : std::span<const i32>());
+      name_children(at, node.left);
+    }
+  }
+
+ private:
+  struct Range {
+    u32 begin, middle, end;
+  };
+
+  // Each row is written to both sides and one side advances, since a branch here would be a coin toss.
+  template <class GoesLeft>
+  void partition(i32 node, u32 feature, GoesLeft goes_left) {
+    Range& range = ranges_[node];
+    table_->with_code_type([&]<class Code>(Code) {
+      const Code* codes = table_->column<Code>(feature);
+      u32 *rows = &rows_[range.begin], *right = spare_.data();
+      size_t n = range.end - range.begin, n_left = 0;
+#pragma GCC unroll 4
+      for (size_t i = 0; i < n; i++) {
+        u32 row = rows[i];
+        rows[n_left] = right[i - n_left] = row;
+        n_left += goes_left(codes[row]);
+      }
+      std::copy_n(right, n - n_left, rows + n_left);
+      range.middle = range.begin + n_left;
+    });
+  }
+
+  const BinnedTable* table_;
+  Buffer<u32> rows_, spare_;
+  Buffer<u8> is_listed_;
+  std::vector<Range> ranges_;
+};
+
+}  // namespace weald
