@@ -17,7 +17,8 @@ void squared_error(Array<const double> y, Array<const double> scores, Array<doub
 
 void log_loss(Array<const i32> y, Array<const double> scores, Array<double> out, int n_threads) {
   WithoutGilIfLarge released(scores.size());
-  log_loss_derivatives(span_of(y), scores.data(), count_outputs(scores, y.size()), data_of(out, 2 * scores.size()), n_threads);
+  log_loss_derivatives(span_of(y), scores.data(), count_outputs(scores, y.size()), data_of(out, 2 * scores.size()),
+                       n_threads);
 }
 
 nb::object log_loss_values(Array<const i32> y, Array<const double> scores) {
@@ -26,8 +27,8 @@ nb::object log_loss_values(Array<const i32> y, Array<const double> scores) {
   return to_numpy(std::move(losses));
 }
 
-nb::object quantiles(Array<const double> values, Optional<const double> weights, Array<const i32> groups, size_t n_groups,
-                     double level) {
+nb::object quantiles(Array<const double> values, Optional<const double> weights, Array<const i32> groups,
+                     size_t n_groups, double level) {
   size_t n = values.size();
   std::vector<double> found(n_groups);
   {

@@ -1,5 +1,11 @@
+#include <utility>
+
 #include "bindings/arrays.hpp"
 #include "support/pool.hpp"
+
+namespace {
+thread_local PyObject* watcher = nullptr;
+}
 
 // The extra step lets the name expand before it is pasted.
 #define DEFINE_MODULE(name) NB_MODULE(name, module)
@@ -11,6 +17,12 @@ DEFINE_MODULE(WEALD_MODULE) {
   check_for_interrupt = [] {
     nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (watcher) nb::borrow(watcher)();
   };
+  module.def("checkpoint", checkpoint);
+  auto watch = [](nb::object callback) {
+    nb::steal(std::exchange(watcher, callback.is_none() ? nullptr : callback.release().ptr()));
+  };
+  module.def("watch", watch, "callback"_a.none());
   for (Binding::Bind bind : Binding::all()) bind(module);
 }

@@ -51,7 +51,8 @@ void squared_error_derivatives(std::span<const double> y, const double* scores, 
   });
 }
 
-void log_loss_derivatives(std::span<const i32> y, const double* scores, size_t n_outputs, double* derivatives, int n_threads) {
+void log_loss_derivatives(std::span<const i32> y, const double* scores, size_t n_outputs, double* derivatives,
+                          int n_threads) {
   size_t n = y.size();
   parallel_blocks(n, kBlockRows, n_threads, [&](size_t begin, size_t end, int) {
     if (n_outputs == 1) {
@@ -69,7 +70,8 @@ void log_loss_derivatives(std::span<const i32> y, const double* scores, size_t n
       softmax(p.data(), n_outputs);
       Doubles classes = gather(&y[i], 1, end - i);
       for (size_t k = 0; k < n_outputs; k++)
-        write_pairs(derivatives + 2 * (k * n + i), end - i, classes == double(k) ? p[k] - 1 : p[k], p[k] * (1 - p[k]) * overlap);
+        write_pairs(derivatives + 2 * (k * n + i), end - i, classes == double(k) ? p[k] - 1 : p[k],
+                    p[k] * (1 - p[k]) * overlap);
     }
   });
 }
@@ -95,7 +97,8 @@ void group_quantiles(std::span<const double> values, const double* weights, cons
   for (size_t row = 0; row < values.size(); row++) starts[group_of(row) + 2]++;
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   Buffer<Weighed> rows(values.size());
-  for (size_t row = 0; row < values.size(); row++) rows[starts[group_of(row) + 1]++] = {values[row], weights ? weights[row] : 1};
+  for (size_t row = 0; row < values.size(); row++)
+    rows[starts[group_of(row) + 1]++] = {values[row], weights ? weights[row] : 1};
   for (size_t g = 0; g < n_groups; g++)
     quantiles[g] = starts[g] < starts[g + 1] ? quantile_of({&rows[starts[g]], &rows[starts[g + 1]]}, level) : 0;
 }

@@ -1,6 +1,6 @@
 """The kernel's whole contract. A matrix is float32 or float64, dense with any strides or sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,12 @@ _Tree: TypeAlias = tuple[NDArray[Any], _Floats, _Floats, NDArray[np.int32]]  # a
 
 paths: list[str]  # the instruction sets that this processor can run
 path: str  # the one in use
+
+def watch(callback: Callable[[], None] | None) -> None:
+    """Long loops on this thread call `callback` now and then. It stops them by raising, as Ctrl-C does."""
+
+def checkpoint() -> None:
+    """Do what those loops do."""
 
 # Maths that gives the same bits on every machine.
 
@@ -122,6 +128,14 @@ class GradientGrower:
     def add_values(self, values: _Floats, rate: float, scores: _Floats) -> None: ...
     def leaves(self) -> NDArray[np.int32]:
         """A row that the tree did not learn from gets the number of nodes."""
+
+def settle_steps(tree: _Tree, penalties: Penalties, steps: _Floats) -> None:
+    """From new steps of the leaves: fills in the other nodes', and clips all to the constraints."""
+
+def descend(
+    design: _Matrix, means: _Floats, weights: _Floats, l1: float, l2: float, residuals: _Floats, coefficients: _Floats
+) -> None:
+    """Coordinate descent on an elastic net, in place."""
 
 # Losses. Scores have a row for each output, and `out` a gradient and a hessian for each score.
 

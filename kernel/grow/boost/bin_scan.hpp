@@ -24,7 +24,9 @@ struct Candidate {
   i32 position = 0;  // of the last entry that goes left
   bool missing_left = false;
 
-  bool beats(const Candidate& other) const { return score != other.score ? score > other.score : feature < other.feature; }
+  bool beats(const Candidate& other) const {
+    return score != other.score ? score > other.score : feature < other.feature;
+  }
 };
 
 class alignas(64) BinScan {
@@ -50,8 +52,9 @@ class alignas(64) BinScan {
     auto offer = [&](Sums extra, int last, bool missing_left) {
       // Threads take the features in any order, so an equal score must get through to the rule for ties.
       double floor = best.score + price - std::abs(best.score + price) * 1e-15 - 1e-300;
-      int position = newton_.is_plain ? scan<true>(task, list, extra, begin, last, floor, 0)
-                                      : scan<false>(task, list, extra, begin, last, floor, direction(feature));
+      int position = newton_.is_plain
+                         ? scan<true>(task, list, extra, begin, last, floor, 0)
+                         : scan<false>(task, list, extra, begin, last, floor, penalties_.direction(feature));
       if (position < 0) return;
       Candidate found{scores_[position] - price, i32(feature), position, missing_left};
       if (found.beats(best)) best = found;
@@ -71,8 +74,10 @@ class alignas(64) BinScan {
     if (split.is_categorical) {
       list = in_order(list, task.total);
       for (i32 i = 0; i <= i32(last); i++) {
-        if (list.codes[i] == missing) split.missing_left = i <= cut.position;
-        else (i <= cut.position ? split.left_levels : split.right_levels).push_back(list.codes[i]);
+        if (list.codes[i] == missing)
+          split.missing_left = i <= cut.position;
+        else
+          (i <= cut.position ? split.left_levels : split.right_levels).push_back(list.codes[i]);
       }
       std::ranges::sort(split.left_levels);
       std::ranges::sort(split.right_levels);
@@ -83,8 +88,6 @@ class alignas(64) BinScan {
     split.threshold = above == missing ? kInfinity : bins.threshold_between(edge, edge + 1);
     return list.up_to(cut.position) + (cut.missing_left ? list.only(last) : Sums{});
   }
-
-  int direction(u32 feature) const { return penalties_.monotone.empty() ? 0 : penalties_.monotone[feature]; }
 
  private:
   static constexpr double kSmoothingRows = 5;  // at the node's mean, added to each level

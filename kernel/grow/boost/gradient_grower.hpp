@@ -5,6 +5,7 @@
 
 #include "grow/boost/gradient_rows.hpp"
 #include "grow/boost/histogram_splitter.hpp"
+#include "support/pool.hpp"
 
 namespace weald {
 
@@ -14,13 +15,20 @@ inline double weight_scale(double total_weight) { return unit_scale(total_weight
 class GradientGrower {
  public:
   GradientGrower(const BinnedTable& table, RowWeights weights, Limits limits, Penalties penalties, int n_threads)
-      : n_rows_(table.n_rows()), limits_(limits), penalties_(std::move(penalties)), rows_(table, weights, n_threads),
-        splitter_(table.all_bins(), rows_, limits_, penalties_, tree_, n_threads), grower_(splitter_, tree_, limits_) {
+      : n_rows_(table.n_rows()),
+        limits_(limits),
+        penalties_(std::move(penalties)),
+        rows_(table, weights, n_threads),
+        splitter_(table.all_bins(), rows_, limits_, penalties_, tree_, n_threads),
+        grower_(splitter_, tree_, limits_) {
     if (weights.values) weight_scale_ = weight_scale(std::accumulate(weights.values, weights.values + n_rows_, 0.0));
   }
 
+  GradientGrower(const GradientGrower&) = delete;  // its parts refer to each other
+
   // Overwrites `derivatives`, which are a gradient and a hessian for each row.
   const Tree& grow(double* derivatives, double share_of_rows, u64 seed) {
+    checkpoint();
     Units units(rows_.measure(derivatives), n_rows_);
     splitter_.reset(units, rows_.start(derivatives, units, {share_of_rows, seed}), seed);
     grower_.start();

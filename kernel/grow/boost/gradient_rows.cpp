@@ -19,8 +19,8 @@ constexpr size_t kByteStride = 260;
 using Pair = Vector<double, 2>;
 
 template <class AddRow>
-void for_scattered_rows(std::span<const u32> rows, const u8* codes, size_t stride, size_t width, const Sums* sums_of_row,
-                        AddRow add_row) {
+void for_scattered_rows(std::span<const u32> rows, const u8* codes, size_t stride, size_t width,
+                        const Sums* sums_of_row, AddRow add_row) {
   constexpr size_t kAhead = 24;  // a row set has slack to read into
   for (const u32& row : rows) {
     size_t coming = (&row)[kAhead];
@@ -53,7 +53,10 @@ void for_each_leaf(const TreeView& tree, Visit visit) {
 }  // namespace
 
 GradientRows::GradientRows(const BinnedTable& table, RowWeights weights, int n_threads)
-    : table_(table), weights_(weights), n_threads_(n_threads), n_panels_(ceil_div(table.n_features(), table.panel_width())),
+    : table_(table),
+      weights_(weights),
+      n_threads_(n_threads),
+      n_panels_(ceil_div(table.n_features(), table.panel_width())),
       scratch_(n_threads) {
   size_t n_blocks = ceil_div(table.n_rows(), kBlockRows), n_shards = std::clamp<size_t>(n_blocks / 2, 1, n_threads);
   size_t capacity = ceil_div(n_blocks, n_shards) * kBlockRows;
@@ -167,7 +170,8 @@ void GradientRows::fill(std::span<const u32> all_rows, u32 first, u32 last, Sums
 void GradientRows::sum_bins(i32 node, size_t n_entries, const Reader& read) {
   size_t n_rows = count_rows(node), work = n_rows * table_.n_features() + 4 * n_entries;
   // Sharing out the rows reads each of them once, but every part's sums must then be added together.
-  size_t n_parts = std::min({shards_.size(), size_t(n_threads_ / n_panels_), n_rows / (4 * table_.most_codes() + 1024)});
+  size_t n_parts =
+      std::min({shards_.size(), size_t(n_threads_ / n_panels_), n_rows / (4 * table_.most_codes() + 1024)});
   if (n_parts > 1) return sum_by_rows(node, n_parts, read);
   sum_by_features(node, std::clamp<size_t>(work / kWorthAThread, 1, n_threads_), read);
 }
@@ -200,7 +204,8 @@ void GradientRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
       Sums* total = parts[0].of_feature[feature % width];
       for (size_t p = 1; p < n_parts; p++) {
         Sums* part = parts[p].of_feature[feature % width];
-        for (u32 code = 0, n = table_.bins(feature).n_codes(); code < n; code++) total[code] += part[code], part[code] = Sums{};
+        for (u32 code = 0, n = table_.bins(feature).n_codes(); code < n; code++)
+          total[code] += part[code], part[code] = Sums{};
       }
       read(feature, feature + 1, &total, thread);
     }

@@ -15,7 +15,9 @@ struct BinList {
 
   Sums up_to(u32 i) const { return Sums{gradients[i], hessians[i]}; }
   Sums only(u32 i) const { return i ? up_to(i) - up_to(i - 1) : up_to(0); }
-  void write(u32 i, u32 code, i64 gradient, i64 hessian) { codes[i] = code, gradients[i] = gradient, hessians[i] = hessian; }
+  void write(u32 i, u32 code, i64 gradient, i64 hessian) {
+    codes[i] = code, gradients[i] = gradient, hessians[i] = hessian;
+  }
 
   // Takes the occupied ones of `bins`, and leaves them zero.
   void take(Sums* bins, u32 n_codes) {
@@ -72,7 +74,9 @@ class HistogramPool {
  public:
   struct Return {
     HistogramPool* pool;
-    void operator()(Histogram* histogram) const { pool->spare_.emplace(pool->first_with_room(histogram->codes.size()), histogram); }
+    void operator()(Histogram* histogram) const {
+      pool->spare_.emplace(pool->first_with_room(histogram->codes.size()), histogram);
+    }
   };
   using Lease = std::unique_ptr<Histogram, Return>;
 

@@ -44,10 +44,8 @@ std::array<HistogramSplitter::Leaf, 2> HistogramSplitter::divide(Leaf&& parent, 
   if (left.node % 16 == 15) checkpoint();
   Bounds bounds = parent.task.bounds;
   std::array children{make_leaf(left, parent.left, bounds), make_leaf(right, parent.task.total - parent.left, bounds)};
-  if (int direction = scans_[0].direction(parent.split.feature)) {
-    children[direction < 0].task.bounds.high = children[direction > 0].task.bounds.low =
-        (children[0].step + children[1].step) / 2;
-  }
+  separate(children[0].task.bounds, children[1].task.bounds, penalties_.direction(parent.split.feature),
+           (children[0].step + children[1].step) / 2);
   tree_.write_split(parent.place.node, parent.split);
   source_.divide(tree_.view(), parent.place.node);
   Leaf &small = children[!sums_left(parent)], &large = children[sums_left(parent)];
@@ -130,7 +128,8 @@ void HistogramSplitter::conclude(Search& search) {
   // A root that only a category can split is split, even if luck could explain the gain.
   if (best.feature < 0 && leaf.place.depth == 0) {
     leaf.task.luck_per_level = 0;
-    for (u32 feature = 0; feature < lists.size(); feature++) scans_[0].improve(best, leaf.task, feature, lists[feature]);
+    for (u32 feature = 0; feature < lists.size(); feature++)
+      scans_[0].improve(best, leaf.task, feature, lists[feature]);
   }
   if (best.feature < 0) return leaf.histogram.reset();
   leaf.gain = best.score - leaf.task.score;

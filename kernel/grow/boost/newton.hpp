@@ -11,12 +11,19 @@ struct Penalties {
   double l1 = 0, l2 = 0;
   double max_step = kInfinity;  // for a leaf whose hessian has all but vanished
   std::vector<i8> monotone;     // 1, -1 or 0 for each feature; empty if all are 0
+
+  int direction(u32 feature) const { return feature < monotone.size() ? monotone[feature] : 0; }
 };
 
 // What the monotone splits above a leaf leave of its steps.
 struct Bounds {
   double low = -kInfinity, high = kInfinity;
 };
+
+inline void separate(Bounds& left, Bounds& right, int direction, double middle) {
+  if (direction > 0) left.high = right.low = middle;
+  if (direction < 0) left.low = right.high = middle;
+}
 
 // Works in a tree's whole-number units.
 struct Newton {
@@ -36,7 +43,8 @@ struct Newton {
   }
 
   // Of two leaves with neither L1 nor bounds, in one division.
-  Doubles plain_score(Doubles left_gradient, Doubles left_hessian, Doubles right_gradient, Doubles right_hessian) const {
+  Doubles plain_score(Doubles left_gradient, Doubles left_hessian, Doubles right_gradient,
+                      Doubles right_hessian) const {
     Doubles left = left_hessian + l2, right = right_hessian + l2;
     return (left_gradient * left_gradient * right + right_gradient * right_gradient * left) / (left * right);
   }

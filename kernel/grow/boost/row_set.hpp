@@ -33,7 +33,8 @@ class RowSet {
     u32 n_left = std::ranges::upper_bound(bins.highest, split.threshold) - bins.highest.begin();
     if (bins.has_missing && split.missing_left) {
       // Unsigned differences wrap, so one comparison finds the codes from n_left up to the missing one.
-      partition(node, split.feature, [=, n_right = bins.missing_code() - n_left](u32 code) { return code - n_left >= n_right; });
+      partition(node, split.feature,
+                [=, n_right = bins.missing_code() - n_left](u32 code) { return code - n_left >= n_right; });
     } else {
       partition(node, split.feature, [=](u32 code) { return code < n_left; });
     }

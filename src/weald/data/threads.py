@@ -3,12 +3,15 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from functools import cache
+from threading import Event
 from typing import TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
+
+from weald import _kernel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,14 +31,35 @@ def count_threads(n_jobs: int | None) -> int:
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_threads: int) -> list[Result]:
-    """For short tasks that release the interpreter's lock."""
+    """For tasks that release the interpreter's lock. When one fails or the caller is stopped, all stop."""
     if n_threads == 1:
         return list(map(function, items))
-    pool = ThreadPoolExecutor(n_threads)
+    stop = Event()
+    with ThreadPoolExecutor(n_threads) as pool:
+        try:
+            futures = [pool.submit(until_set, stop, function, item) for item in items]
+            while (state := wait(futures, timeout=0.05, return_when=FIRST_EXCEPTION)).not_done:
+                _kernel.checkpoint()
+                for future in state.done:
+                    future.result()
+            return [future.result() for future in futures]
+        finally:
+            stop.set()
+
+
+def until_set(stop: Event, function: Callable[[Item], Result], item: Item) -> Result:
+    """Run a task that the kernel abandons once `stop` is set. Only the main thread hears Ctrl-C itself."""
+
+    def check() -> None:
+        if stop.is_set():
+            raise CancelledError
+
+    check()
+    _kernel.watch(check)
     try:
-        return list(pool.map(function, items))
+        return function(item)
     finally:
-        pool.shutdown(cancel_futures=True)
+        _kernel.watch(None)
 
 
 def _in_worker_thread() -> bool:

@@ -1,1 +1,7 @@
-"""What gradient boosting minimises."""
+"""What gradient boosting minimises. Derive from `Loss` for one of your own."""
+
+from weald.losses.base import Loss
+from weald.losses.classification import Exponential, LogLoss
+from weald.losses.regression import AbsoluteError, Huber, Poisson, Quantile, SquaredError
+
+__all__ = ["AbsoluteError", "Exponential", "Huber", "LogLoss", "Loss", "Poisson", "Quantile", "SquaredError"]

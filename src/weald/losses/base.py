@@ -1,0 +1,99 @@
+"""A loss, and what boosting works out from its gradient."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald.losses.groups import Groups, line_search
+from weald.losses.links import Floats, Link
+
+
+class Loss(ABC):
+    """Write `value` and `gradient`, and each leaf's step is found by line search. Add `hessian` for Newton steps.
+
+    Each takes the targets `y` and the raw scores `raw`, and returns a number for each score. In classification `y`
+    holds positions in `classes_`, and `raw` the log odds of the second class. With more than two classes `raw` has a
+    column for each, which goes through softmax, and `value` returns one number a row.
+
+    Attributes
+    ----------
+    link : "identity" or "log"
+        In regression, whether a raw score is the prediction or its logarithm.
+    """
+
+    link: ClassVar[Link] = "identity"
+
+    @abstractmethod
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        """The loss of each row."""
+
+    @abstractmethod
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        """Its derivative by the raw score."""
+
+    def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
+        """Its second derivative, which must not be negative."""
+        raise NotImplementedError
+
+    # The rest is what the booster calls. There `scores` has a row for each output: the transpose of `raw`.
+
+    @property
+    def _has_hessian(self) -> bool:
+        return type(self).hessian is not Loss.hessian
+
+    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
+        """It also refuses targets that the loss does not suit."""
+        return n_classes if n_classes > 2 else 1
+
+    def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
+        """The best constant."""
+        scores = np.zeros((n_outputs, len(y)))
+        limit = 30 if y.dtype.kind == "i" else 700 if self.link == "log" else np.inf
+        for _ in range(1 if n_outputs == 1 else 5):
+            for output in range(n_outputs):
+                scores[output] += self._steps(y, scores, output, rows, limit)
+        return scores[:, 0].copy()
+
+    def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> "Loss":
+        return self
+
+    def _values(self, y: NDArray[Any], scores: Floats) -> Floats:
+        return self._checked("value", y, scores, y.shape)
+
+    def _gradients(self, y: NDArray[Any], scores: Floats) -> Floats:
+        return self._checked("gradient", y, scores, as_raw(scores).shape).T.reshape(scores.shape)
+
+    def _derivatives(self, y: NDArray[Any], scores: Floats, out: Floats, n_threads: int) -> None:
+        out[..., 0] = self._gradients(y, scores)
+        out[..., 1] = self._checked("hessian", y, scores, as_raw(scores).shape).T if self._has_hessian else 1
+
+    def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
+        """What to add to one output of each group's rows to minimise their loss."""
+        moved = scores.copy()
+
+        def slopes_at(steps: Floats) -> Floats:
+            moved[output] = scores[output] + groups.spread(steps)
+            return groups.sums(self._gradients(y, moved)[output])
+
+        return line_search(slopes_at, groups.n_groups, limit)
+
+    def _checked(self, method: str, y: NDArray[Any], scores: Floats, shape: tuple[int, ...]) -> Floats:
+        found = np.asarray(getattr(self, method)(y, as_raw(scores)), np.float64)
+        name = f"{type(self).__name__}.{method}"
+        if found.shape != shape:
+            raise ValueError(f"{name} returned the shape {found.shape}, but {shape} is needed.")
+        if np.isnan(found).any():
+            raise ValueError(f"{name} returned NaN.")
+        if method == "hessian" and (found < 0).any():
+            raise ValueError(f"{name} returned a negative number. Clip it, or leave the method out for a line search.")
+        return found
+
+
+def as_raw(scores: Floats) -> Floats:
+    return scores[0] if len(scores) == 1 else scores.T
+
+
+def as_scores(raw: Floats) -> Floats:
+    return np.atleast_2d(np.asarray(raw, np.float64).T)

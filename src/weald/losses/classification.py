@@ -1,0 +1,66 @@
+"""Losses of class probabilities."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.losses.base import Loss, as_raw, as_scores
+from weald.losses.groups import Groups
+from weald.losses.links import Floats
+
+
+class _ClassLoss(Loss):
+    """Least where the probabilities are the true ones, so the best constant is the classes' shares."""
+
+    def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
+        shares = np.concatenate([rows.means(1.0 * (y == k)) for k in range(max(2, n_outputs))])
+        logs = _kernel.log(np.where(shares > 0, shares, 1e-9))  # a fold may lack a class
+        return logs[1:] - logs[0] if n_outputs == 1 else logs
+
+
+@dataclass(frozen=True)
+class LogLoss(_ClassLoss):
+    """Minus the logarithm of the true class's probability."""
+
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return _kernel.log_losses(y, as_scores(raw))
+
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return self._derivative(y, raw, 0)
+
+    def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
+        """With K > 2 classes it is scaled by K / (K - 1), since all the classes step at once (Friedman 2001)."""
+        return self._derivative(y, raw, 1)
+
+    def _derivative(self, y: NDArray[Any], raw: Floats, which: int) -> Floats:
+        scores = as_scores(raw)
+        out = np.empty((*scores.shape, 2))
+        _kernel.log_loss_derivatives(y, scores, out, 1)
+        return as_raw(out[..., which])
+
+    def _derivatives(self, y: NDArray[Any], scores: Floats, out: Floats, n_threads: int) -> None:
+        if type(self) is not LogLoss:  # a subclass has its own gradient
+            return super()._derivatives(y, scores, out, n_threads)
+        return _kernel.log_loss_derivatives(y, scores, out, n_threads)
+
+
+@dataclass(frozen=True)
+class Exponential(_ClassLoss):
+    """AdaBoost's loss, for two classes: exp(-margin), where the margin is half the true class's log odds."""
+
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return _kernel.exp((0.5 - y) * raw)
+
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray((0.5 - y) * self.value(y, raw))
+
+    def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return self.value(y, raw) / 4
+
+    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
+        if n_classes != 2:
+            raise ValueError(f"The exponential loss needs two classes, but y has {n_classes}. Use loss='log_loss'.")
+        return 1

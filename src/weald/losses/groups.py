@@ -1,0 +1,54 @@
+"""Rows in groups that each take one step, and the search for those steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.losses.links import Floats
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A row whose number is `n_groups` is in none."""
+
+    of_row: NDArray[np.int32]
+    n_groups: int
+    weights: Floats | None
+
+    def sums(self, values: Floats) -> Floats:
+        weighed = values if self.weights is None else values * self.weights
+        return np.bincount(self.of_row, weighed, self.n_groups + 1)[:-1].astype(np.float64, copy=False)
+
+    def means(self, values: Floats) -> Floats:
+        totals = self.sums(np.ones(len(values)))
+        return self.sums(values) / np.where(totals > 0, totals, 1)
+
+    def quantiles(self, values: Floats, level: float) -> Floats:
+        return _kernel.group_quantiles(values, self.weights, self.of_row, self.n_groups, level)
+
+    def spread(self, of_group: Floats) -> Floats:
+        """Each row's share of numbers that belong to the groups."""
+        return np.append(of_group, 0)[self.of_row]
+
+
+def line_search(slopes_at: Callable[[Floats], Floats], n_steps: int, limit: float) -> Floats:
+    """For several convex functions at once, the step at which each stops falling: bracketed, then bisected."""
+    downhill = -np.sign(slopes_at(np.zeros(n_steps)))
+
+    def still_falls(sizes: Floats) -> NDArray[np.bool_]:
+        return np.asarray(slopes_at(sizes * downhill) * downhill < 0)
+
+    limit = min(limit, 1e150)
+    near, far = np.zeros(n_steps), np.full(n_steps, min(1.0, limit))
+    while (too_short := still_falls(far) & (far < limit)).any():
+        near, far = np.where(too_short, far, near), np.where(too_short, np.minimum(4 * far, limit), far)
+    for _ in range(120):
+        middle = (near + far) / 2
+        falls = still_falls(middle)
+        near, far = np.where(falls, middle, near), np.where(falls, far, middle)
+        if (far - near).max() <= 1e-9 * (near * downhill**2).max():
+            break
+    return np.asarray(downhill * (near + far) / 2)

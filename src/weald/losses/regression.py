@@ -1,0 +1,144 @@
+"""Losses of a predicted number."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.losses.base import Loss
+from weald.losses.groups import Groups
+from weald.losses.links import Floats
+
+
+@dataclass(frozen=True)
+class SquaredError(Loss):
+    """Half the squared residual. It fits the mean."""
+
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray(np.square(raw - y) / 2)
+
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray(raw - y)
+
+    def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.ones_like(raw)
+
+    def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
+        rough = rows.means(y)
+        return rough + rows.means(y - rough)  # the second pass mends what a large offset cost the first
+
+    def _derivatives(self, y: NDArray[Any], scores: Floats, out: Floats, n_threads: int) -> None:
+        if type(self) is not SquaredError:  # a subclass has its own gradient
+            return super()._derivatives(y, scores, out, n_threads)
+        return _kernel.squared_error_derivatives(y, scores, out, n_threads)
+
+
+@dataclass(frozen=True)
+class AbsoluteError(Loss):
+    """The size of the residual. It fits the median."""
+
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray(np.abs(raw - y))
+
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray(np.sign(raw - y))
+
+    def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
+        return groups.quantiles(y - scores[0], 0.5)
+
+
+@dataclass(frozen=True)
+class Quantile(Loss):
+    """The pinball loss. With several ascending levels the model predicts a column for each, and they never cross."""
+
+    quantile: float | tuple[float, ...] = 0.5
+
+    def __post_init__(self) -> None:
+        levels = self._levels
+        is_numbers = levels.ndim == 1 and levels.size and levels.dtype.kind == "f"
+        if not is_numbers or not (np.diff(levels, prepend=0, append=1) > 0).all():
+            raise ValueError(f"quantile must be a level between 0 and 1, or ascending ones, not {self.quantile!r}.")
+
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        losses = self.gradient(y, raw) * (raw.T - y).T
+        return losses if losses.ndim == 1 else losses.mean(axis=1)
+
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        excess = (raw.T - y).T
+        return np.asarray((excess > 0) - self._levels * (excess != 0))
+
+    @property
+    def _levels(self) -> Floats:
+        return np.atleast_1d(self.quantile)
+
+    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
+        return len(self._levels)
+
+    def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
+        return groups.quantiles(y - scores[output], self._levels[output])
+
+
+@dataclass(frozen=True)
+class Huber(Loss):
+    """Squared error for residuals up to `delta`, and absolute error beyond.
+
+    Without `delta`, each round takes the given `quantile` of the residuals' sizes (Friedman 2001), and held-out rows
+    are scored by absolute error, which does not change from round to round.
+    """
+
+    delta: float | None = None
+    quantile: float = 0.9
+
+    def __post_init__(self) -> None:
+        if self.delta is not None and not 0 < self.delta < np.inf:
+            raise ValueError(f"delta must be a positive number or None, not {self.delta!r}.")
+        if np.ndim(self.quantile) or not 0 < self.quantile < 1:
+            raise ValueError(f"The Huber loss's quantile must be one level between 0 and 1, not {self.quantile!r}.")
+
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        size: Floats = np.abs(raw - y)
+        if self.delta is None:
+            return size
+        inner = np.minimum(size, self.delta)
+        return np.asarray(inner * (size - inner / 2))
+
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray(np.sign(raw - y) if self.delta is None else np.clip(raw - y, -self.delta, self.delta))
+
+    def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> Loss:
+        if self.delta is not None:
+            return self
+        return replace(self, delta=float(rows.quantiles(np.abs(y - scores[0]), self.quantile)[0]) or None)
+
+    def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
+        """One step from the median towards the minimum, which is all that Friedman takes."""
+        residuals = y - scores[0]
+        medians, delta = groups.quantiles(residuals, 0.5), self.delta or 0
+        return medians + groups.means(np.clip(residuals - groups.spread(medians), -delta, delta))
+
+
+@dataclass(frozen=True)
+class Poisson(Loss):
+    """Half the Poisson deviance, up to a constant. It fits the mean of counts, and predicts no negative number."""
+
+    link = "log"
+
+    def value(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray(_kernel.exp(raw) - y * raw)
+
+    def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return np.asarray(_kernel.exp(raw) - y)
+
+    def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
+        return _kernel.exp(raw)
+
+    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
+        if y.min() < 0 or y.max() == 0:
+            raise ValueError(f"The Poisson loss needs y >= 0 and not all 0, but y is from {y.min()} to {y.max()}.")
+        return 1
+
+    def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
+        mean = rows.means(y)
+        return _kernel.log(np.where(mean > 0, mean, 1e-9))  # a fold may hold only zeros

@@ -1,0 +1,139 @@
+"""Gradient boosting with a linear base learner. Run long enough, it reaches the elastic net's solution."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from weald import _kernel
+from weald.data.training import TrainingSet
+from weald.losses import Loss
+from weald.losses.groups import line_search
+from weald.losses.links import Floats
+from weald.methods.boosting import Booster, average_start
+from weald.model.linear import LinearSum, refuse_infinity
+from weald.model.model import Scorer
+
+
+class Design:
+    """The features as sparse columns of unit variance: one for a number, and one for each level of a category."""
+
+    def __init__(self, data: TrainingSet, shares: Floats) -> None:
+        X = sparse.csc_array(data.X, dtype=np.float64)
+        refuse_infinity(X.data)
+        self.n_levels = data.schema.n_levels
+        self.feature_means = np.zeros(X.shape[1])
+        columns: list[tuple[Any, Floats]] = []  # each column's rows and values
+        for feature, n_levels in enumerate(self.n_levels):
+            cells = slice(*X.indptr[feature : feature + 2])
+            rows, values = X.indices[cells], X.data[cells]
+            if n_levels:
+                codes = np.zeros(data.n_rows)
+                codes[rows] = values
+                columns += _level_columns(codes, n_levels)
+                continue
+            known = ~np.isnan(values)
+            is_full = len(rows) == data.n_rows
+            known_share = shares[rows[known]].sum() if is_full else 1 - shares[rows[~known]].sum()
+            mean = self.feature_means[feature] = (shares[rows] * values)[known].sum() / max(known_share, 1e-300)
+            # A column without zeros is centred here, since its offset could swamp its spread.
+            columns.append((rows, np.where(known, values, mean) - (mean if is_full else 0)))
+
+        self.means, self.scales = np.zeros((2, len(columns)))
+        for j, (rows, values) in enumerate(columns):
+            mean, counted = (shares[rows] * values).sum(), shares[rows] > 0
+            has_zeros = counted.sum() < np.count_nonzero(shares)
+            if counted.any() and np.ptp(np.append(values[counted], [0] * int(has_zeros))) > 0:
+                variance = (shares[rows] * np.square(values - mean)).sum() + max(0, 1 - shares[rows].sum()) * mean**2
+                self.scales[j] = 1 / np.sqrt(variance)
+            self.means[j] = mean * self.scales[j]
+        starts = np.cumsum([0, *(len(rows) for rows, _ in columns)])
+        all_rows, all_values = map(np.concatenate, zip(*columns, strict=True))
+        scaled = all_values * np.repeat(self.scales, np.diff(starts))
+        self.columns = sparse.csc_array((scaled, all_rows, starts), shape=(data.n_rows, len(columns)))
+
+    def times(self, coefficients: Floats) -> Floats:
+        return np.asarray(self.columns @ coefficients - (self.means * coefficients).sum())
+
+    def model(self, offsets: Floats, coefficients: Floats) -> LinearSum:
+        """From coefficients of the columns, by round, column and output."""
+        widths = np.maximum(self.n_levels, 1)
+        starts, is_level = np.cumsum(widths) - widths, np.repeat(self.n_levels > 0, widths)[:, None]
+        # What centring takes from a category is taken from each of its levels; missing ones were given the mean.
+        centres = np.add.reduceat(coefficients * self.means[:, None] * is_level, starts, axis=1)
+        effects = coefficients * self.scales[:, None] - np.repeat(centres, widths, axis=1)
+        return LinearSum(self.n_levels, self.feature_means, offsets, effects)
+
+
+def _level_columns(codes: Floats, n_levels: int) -> list[tuple[Any, Floats]]:
+    order = np.argsort(codes, kind="stable")
+    groups = np.split(order, np.searchsorted(codes[order], np.arange(1, n_levels + 1)))
+    return [(rows, np.ones(len(rows))) for rows in groups[:-1]]
+
+
+class LinearBooster(Booster):
+    """The penalties are on the whole model's coefficients, not on one round's."""
+
+    def _set_up(self) -> None:
+        weights = (self.learners.of_row == 0) * (1.0 if self.problem.weights is None else self.problem.weights)
+        self._shares = weights / weights.sum()
+        self._l1 = self.settings.l1_regularization / weights.sum()
+        self._l2 = self.settings.l2_regularization / weights.sum()
+        self.design = Design(self.problem.data, self._shares)
+        # After each round, for each column and output. The last row is the intercept.
+        self.history = [np.zeros((len(self.design.means) + 1, self.problem.n_outputs))]
+
+    def add_round(self) -> None:
+        loss = self.problem.loss._for_round(self.problem.data.y, self.scores, self.learners)
+        coefficients = self.history[-1].copy()
+        for output in range(self.problem.n_outputs):
+            direction = self._fit_gradient(loss, output, coefficients[:-1, output])
+            moves = self.design.times(direction[:-1]) + direction[-1]
+            step = self.settings.learning_rate * self._search(loss, output, moves, coefficients[:, output], direction)
+            coefficients[:, output] += step * direction
+            self.scores[output] += step * moves
+        self.history.append(coefficients)
+        if self.validation:
+            model = self.design.model(self.start + coefficients[None, -1], coefficients[None, :-1])
+            self.validation_scores = model.scores(self.validation.X, 1).T
+
+    def _fit_gradient(self, loss: Loss, output: int, slopes: Floats) -> Floats:
+        derivatives = np.empty((*self.scores.shape, 2))
+        loss._derivatives(self.problem.data.y, self.scores, derivatives, self.n_threads)
+        gradient, hessian = derivatives[output].T
+        curvature = max((self._shares * hessian).sum(), 1e-12)
+        intercept = -(self._shares * gradient).sum() / curvature
+        fitted, residuals = slopes.copy(), -gradient / curvature - intercept
+        design, l1, l2 = self.design, self._l1 / curvature, self._l2 / curvature
+        _kernel.descend(design.columns, design.means, self._shares, l1, l2, residuals, fitted)
+        return np.append(fitted - slopes, intercept)
+
+    def _search(self, loss: Loss, output: int, moves: Floats, coefficients: Floats, direction: Floats) -> float:
+        moved, weighed_moves = self.scores.copy(), self._shares * moves
+
+        def slope_at(step: Floats) -> Floats:
+            moved[output] = self.scores[output] + step * moves
+            slopes = (coefficients + step * direction)[:-1]
+            penalty = (self._l2 * slopes + self._l1 * np.sign(slopes)) * direction[:-1]
+            loss_slope = (loss._gradients(self.problem.data.y, moved)[output] * weighed_moves).sum()
+            return np.array([loss_slope + penalty.sum()])
+
+        typical_move = np.abs(weighed_moves).sum()
+        if typical_move == 0:
+            return 0.0
+        return float(line_search(slope_at, 1, self.settings.longest_step(self.problem.link) / typical_move)[0])
+
+    @classmethod
+    def average(cls, members: Sequence[tuple[Self, int, float]]) -> Scorer:
+        stages = np.arange(1, max(n_rounds for _, n_rounds, _ in members) + 1)
+        parts = []
+        for booster, n_rounds, share in members:
+            history = share * np.array(booster.history)[np.minimum(stages, n_rounds)]
+            parts.append(booster.design.model(history[:, -1], history[:, :-1]))
+        first = parts[0]
+        widths = np.maximum(first.n_levels, 1)
+        offsets = average_start(members) + sum(part.offsets for part in parts)
+        for part in parts:  # each fold has means of its own
+            offsets += (part.coefficients * np.repeat(first.means - part.means, widths)[:, None]).sum(axis=1)
+        return LinearSum(first.n_levels, first.means, offsets, np.sum([part.coefficients for part in parts], axis=0))

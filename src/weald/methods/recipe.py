@@ -1,0 +1,131 @@
+"""What boosting does when it is left to choose. docs/defaults.md gives the reasons and the evidence."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from weald.data.folds import Fold
+from weald.data.training import TrainingSet
+from weald.losses.links import Floats
+from weald.methods.boosting import Booster, BoostingSettings, Problem
+from weald.methods.early_stopping import Judge, Run, advance
+from weald.model.model import Scorer
+
+MAX_ROUNDS = 3000
+_BLEND_PARTS = 10
+
+
+def is_large(data: TrainingSet) -> bool:
+    """Then one hold-out judges as well as folds would, and one shape must do."""
+    return data.n_rows > 50_000
+
+
+def plain_settings(n_rows: int, given: dict[str, Any]) -> BoostingSettings:
+    return replace(BoostingSettings(min_samples_leaf=int(np.clip(n_rows // 50, 1, 20))), **given)
+
+
+def shapes(data: TrainingSet, given: dict[str, Any]) -> list[BoostingSettings]:
+    """The kinds of tree to try. What the user has `given` overrides each."""
+    n_features = data.schema.n_features
+    base = BoostingSettings(
+        learning_rate=0.05,
+        min_samples_leaf=int(np.clip(data.n_rows // 20, 1, 5)),
+        max_features=max(1, round(0.4 * n_features)),
+        subsample=0.8,
+        l2_regularization=1.0,
+    )
+    if is_large(data):
+        found = [replace(base, learning_rate=0.1, max_leaf_nodes=127, min_samples_leaf=20, subsample=1.0)]
+    else:
+        found = [base, replace(base, max_leaf_nodes=6, learning_rate=0.08), replace(base, splitter="random")]
+    return list(dict.fromkeys(replace(shape, **given) for shape in found))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scorer: Scorer
+    recipe: pd.DataFrame
+    losses: Floats  # of the shape with the largest share, after each round
+    held_out_scores: Floats | None  # a row a case, NaN where a row was never held out
+
+
+def boost_plainly(
+    learner: type[Booster], problem: Problem, settings: BoostingSettings, n_rounds: int, seed: int, n_threads: int
+) -> Outcome:
+    booster = _boost(learner(problem, settings, None, None, seed, n_threads), n_rounds)
+    recipe = pd.DataFrame([_describe(settings, 0, n_rounds, np.nan, 1.0)])
+    return Outcome(learner.average([(booster, n_rounds, 1.0)]), recipe, np.empty(0), None)
+
+
+def boost_with_early_stopping(
+    learner: type[Booster],
+    problem: Problem,
+    candidates: list[BoostingSettings],
+    held_out: list[Fold] | TrainingSet,
+    max_rounds: int,
+    patience: int | None,
+    seed: int,
+    n_threads: int,
+) -> Outcome:
+    """Boost each shape on each fold, and average all those models with the shares that do best on held-out rows."""
+    folds: list[Fold | None] = [None] if isinstance(held_out, TrainingSet) else list(held_out)
+    validation = held_out if isinstance(held_out, TrainingSet) else None
+    threads_each = max(1, n_threads // (len(folds) * len(candidates)))
+    seeds = iter(range(seed, 2**32))
+    runs = [
+        Run(
+            [learner(problem, shape, fold, validation, next(seeds), threads_each) for fold in folds],
+            max_rounds,
+            patience or int(np.clip(2.5 / shape.learning_rate, 10, 200)),
+        )
+        for shape in candidates
+    ]
+    judge = Judge.of(runs[0].boosters)
+    while going := [run for run in runs if run.rounds_left]:
+        advance(going, judge, n_threads // threads_each)
+
+    shares = _blend(runs, judge)
+    chosen = [(run, share) for run, share in zip(runs, shares, strict=True) if share]
+    if isinstance(held_out, list) and _leaves_rows_unused(held_out, problem.data.n_rows):
+        fresh = [learner(problem, run.boosters[0].settings, None, None, next(seeds), n_threads) for run, _ in chosen]
+        members = [
+            (_boost(b, run.n_rounds), run.n_rounds, share) for b, (run, share) in zip(fresh, chosen, strict=True)
+        ]
+    else:
+        members = [(booster, run.n_rounds, share / len(folds)) for run, share in chosen for booster in run.boosters]
+
+    scores = None
+    if isinstance(held_out, list):
+        scores = np.full((problem.data.n_rows, problem.n_outputs), np.nan)
+        scores[np.concatenate([test for _, test in held_out])] = sum(s * run.held_out_scores.T for run, s in chosen)
+    described = zip(candidates, runs, shares, strict=True)
+    recipe = pd.DataFrame([_describe(shape, len(folds), run.n_rounds, run.loss, s) for shape, run, s in described])
+    return Outcome(learner.average(members), recipe, np.array(runs[int(np.argmax(shares))].losses), scores)
+
+
+def _boost(booster: Booster, n_rounds: int) -> Booster:
+    for _ in range(n_rounds):
+        booster.add_round()
+    return booster
+
+
+def _leaves_rows_unused(folds: list[Fold], n_rows: int) -> bool:
+    """As folds in time order do with the latest rows, which matter most. The folds then only choose the rounds."""
+    return len(folds) > 1 and len(np.unique(np.concatenate([train for train, _ in folds]))) < n_rows
+
+
+def _blend(runs: list[Run], judge: Judge) -> list[float]:
+    """Hands out the parts one by one, each to the run that then gives the least loss (Caruana et al. 2004)."""
+    parts, total = [0] * len(runs), np.zeros_like(runs[0].held_out_scores)
+    for count in range(1, _BLEND_PARTS + 1):
+        best = int(np.argmin([judge((total + run.held_out_scores) / count) for run in runs]))
+        parts[best] += 1
+        total += runs[best].held_out_scores
+    return [n / _BLEND_PARTS for n in parts]
+
+
+def _describe(settings: BoostingSettings, n_folds: int, n_rounds: int, loss: float, share: float) -> dict[str, Any]:
+    chosen = {name: value for name, value in asdict(settings).items() if name != "monotonic_cst"}
+    return {"share": share, "n_estimators": n_rounds, "n_folds": n_folds, "held_out_loss": loss, **chosen}

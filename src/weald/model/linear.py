@@ -1,0 +1,49 @@
+"""The model of the linear booster."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald.data.schema import Matrix
+from weald.losses.links import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class LinearSum:
+    """An offset, plus a term for each feature: slope * (x - mean), or the effect of its level, or 0 if it is missing.
+
+    Every term averages 0 on the training rows.
+    """
+
+    n_levels: NDArray[np.int32]  # of each feature, 0 for a number
+    means: Floats  # of each feature, 0 for a category
+    offsets: Floats  # after each round, for each output
+    coefficients: Floats  # after each round: feature by feature its slope or its levels' effects, for each output
+
+    def coefficients_by_feature(self, stage: int = -1) -> list[Floats]:
+        return np.split(self.coefficients[stage], np.cumsum(np.maximum(self.n_levels, 1))[:-1])
+
+    def terms(self, X: Matrix, stage: int = -1) -> Iterator[Floats]:
+        """Feature by feature, so that a row's sum does not depend on its batch."""
+        X = X if isinstance(X, np.ndarray) else X.tocsc()
+        for feature, coefficients in enumerate(self.coefficients_by_feature(stage)):
+            column = X[:, feature] if isinstance(X, np.ndarray) else X[:, feature : feature + 1].toarray().ravel()
+            refuse_infinity(column)
+            known = ~np.isnan(column)
+            if self.n_levels[feature]:
+                yield coefficients[np.where(known, column, 0).astype(np.intp)] * known[:, None]
+            else:
+                yield np.where(known, column - self.means[feature], 0)[:, None] * coefficients
+
+    def scores(self, X: Matrix, n_threads: int, stage: int = -1) -> Floats:
+        return sum(self.terms(X, stage), start=np.tile(self.offsets[stage], (X.shape[0], 1)))
+
+    def staged_scores(self, X: Matrix, n_threads: int) -> Iterator[Floats]:
+        return (self.scores(X, n_threads, stage) for stage in range(len(self.offsets)))
+
+
+def refuse_infinity(values: Floats) -> None:
+    if np.isinf(values).any():
+        raise ValueError("X contains infinity, which a linear model cannot use. Make it missing, or use trees.")
