@@ -31,6 +31,7 @@ _FAMILIES = {
 }
 # The only classes that a file can name, and the scorers that each may hold.
 _SCORERS = {family + task: kinds for family, kinds in _FAMILIES.items() for task in ("Classifier", "Regressor")}
+_SCORERS["IntervalRegressor"] = ("tree_sum",)
 _FITTED_NAME = re.compile(r"[a-zA-Z]\w*_")
 
 

@@ -105,7 +105,7 @@ def _read_committee(saved: Any, schema: Schema, classes: NDArray[Any] | None, re
         suits = isinstance(model, Model) and (model.classes is None) == (classes is None)
         require(suits, "a member is not a fitted estimator for the same task")
     weights = _read_array(saved, "weights", np.float64, (len(members),), reader)
-    require((weights >= 0).all() and weights.any(), "the members' weights are negative or all 0")
+    require((weights >= 0).all() and 0 < weights.max(initial=0) < np.inf, "the members' weights are not usable")
     require(saved["rule"] in get_args(Rule) and (saved["rule"] != "median" or classes is None), "the rule is unknown")
     require(saved["divisor"] is None or _is_positive(saved["divisor"]), "the divisor is not positive")
     columns = None if saved["columns"] is None else tuple(map(list, saved["columns"]))
@@ -116,11 +116,11 @@ def _read_committee(saved: Any, schema: Schema, classes: NDArray[Any] | None, re
 
 
 def _read_array(saved: Any, key: str, dtype: type, shape: tuple[int | None, ...], reader: ValueReader) -> NDArray[Any]:
-    """Of finite numbers. A length of None may be any."""
+    """An array without NaN. A length of None may be any."""
     array = reader.read(saved[key])
     require(isinstance(array, np.ndarray) and array.dtype == dtype, f"{key!r} has the wrong type")
     fits = array.ndim == len(shape) and all(shape[axis] in (None, array.shape[axis]) for axis in range(len(shape)))
-    require(fits and np.isfinite(array).all(), f"{key!r} has the wrong shape, or is not finite")
+    require(fits and not np.isnan(array).any(), f"{key!r} has the wrong shape, or holds NaN")
     return np.asarray(array)
 
 

@@ -16,17 +16,22 @@ from weald.model.onnx.graph import Graph
 from weald.model.onnx.trees import tree_answers, tree_sum
 from weald.model.scorers import TreeMedian, TreeSum
 
+_MEDIAN, _ENDS = 1, [0, 2]  # among the responses of an IntervalRegressor
+
 
 def export(estimator: Any) -> ModelProto:
     model = _model_of(estimator)
-    outputs = ["prediction"] if model.classes is None else ["label", "probabilities"]
-    names = input_names(model.schema, outputs)
+    numbers = ["prediction", "interval"] if _gives_intervals(estimator) else ["prediction"]
+    names = input_names(model.schema, numbers if model.classes is None else ["label", "probabilities"])
     graph = Graph(names)
     responses = _responses(graph, model, Inputs(graph, model.schema, names), range(len(names)))
     if model.classes is not None:
         labels = _as_labels(model.classes)
         graph.output("label", graph.apply("Gather", labels, _choices(graph, responses)), labels.dtype)
         graph.output("probabilities", responses, float, [len(labels)])
+    elif _gives_intervals(estimator):
+        graph.output("prediction", graph.apply("Gather", responses, _MEDIAN, axis=1), float)
+        graph.output("interval", graph.apply("Gather", responses, _ENDS, axis=1), float, [2])
     elif (n_scores := _count_scores(model)) == 1:
         graph.output("prediction", graph.apply("Squeeze", responses, [1]), float)
     else:
@@ -43,6 +48,10 @@ def _model_of(estimator: Any) -> Model:
         )
     model: Model = estimator._fitted_model
     return model
+
+
+def _gives_intervals(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_interval")
 
 
 def _responses(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[int]) -> str:
@@ -79,7 +88,10 @@ def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positi
     for m in heard.tolist():
         its_positions = positions if committee.columns is None else [positions[j] for j in committee.columns[m]]
         member = _model_of(committee.members[m])
-        answers.append(_answer(graph, committee, member, _responses(graph, member, inputs, its_positions)))
+        responses = _responses(graph, member, inputs, its_positions)
+        if _gives_intervals(committee.members[m]):
+            responses = graph.apply("Gather", responses, [_MEDIAN], axis=1)
+        answers.append(_answer(graph, committee, member, responses))
     weights = committee.weights[heard]
     if committee.rule == "median":
         return _weighted_median(graph, graph.apply("Concat", *answers, axis=1), weights)
