@@ -97,3 +97,8 @@ def test_an_unsuitable_estimator_is_refused(base, message):
 def test_bagging_of_a_foreign_estimator_is_a_scikit_learn_estimator():
     resamples = {f"check_sample_weight_equivalence_on_{kind}_data": "resamples rows" for kind in ("dense", "sparse")}
     check_estimator(BaggingRegressor(Ridge(), n_estimators=2), on_skip=None, expected_failed_checks=resamples)
+
+
+def test_a_class_weighed_down_to_almost_nothing_wins_no_leaf():
+    model = BaggingClassifier(n_estimators=5, class_weight={"low": 1e-6}, random_state=0).fit(X, LABELS)
+    assert set(model.predict(X)) == {"middle", "high"}

@@ -65,7 +65,10 @@ def test_the_path_and_its_subtrees_are_scikit_learns(criterion):
     assert_allclose(path.impurities, expected.impurities[-n_subtrees:], atol=1e-12)
     for alpha in path.ccp_alphas[1::10] * 1.00001:
         assert_array_equal(
-            *(m.set_params(ccp_alpha=alpha).fit(X, y, weights).predict(X).round(9) for m in (ours, theirs))
+            *(
+                m.set_params(ccp_alpha=alpha).fit(X, y, weights).predict(X).astype(float).round(9)
+                for m in (ours, theirs)
+            )
         )
 
 
@@ -167,3 +170,9 @@ def test_reduced_error_pruning_splits_off_its_own_rows():
 def test_one_row_or_a_constant_target_gives_one_leaf(pruning):
     for X, y in (([[1.0]], [5.0]), (STEPS[0], [5.0] * 4)):
         assert DecisionTreeRegressor(pruning=pruning).fit(X, y).predict([[2.0]]).tolist() == [5]
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_target_whose_errors_cannot_be_computed_is_refused(scale):
+    with pytest.raises(ValueError, match="Rescale it"):
+        DecisionTreeRegressor(pruning="cost_complexity").fit(STEPS[0], STEPS[1] * scale)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.metrics import r2_score
 
 from weald.data.training import TrainingSet
@@ -87,7 +86,7 @@ class Bagged(TreeEnsemble):
     def _fit(self, data: TrainingSet, **extras: Any) -> Model:
         resumes = self.__sklearn_is_fitted__()
         bags = self._bags(data, self.draws_["bags"]["seed"] if resumes else self._seed())
-        draws = {"bags": asdict(bags), "fingerprint": _fingerprint(data), "n_given_rows": data.n_given_rows}
+        draws = {"bags": asdict(bags), "fingerprint": fingerprint(data), "n_given_rows": data.n_given_rows}
         learner = self._learner(data, bags)
         members = self._members_to_resume(data, draws, learner) if resumes else []
 
@@ -159,11 +158,15 @@ class Bagged(TreeEnsemble):
         return float(np.average(y == predictions, weights=weights))
 
 
-def _fingerprint(data: TrainingSet) -> int:
+def fingerprint(data: TrainingSet) -> int:
     """Of the target, the weights and a few rows: enough to tell another table, at no cost beside a fit."""
     some = data.X[:: 1 + data.n_rows // 16]
     checksum = 0
-    for part in (data.y, data.weights, np.asarray(some.toarray() if sparse.issparse(some) else some, np.float64)):
+    for part in (
+        data.y,
+        data.weights,
+        np.asarray(some if isinstance(some, np.ndarray) else some.toarray(), np.float64),
+    ):
         if part is not None:
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
     return checksum

@@ -180,6 +180,8 @@ class DecisionTree(GrowsTrees):
             raise ValueError("ccp_alpha is for cost-complexity pruning. Leave it out with pruning='reduced_error'.")
         if validation is not None and (alpha_is_given or self.pruning is None):
             raise ValueError("X_val would go unused: it needs `pruning` to be set, and ccp_alpha to be 'auto'.")
+        if self.pruning or alpha_is_given:
+            pruning.check_scale(data)
         seed = self._seed()
         if self.pruning == "reduced_error":
             tree = self._prune_by_reduced_error(data, validation, seed)

@@ -10,7 +10,7 @@ from scipy import sparse
 from weald.data.containers import select_columns
 from weald.data.schema import Matrix
 from weald.data.threads import count_threads
-from weald.estimators.bagged import Bagged, _fingerprint
+from weald.estimators.bagged import Bagged, fingerprint
 from weald.explanation.shuffling import Rows, Shuffler, of_encoded, of_table
 from weald.losses.links import Floats
 from weald.model.committee import Committee, answer, as_fitted
@@ -24,7 +24,7 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
     model = forest._fitted_model
     X = as_fitted(X, model.schema)
     data = forest._prepare(X, y, sample_weight)
-    if (data.n_given_rows, _fingerprint(data)) != (forest.draws_["n_given_rows"], forest.draws_["fingerprint"]):
+    if (data.n_given_rows, fingerprint(data)) != (forest.draws_["n_given_rows"], forest.draws_["fingerprint"]):
         raise ValueError(
             "out_of_bag needs the X, y and sample_weight that the model was fitted on, in the same order. "
             "For other rows, leave it out."

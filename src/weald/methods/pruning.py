@@ -84,6 +84,13 @@ def _join_ties(alphas: Floats) -> Floats:
     return np.asarray(distinct[is_new][np.cumsum(is_new) - 1][which])
 
 
+def check_scale(data: TrainingSet) -> None:
+    """A standard error takes the fourth power of a miss, which must neither overflow nor vanish."""
+    half_range = data.y.max() / 2 - data.y.min() / 2
+    if half_range and not 1e-60 < half_range < 1e60:
+        raise ValueError(f"y runs from {data.y.min():g} to {data.y.max():g}, too extreme a scale to prune. Rescale it.")
+
+
 def held_out_table(table: pd.DataFrame, trials: Sequence[tuple[WeakestLinks, TrainingSet]], cost: str) -> pd.DataFrame:
     """The table with each subtree's mean error, and its standard error, from trees and rows that they did not see."""
     alphas = typical_alphas(table)
@@ -147,7 +154,8 @@ def _node_errors(tree: Tree, rows: TrainingSet, cost: str) -> tuple[Floats, Floa
     passing, nodes = (np.concatenate(steps) for steps in zip(*climb(tree, leaves), strict=True))
     errors = error_at(nodes, rows.y[passing])
     weighted = errors if rows.weights is None else errors * rows.weights[passing]
-    return np.bincount(nodes, weighted, len(tree.nodes)), np.bincount(nodes, weighted * errors, len(tree.nodes))
+    sums, squares = (np.bincount(nodes, each, len(tree.nodes)).astype(float) for each in (weighted, weighted * errors))
+    return sums, squares
 
 
 def _error_function(tree: Tree, cost: str) -> Callable[[Indices, Indices], Floats]:

@@ -48,7 +48,7 @@ def node_impurities(tree: Tree, criterion: str) -> Floats:
     if tree.impurities.size:
         return tree.impurities
     if criterion == "entropy":
-        return np.abs((shares * _kernel.log(shares).reshape(shares.shape)).sum(axis=1)) / _LOG_2
+        return np.asarray(np.abs(shares * _kernel.log(shares).reshape(shares.shape)).sum(axis=1) / _LOG_2)
     if criterion == "misclassification":
         return np.asarray(1 - shares.max(axis=1))
     return np.asarray((shares * (1 - shares)).sum(axis=1))
