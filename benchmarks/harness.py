@@ -8,7 +8,8 @@ import platform
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from importlib.metadata import PackageNotFoundError, version
+from importlib import import_module
+from importlib.metadata import version
 
 import cpuinfo
 import pandas as pd
@@ -46,7 +47,9 @@ class Runner:
         self.notes: set[str] = set()
 
     def run(self, measure: Callable[..., dict], contender: str, *job: object, threads: int | None = None) -> dict:
-        """`measure(contender, *job, threads)` in a new process. Empty if the library is absent."""
+        """`measure(contender, *job, threads)` in a new process. Empty if the library is absent or not asked for."""
+        if contender not in self.options.libraries:
+            return {}
         library, threads = contender.partition("-")[0], threads or self.options.threads
         name = " ".join(map(str, (measure.__name__, contender, *job, threads)))
         stored = STORED / f"{name}.json"
@@ -55,15 +58,16 @@ class Runner:
             figures = json.loads(stored.read_text())
         else:
             try:
-                installed = f"{PACKAGES[library]} {version(PACKAGES[library])}"
-            except PackageNotFoundError:
+                release = import_module("weald").__version__ if library == "weald" else version(PACKAGES[library])
+            except ModuleNotFoundError:
                 reason = " (it runs only on x86-64)" if library == "intelex" else ""
                 self.notes.add(f"{PACKAGES[library]} is not installed{reason}, so it is left out.")
                 return {}
             print(name, file=sys.stderr, flush=True)
             os.environ["OMP_NUM_THREADS"] = str(threads)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                figures = process.submit(measure, contender, *job, threads).result() | {"version": installed}
+                figures = process.submit(measure, contender, *job, threads).result()
+            figures["version"] = f"{PACKAGES[library]} {release}"
             STORED.mkdir(parents=True, exist_ok=True)
             stored.write_text(json.dumps(figures))
         self.versions.add(figures.pop("version"))

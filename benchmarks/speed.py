@@ -1,5 +1,6 @@
 """weald beside its peers on matched work. A ratio is the fastest peer's time over weald's."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -47,7 +48,6 @@ def measure_all(runner: Runner, measure: Callable, cases: list[Case], peers: lis
             rows[str(case)] = {
                 (figure, contender): value
                 for contender in contenders
-                if contender in runner.options.libraries
                 for figure, value in runner.run(measure, contender, case).items()
             }
     return pd.DataFrame(rows).T
@@ -110,7 +110,7 @@ def threads(runner: Runner) -> None:
     cases = [case for cases in (FORESTS, BOOSTING) for case in cases.values() if case.table in runner.options.tables]
     for case in cases:
         speed_tables.cache(case.table)
-    seconds = [[runner.run(time_model, "weald", case, threads=n)["fit"] for n in counts] for case in cases]
+    seconds = [[runner.run(time_model, "weald", case, threads=n).get("fit", math.nan) for n in counts] for case in cases]
     table = pd.DataFrame(seconds, map(str, cases), [f"threads: {n}" for n in counts])
     one, two, crowded = (table[column] for column in table)
     table["gain from 2 (target 1.7 on large tables)"], table["crowded over 2"] = one / two, crowded / two
@@ -119,9 +119,11 @@ def threads(runner: Runner) -> None:
 
 def comparison(runner: Runner) -> None:
     speed_tables.cache("spam")
-    ours, theirs = runner.run(time_comparison, "weald")["compare"], runner.run(time_model, "sklearn", FORESTS["spam"])
-    row = {"weald.compare": ours, "30 times scikit-learn's forest of 500": 30 * theirs["fit"]}
-    print_table("Seconds", pd.DataFrame(row | {"verdict": verdict(ours < 30 * theirs["fit"])}, ["spam"]))
+    ours, theirs = runner.run(time_comparison, "weald"), runner.run(time_model, "sklearn", FORESTS["spam"])
+    if ours and theirs:
+        seconds, limit = ours["compare"], 30 * theirs["fit"]
+        row = {"weald.compare": seconds, "30 times scikit-learn's forest": limit, "verdict": verdict(seconds < limit)}
+        print_table("Seconds", pd.DataFrame(row, ["spam"]))
 
 
 LEANEST = {"memory": (1, 1)}

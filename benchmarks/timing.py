@@ -41,7 +41,7 @@ def time_model(contender: str, case: Case, threads: int) -> dict:
 
 
 def time_explanation(contender: str, case: Case, threads: int) -> dict:
-    """Seconds for the SHAP values of half the test rows. The shap package explains scikit-learn's forest, and LightGBM."""
+    """Seconds to explain half the test rows. The shap package is given scikit-learn's forest, and LightGBM."""
     split = case.load(contender)
     rows = split.X_test[::2]
     library = {"forest": "sklearn", "boosting": "lightgbm"}[case.method] if contender == "shap" else contender
