@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from weald.data.folds import IndexArray, inner_folds
 from weald.estimators.base import Estimator
+from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
 from weald.estimators.correlation_filter import CorrelationFilter
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import forward_folds
@@ -32,10 +33,13 @@ def fit(estimator: Any, train: Problem, seed: int, n_threads: int) -> Any:
 
 
 def _parts(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
-    """The estimator or a pipeline's steps, each with the prefix of its parameters."""
-    if not isinstance(estimator, Pipeline):
-        return [(prefix, estimator)]
-    return [part for name, step in estimator.steps for part in _parts(step, f"{prefix}{name}__")]
+    """The estimator and those in it that number the rows as it does, each with the prefix of its parameters."""
+    inner = []
+    if isinstance(estimator, Pipeline):
+        inner = estimator.steps
+    elif isinstance(estimator, WeightedEnsembleClassifier | WeightedEnsembleRegressor):
+        inner = [(name, member) for name, member in estimator.estimators if isinstance(member, Estimator)]
+    return [(prefix, estimator), *(part for name, each in inner for part in _parts(each, f"{prefix}{name}__"))]
 
 
 def _lent_cv(estimator: Any, train: Problem, seed: int) -> Any:

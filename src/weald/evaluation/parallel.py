@@ -1,13 +1,16 @@
 """Many fits on the same folds, spread over threads or over whatever backend joblib has been given."""
 
+import threading
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
+from weald import _kernel
 from weald.data.schema import UnseenCategoryWarning
 from weald.data.threads import count_threads
 from weald.evaluation.fitting import filtered
@@ -16,6 +19,8 @@ from weald.evaluation.splits import Fold
 
 Result = TypeVar("Result")
 Job: TypeAlias = Callable[[Problem, Problem, int], Result]  # takes training rows, test rows and a number of threads
+
+_SECONDS_TO_STOP = 0.5
 
 
 def spread(
@@ -34,14 +39,19 @@ def spread(
     share = n_threads // n_workers if is_local else None
     bench = _Bench(problem, folds, cutoff, n_open=n_threads)
     parallel = Parallel(n_workers, prefer="threads", batch_size=1, return_as="generator_unordered")
-    # A rare category is bound to be absent from some fold's training rows.
-    with warnings.catch_warnings(action="ignore", category=UnseenCategoryWarning):
-        yield from parallel(delayed(_do)(bench, f, j, jobs[f][j], share) for _, j, f in turns)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnseenCategoryWarning)  # a rare one is bound to be absent from some fold
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's advice on stopping early
+        try:
+            yield from parallel(delayed(_do)(bench, f, j, jobs[f][j], share) for _, j, f in turns)
+        finally:
+            bench.close()
 
 
 def _do(bench: "_Bench", f: int, j: int, job: Job[Result], n_jobs: int | None) -> tuple[int, int, Result]:
-    train, test = bench.fold(f)
-    return f, j, job(train, test, count_threads(n_jobs))
+    with bench.at_work():
+        train, test = bench.fold(f)
+        return f, j, job(train, test, count_threads(n_jobs))
 
 
 class _Bench:
@@ -52,6 +62,34 @@ class _Bench:
         self.fold = lru_cache(n_open)(
             lambda f: filtered(cutoff, problem.take(folds[f].train), problem.take(folds[f].test))
         )
+        self._is_closed = False
+        self._n_working = 0
+        self._job_ended = threading.Condition()
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        """Only the main thread hears Ctrl-C, so the kernel asks on behalf of this one."""
+        with self._job_ended:
+            self._stop_if_closed()
+            self._n_working += 1
+        _kernel.watch(self._stop_if_closed)
+        try:
+            yield
+        finally:
+            _kernel.watch(None)
+            with self._job_ended:
+                self._n_working -= 1
+                self._job_ended.notify()
+
+    def close(self) -> None:
+        """Stop the jobs that are under way. Another library's fit cannot be stopped, so it is not waited for."""
+        with self._job_ended:
+            self._is_closed = True
+            self._job_ended.wait_for(lambda: not self._n_working, _SECONDS_TO_STOP)
+
+    def _stop_if_closed(self) -> None:
+        if self._is_closed:
+            raise KeyboardInterrupt
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Bench, self._arguments
