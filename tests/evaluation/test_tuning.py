@@ -22,6 +22,10 @@ STUMP = weald.DecisionTreeClassifier(max_depth=1)
         (weald.RandomForestRegressor(random_state=1), {"max_features": [1, 4], "n_estimators": [3, 9]}),
         (weald.AdaBoostRegressor(random_state=1), {"n_estimators": [1, 4, 12]}),
         (weald.GradientBoostingRegressor(random_state=1), {"max_depth": [1, 3], "n_estimators": [2, 10, 30]}),
+        (
+            weald.GradientBoostingRegressor(early_stopping=True, learning_rate=1, random_state=1),
+            {"n_estimators": [5, 30]},
+        ),
     ],
 )
 def test_scores_and_choice_equal_those_of_a_search_that_fits_every_candidate(estimator, grid):

@@ -4,22 +4,32 @@ from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-import weald
 from weald.data.target import Task
+from weald.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from weald.estimators.bagging import BaggingClassifier, BaggingRegressor
+from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
+from weald.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from weald.estimators.forest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 BASELINE = "baseline"
 BLEND = "blend"
 
-_STEMS = {  # from the simplest upward
-    "tree": "DecisionTree",
-    "bagging": "Bagging",
-    "forest": "RandomForest",
-    "extra_trees": "ExtraTrees",
-    "adaboost": "AdaBoost",
-    "boosting": "GradientBoosting",
-    BLEND: "WeightedEnsemble",
+_ESTIMATORS: dict[str, tuple[Any, Any]] = {  # from the simplest upward
+    "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
+    "bagging": (BaggingClassifier, BaggingRegressor),
+    "forest": (RandomForestClassifier, RandomForestRegressor),
+    "extra_trees": (ExtraTreesClassifier, ExtraTreesRegressor),
+    "adaboost": (AdaBoostClassifier, AdaBoostRegressor),
+    "boosting": (GradientBoostingClassifier, GradientBoostingRegressor),
+    BLEND: (WeightedEnsembleClassifier, WeightedEnsembleRegressor),
 }
-METHODS = tuple(_STEMS)
+METHODS = tuple(_ESTIMATORS)
 DEFAULT_METHODS = tuple(name for name in METHODS if name != "extra_trees")
 DEFAULT_MEMBERS = tuple(name for name in DEFAULT_METHODS if name != BLEND)
 
@@ -28,10 +38,15 @@ def make_estimator(method: str, task: Task) -> Any:
     """The method's estimator, not fitted."""
     if method not in METHODS:
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-    kind = getattr(weald, _STEMS[method] + ("Classifier" if task == "classification" else "Regressor"))
+    classifier, regressor = _ESTIMATORS[method]
+    kind = classifier if task == "classification" else regressor
     if method == BLEND:
         return kind([(name, make_estimator(name, task)) for name in DEFAULT_MEMBERS])
     return kind(pruning="cost_complexity") if method == "tree" else kind()
+
+
+def method_of(estimator: Any) -> str | None:
+    return next((name for name, kinds in _ESTIMATORS.items() if isinstance(estimator, kinds)), None)
 
 
 def make_baseline(task: Task) -> Any:

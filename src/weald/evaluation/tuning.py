@@ -3,21 +3,19 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
-from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from weald.estimators.base import Estimator
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
 from weald.evaluation.catalogue import make_estimator
 from weald.evaluation.fitting import fit, folds_within
 from weald.evaluation.parallel import Job, spread
 from weald.evaluation.problem import Problem, pose
 from weald.evaluation.scoring import Scoring, choose_scoring
-from weald.evaluation.spaces import search_space
+from weald.evaluation.spaces import passes_through_its_rounds, search_space
 from weald.evaluation.splits import outer_folds, with_implied_time
 from weald.losses.links import Floats
 
@@ -145,10 +143,14 @@ def _trials(estimator: Any, grid: Any) -> list[_Trial]:
     trials = []
     for part in parts:
         space = {name: _values(name, values) for name, values in part.items()}
-        is_staged = isinstance(estimator, Estimator) and hasattr(estimator, "staged_predict")
-        are_counts = all(isinstance(count, Integral) and int(count) > 0 for count in space.get("n_estimators", [None]))
-        rounds = sorted(set(space.pop("n_estimators"))) if is_staged and are_counts else []
-        trials += [_Trial(dict(zip(space, values, strict=True)), rounds) for values in product(*space.values())]
+        counts = space.pop("n_estimators", [])
+        for values in product(*space.values()):
+            parameters = dict(zip(space, values, strict=True))
+            are_rounds = all(isinstance(count, int) and count > 0 for count in counts)
+            if not counts or (are_rounds and passes_through_its_rounds(clone(estimator).set_params(**parameters))):
+                trials.append(_Trial(parameters, sorted(set(counts))))
+            else:
+                trials += [_Trial(parameters | {"n_estimators": count}) for count in counts]
     return trials
 
 
