@@ -1,0 +1,171 @@
+"""Error as a model, or its table, grows."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from weald.data.folds import IndexArray
+from weald.data.threads import count_threads
+from weald.evaluation import metrics
+from weald.evaluation.catalogue import BLEND
+from weald.evaluation.problem import Problem
+from weald.evaluation.results import Results
+from weald.losses.links import Floats
+from weald.model.scorers import TreeMedian, TreeSum
+from weald.plot import look
+from weald.plot.ranking import score_label
+from weald.plot.words import shortened
+
+MOST_SCORED_ROWS = 2_000
+_STAGES = 60
+_SHARES = (1 / 8, 1 / 4, 1 / 2)
+_FEWEST_TRAINING_ROWS = 10
+
+
+def error_against_trees(comparison: Results, *, ax: Axes | None = None) -> Axes:
+    """The error of each of weald's ensembles as its trees are added, on the held-out rows of the first fold."""
+    ensembles = first_fold_ensembles(comparison)
+    if not ensembles:
+        raise ValueError("This comparison has none of weald's ensembles of trees.")
+    test = first_fold_rows(comparison)
+    curves = {name: _staged_errors(model, test) for name, model in ensembles.items()}
+    with look.drawing(ax) as ax:
+        lines = [ax.plot(*curve, **look.stroke(k))[0] for k, curve in enumerate(curves.values())]
+        look.log_scale(ax.xaxis, np.concatenate([sizes for sizes, _ in curves.values()]))
+        look.legend(ax, list(zip(lines, curves, strict=True)))
+        # A booster's first rounds are so poor that they would flatten the part worth seeing.
+        least = min(errors.min() for _, errors in curves.values())
+        most = min(ax.get_ylim()[1], 2.5 * max(errors[-1] for _, errors in curves.values()))
+        if most > least:
+            ax.set_ylim(least - 0.08 * (most - least), most)
+        ax.set(xlabel="Trees", ylabel="RMSE" if comparison.classes is None else "Error rate")
+        if comparison.classes is not None:
+            look.percentages(ax.yaxis)
+    return ax
+
+
+def learning_curve(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Held-out score against training rows. The method is fitted again on an eighth, a quarter and a half of them.
+
+    That is done in one fold out of five. Groups stay whole, and rows in time order are taken from the latest back.
+    """
+    return draw_learning(comparison, learning_scores(comparison, method), ax=ax)
+
+
+def bias_variance(results: Mapping[Any, Any], setting: str = "", *, ax: Axes | None = None) -> Axes:
+    """The parts of the error against a setting, such as depth or the number of trees.
+
+    `results` maps each value of the setting to what `weald.bias_variance` returned for it, and `setting` is its name.
+    """
+    table = pd.DataFrame([dict(result) for result in results.values()])
+    keys = list(results)
+    are_numbers = all(isinstance(key, Real) for key in keys)
+    x = np.array(keys if are_numbers else range(len(keys)))
+    with look.drawing(ax) as ax:
+        entries = []
+        for k, part in enumerate(table):
+            (line,) = ax.plot(np.sort(x), table[part][np.argsort(x)], marker=".", **look.stroke(k))
+            entries.append((line, str(part).replace("_", " ").capitalize()))
+        if not are_numbers:
+            ax.set_xticks(x, [look.wrapped(key, max(6, 44 // len(keys))) for key in keys])
+        elif x.min() > 0 and x.max() > 30 * x.min():
+            look.log_scale(ax.xaxis, x)
+        elif x.dtype.kind in "iu":
+            ax.locator_params(axis="x", integer=True)
+        look.legend(ax, entries)
+        ax.set(xlabel=shortened(setting, 44), ylabel="Loss")
+    return ax
+
+
+def first_fold_rows(comparison: Results) -> Problem:
+    """Rows that no first-fold model has seen."""
+    rows = comparison.folds[0].test
+    return comparison.problem.take(rows[look.some_rows(len(rows), MOST_SCORED_ROWS)])
+
+
+def first_fold_ensembles(comparison: Results) -> dict[str, Any]:
+    """A blend's members count, whether or not they were entered on their own."""
+    models = {name: comparison.first_fold_model(name) for name in comparison.methods}
+    models |= getattr(models.get(BLEND), "named_estimators_", {})
+    fitted = {name: getattr(model, "_model", None) for name, model in models.items()}
+    return {name: model for name, model in fitted.items() if (trees := _trees_of(model)) and len(trees.trees) > 1}
+
+
+def learning_scores(comparison: Results, method: str | None) -> pd.DataFrame:
+    """A row for each `fold` and `share` of its training rows, with the number of `rows` and the `score`."""
+    problem, scoring, found = comparison.problem, comparison._scoring, []
+    scored = sorted(comparison.answers(method), key=lambda pair: -len(pair[0].train))
+    # A blend costs as much as all its members, so it gets half of the folds.
+    n_folds = max(1, len(scored) // (10 if comparison._known(method) == BLEND else 5))
+    recorded = comparison.scores.set_index(["method", "repeat", "fold", "metric"])["value"]
+    for position, (fold, _) in enumerate(scored[:n_folds]):
+        test = problem.take(fold.test)
+        for share, rows in _nested_parts(problem, fold.train, comparison.seed).items():
+            try:
+                model = comparison.fit(method, rows)
+                score = scoring.score(test.answers_of(model, count_threads(comparison._contest.n_jobs)), test, model)
+            except ValueError:  # too few rows for this method, so its curve starts later
+                continue
+            found.append((position, share, len(rows), score))
+        whole = recorded[comparison._known(method), fold.repeat, fold.number, comparison.metric]
+        found.append((position, 1, len(fold.train), whole))
+    table = pd.DataFrame(found, columns=["fold", "share", "rows", "score"]).dropna()
+    return table[table.groupby("share")["fold"].transform("size") == table["fold"].nunique()]
+
+
+def draw_learning(comparison: Results, table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    if table["share"].nunique() < 2:
+        raise ValueError("There are too few rows, or groups, to fit on a part of them.")
+    means = table.groupby("share").mean()
+    with look.drawing(ax) as ax:
+        for _, fold in table.groupby("fold"):
+            ax.plot(fold["rows"], fold["score"], color=look.FAINT, linewidth=0.8)
+        ax.plot(means["rows"], means["score"], marker="o", **look.stroke(0))
+        look.log_scale(ax.xaxis, means["rows"])
+        ax.set_xticks(means["rows"].round())
+        ax.set(xlabel="Training rows", ylabel=score_label(comparison))
+    return ax
+
+
+def _nested_parts(problem: Problem, train: IndexArray, seed: int) -> dict[float, IndexArray]:
+    """Each share's rows are among the next one's, and a group is in or out as a whole."""
+    units = train if problem.data.groups is None else problem.data.groups[train]
+    chance = pd.Series(np.random.default_rng(seed).random(units.max() + 1)[units])
+    if problem.times is not None:
+        turns = pd.Series(-problem.times[train]).groupby(units).transform("min")
+    elif problem.classes is not None and problem.data.groups is None:
+        by_class = chance.groupby(problem.data.y[train])
+        turns = (by_class.rank() - 1) / by_class.transform("size")  # so that every part has every class
+    else:
+        turns = chance
+    parts = {share: train[turns <= turns.quantile(share, interpolation="lower")] for share in _SHARES}
+    by_size = {len(rows): share for share, rows in parts.items() if _FEWEST_TRAINING_ROWS <= len(rows) < len(train)}
+    return {share: parts[share] for share in by_size.values()}
+
+
+def _trees_of(model: Any) -> TreeSum | None:
+    scorer = getattr(model, "scorer", None)
+    return scorer.members if isinstance(scorer, TreeMedian) else scorer if isinstance(scorer, TreeSum) else None
+
+
+def _staged_errors(model: Any, test: Problem) -> tuple[IndexArray, Floats]:
+    trees = _trees_of(model)
+    assert trees is not None
+    sizes = np.arange(1, len(trees.trees) + 1) if trees.stage_ends is None else trees.stage_ends
+    wanted = np.unique(np.geomspace(1, len(sizes), _STAGES).round().astype(np.intp)) - 1
+    is_mean = model.scorer is trees and trees.divisor != 1
+    errors = []
+    for stage, raw in enumerate(model.staged_raw_scores(test.X, None)):
+        if stage in wanted:
+            # A mean's stages come divided by the weight of all its trees, and not of those so far.
+            share = 1 - trees.weights[sizes[stage] :].sum() / trees.divisor if is_mean else 1
+            responses = model.respond(raw / share)
+            if test.classes is None:
+                errors.append(metrics.rmse(test.answers(responses)))
+            else:
+                errors.append(float(np.average(model.decide(responses) != test.y, weights=test.weights)))
+    return sizes[wanted], np.array(errors)

@@ -1,0 +1,109 @@
+"""The methods of a comparison side by side."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from weald.evaluation.catalogue import BASELINE
+from weald.evaluation.metrics import METRICS
+from weald.evaluation.results import Results
+from weald.plot import look
+from weald.plot.words import capitalised, metric_name, shortened
+
+
+def scores(comparison: Results, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """A box plot for each method of its held-out score over the folds, with a dot for each fold.
+
+    `metric` is any in `comparison.scores`, or "error" for one less the accuracy. By default it is the one that ranks.
+    """
+    metric = metric or comparison.metric
+    table = comparison.scores
+    errors = table[table["metric"] == "accuracy"].assign(metric="error", value=lambda rows: 1 - rows["value"])
+    table = pd.concat([table, errors]).dropna()
+    if metric not in set(table["metric"]):
+        raise ValueError(f"metric must be one of {', '.join(table['metric'].unique())}, not {metric!r}.")
+    values = {name: rows["value"].to_numpy() for name, rows in table[table["metric"] == metric].groupby("method")}
+    methods = _worth_drawing([name for name in comparison.methods if name in values], fewest=2)
+    with look.drawing(ax, look.height_of_rows(len(methods), 0.36)) as ax:
+        for row, name in enumerate(methods):
+            colour = _colour(comparison, name)
+            least, low, median, high, most = np.quantile(values[name], [0, 0.25, 0.5, 0.75, 1])
+            ax.barh(row, high - low, 0.56, low, facecolor=(colour, 0.16), edgecolor=colour, linewidth=0.9)
+            ax.hlines([row, row], [least, high], [low, most], color=colour, linewidth=0.9)
+            ax.vlines(median, row - 0.28, row + 0.28, color=colour, linewidth=2.2)
+            jitter = np.linspace(-0.18, 0.18, len(values[name]) + 2)[1:-1]
+            ax.plot(values[name], row + jitter, ".", color=colour, alpha=0.55, markeredgewidth=0, markersize=5.5)
+        ax.use_sticky_edges = False
+        look.name_rows(ax, methods)
+        ax.set_xlabel(score_label(comparison, metric))
+        if metric in ("error", "accuracy"):
+            look.percentages(ax.xaxis)
+    return ax
+
+
+def differences(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """How much worse each other method scores than `method`, or than the winner, with 95% intervals."""
+    method = comparison._known(method)
+    table = against(comparison, method).dropna(subset="worse_by")
+    table = table.loc[_worth_drawing(list(table.index), fewest=1)]
+    with look.drawing(ax, look.height_of_rows(len(table), 0.36) + 0.3) as ax:
+        ax.axvline(0, **look.LEVEL)
+        rows, entries = np.arange(len(table)), []
+        ax.hlines(rows, table["low"], table["high"], color=look.MUTED, linewidth=1.4)
+        for differs, face, name in ((True, look.INK, "Clear difference"), (False, "white", "Could be chance")):
+            chosen = (table["significant"] == differs).to_numpy()
+            (dots,) = ax.plot(table["worse_by"][chosen], rows[chosen], "o", color=look.INK, markerfacecolor=face)
+            entries.append((dots, name))
+        look.name_rows(ax, list(table.index))
+        look.legend(ax, entries)
+        ax.set_xlabel(f"Worse than {shortened(method, 16)} by ({shortened(metric_name(comparison.metric), 18)})")
+    return ax
+
+
+def score_against_time(comparison: Results, *, ax: Axes | None = None) -> Axes:
+    """Each method's mean score and its 95% interval, against the seconds that it takes in a fold."""
+    table = comparison.summary().set_index("method").dropna(subset="mean")
+    table = table.loc[_worth_drawing(list(table.index), fewest=1)].sort_values("mean")
+    seconds = table["seconds"] / len(comparison.folds)
+    with look.drawing(ax, max(2.9, look.height_of_rows(len(table), 0.22))) as ax:
+        colours = [_colour(comparison, name) for name in table.index]
+        ax.vlines(seconds, table["low"], table["high"], color=colours, linewidth=1.2)
+        ax.scatter(seconds, table["mean"], color=colours, zorder=3)
+        look.log_scale(ax.xaxis, seconds)
+        ax.margins(0.1)
+        # The names stand in the margin in the order of their scores, where they cannot run into one another.
+        heights = (np.arange(len(table)) + 0.5) / len(table)
+        pointer = {"arrowstyle": "-", "color": look.FAINT, "linewidth": 0.6, "relpos": (0, 0.5), "shrinkB": 5}
+        for name, x, y, height, colour in zip(table.index, seconds, table["mean"], heights, colours, strict=True):
+            style = {"textcoords": "axes fraction", "va": "center", "color": colour, "size": look.SMALL_FONT}
+            ax.annotate(look.wrapped(name, 16), (x, y), (1.04, height), arrowprops=pointer, **style)
+        ax.set(xlabel="Seconds a fold", ylabel=score_label(comparison))
+    return ax
+
+
+def against(comparison: Results, method: str) -> pd.DataFrame:
+    """A row for each other method: what it is `worse_by`, from `low` to `high`, and whether that is `significant`."""
+    pairs = comparison.differences()
+    pairs = pairs[(pairs["method"] == method) | (pairs["other"] == method)]
+    is_first = pairs["method"] == method
+    signs = np.where(is_first == comparison.greater_is_better, 1, -1)
+    ends = np.sort(pairs[["low", "high"]].to_numpy() * signs[:, None])
+    turned = pairs.assign(worse_by=pairs["difference"] * signs, low=ends[:, 0], high=ends[:, 1])
+    return turned.set_index(pairs["other"].where(is_first, pairs["method"]).rename(None))
+
+
+def score_label(comparison: Results, metric: str | None = None) -> str:
+    metric = metric or comparison.metric
+    known = METRICS[comparison.task].get(metric)
+    rises = comparison.greater_is_better if metric == comparison.metric else known and known.greater_is_better
+    return f"{capitalised(shortened(metric_name(metric), 24))} ({'higher' if rises else 'lower'} is better)"
+
+
+def _worth_drawing(methods: list[str], fewest: int) -> list[str]:
+    """The baseline is usually so far behind that it would squeeze the others together."""
+    others = [name for name in methods if name != BASELINE]
+    return others if len(others) >= fewest else methods
+
+
+def _colour(comparison: Results, method: str) -> str:
+    return look.BLUE if method == comparison.winner else look.MUTED

@@ -1,0 +1,124 @@
+"""A single tree: its rules, and how it was pruned."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from weald.estimators.tree import DecisionTree
+from weald.explanation.text import branch_rules
+from weald.model.model import Model
+from weald.model.tree import Tree
+from weald.plot import look
+from weald.plot.words import number, shortened
+
+_MISSING = " or missing"
+# Across the figure, in characters of its font.
+_INDENT, _ANSWERS, _WHOLE = 2.0, 46, 72
+
+
+class _Branch(NamedTuple):
+    node: int
+    parent: int
+    depth: int
+    rule: str
+
+
+def tree(model: Any, *, max_leaves: int = 12, ax: Axes | None = None) -> Axes:
+    """A fitted decision tree as an outline: a line for each branch, with its rule, prediction and training rows.
+
+    Of a tree with more than `max_leaves` leaves, the splits that matter most are drawn.
+    """
+    _require_tree(model)
+    fitted, grown = model._fitted_model, model._scorer.trees[0]
+    opened = _best_splits(grown, max_leaves)
+    branches = list(_branches(grown, fitted, opened, _Branch(0, 0, 0, "All rows")))
+    heights = np.array([1 + 0.75 * branch.rule.count("\n") for branch in branches])
+    y = dict(zip((branch.node for branch in branches), heights.cumsum() - heights / 2, strict=True))
+    colours = look.class_colours(grown.values.shape[1])
+    with look.drawing(ax, 0.65 + 0.21 * heights.sum()) as ax:
+
+        def write(x: float, y: float, text: str, colour: str = look.MUTED, align: str = "left") -> None:
+            ax.text(x, y, text, color=colour, ha=align, va="center", size=look.SMALL_FONT, linespacing=1.05)
+
+        write(_ANSWERS, -0.5, "Prediction")
+        write(_WHOLE, -0.5, "Rows", align="right")
+        for (node, parent, depth, rule), height in zip(branches, heights, strict=True):
+            x, is_end = depth * _INDENT, node not in opened
+            colour = colours[grown.values[node].argmax()] if is_end else look.MUTED
+            face = colour if grown.is_leaf[node] else "white"
+            if depth:
+                ax.plot([x - _INDENT, x - _INDENT, x], [y[parent], y[node], y[node]], color=look.FAINT, lw=1, zorder=1)
+            ax.plot(x, y[node], "o", color=colour, markerfacecolor=face, markersize=6.5 if is_end else 3.5)
+            write(x + 1.4, y[node], rule, look.INK)
+            write(_WHOLE, y[node], f"{grown.nodes['n_rows'][node]:,}", align="right")
+            if is_end:
+                write(_ANSWERS, y[node], _prediction(grown.values[node], fitted.classes), look.INK)
+                ax.axhspan(y[node] - 0.45 * height, y[node] + 0.45 * height, color=colour, alpha=0.11, lw=0, zorder=0)
+        notes = ["* or missing"] * bool(opened) + ["○ splits further"] * (len(opened) + 1 < grown.n_leaves)
+        write(0, heights.sum() + 0.7, "     ".join(notes))
+        ax.set(xlim=(-1.2, _WHOLE + 0.6), ylim=(heights.sum() + 1.2, -1))
+        ax.set_axis_off()
+    return ax
+
+
+def pruning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Held-out error against size, for the nested subtrees of a tree fitted with `pruning="cost_complexity"`."""
+    _require_tree(model)
+    table = getattr(model, "pruning_table_", None)
+    if table is None or "error" not in table:
+        raise ValueError("This tree has no pruning curve. Fit it with pruning='cost_complexity' and ccp_alpha='auto'.")
+    leaves, error, margin = table["n_leaves"], table["error"], table["standard_error"]
+    chosen = table[table["chosen"]].iloc[0]
+    with look.drawing(ax) as ax:
+        ax.fill_between(leaves, error - margin, error + margin, color=look.BLUE, alpha=0.18, linewidth=0)
+        (held_out,) = ax.plot(leaves, error, **look.stroke(0))
+        (training,) = ax.plot(leaves, table["cost"], **look.stroke(1))
+        (mark,) = ax.plot(chosen["n_leaves"], chosen["error"], "o", color=look.INK)
+        look.log_scale(ax.xaxis, leaves)
+        ax.set(xlabel="Leaves", ylabel=model._cost.replace("_", " ").capitalize())
+        names = ("Held out", "Training", f"Chosen: {chosen['n_leaves']:,}")
+        look.legend(ax, list(zip((held_out, training, mark), names, strict=True)))
+    return ax
+
+
+def _require_tree(model: Any) -> None:
+    if not isinstance(model, DecisionTree):
+        name = type(model).__name__
+        raise ValueError(f"This figure takes one of weald's trees, not a {name}. An ensemble's are its estimators_.")
+    _ = model._fitted_model
+
+
+def _best_splits(grown: Tree, max_leaves: int) -> set[int]:
+    """From the root down, those that part their rows' targets the most."""
+    left, weights = grown.nodes["left"], grown.nodes["weight"]
+    gains = weights[left] * weights[left + (left > 0)] / weights
+    gains = gains * np.square(grown.values[left] - grown.values[left + (left > 0)]).sum(axis=1)
+    opened: set[int] = set()
+    waiting = [(0.0, 0)]
+    while waiting and len(opened) + 1 < max_leaves:
+        node = heapq.heappop(waiting)[1]
+        if first := int(left[node]):
+            opened.add(node)
+            for child in (first, first + 1):
+                heapq.heappush(waiting, (-gains[child], child))
+    return opened
+
+
+def _branches(grown: Tree, model: Model, opened: set[int], branch: _Branch) -> Iterator[_Branch]:
+    yield branch
+    if branch.node not in opened:
+        return
+    split, depth = grown.nodes[branch.node], branch.depth + 1
+    decimals = len(np.format_float_positional(split["threshold"], 5, fractional=False, trim="-").partition(".")[2])
+    width = max(12, math.floor(_ANSWERS - depth * _INDENT) - 5)
+    for child, rule in enumerate(branch_rules(grown, branch.node, model.schema, decimals), int(split["left"])):
+        text = rule.removesuffix(_MISSING).replace(" <= ", " ≤ ") + " *" * rule.endswith(_MISSING)
+        yield from _branches(grown, model, opened, _Branch(child, branch.node, depth, look.wrapped(text, width)))
+
+
+def _prediction(values: Any, classes: Any) -> str:
+    return number(values[0], 4) if classes is None else f"{shortened(classes[values.argmax()], 13)}, {values.max():.0%}"

@@ -1,0 +1,112 @@
+"""Filling the templates, which hold all of the report's sentences."""
+
+import io
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any
+
+import jinja2
+import matplotlib.style
+import pandas as pd
+from markupsafe import Markup
+
+from weald import plot
+from weald.data.writing import atomic_write
+from weald.evaluation.audit import audit
+from weald.evaluation.metrics import USUAL_METRICS
+from weald.evaluation.results import Results
+from weald.plot import growth, held_out, look, words
+from weald.report import inspection, provenance, tables
+from weald.report.verdict import Verdict
+
+_RASTER_DPI = 170  # of clouds of dots, which as shapes would weigh megabytes
+
+
+def write_report(
+    results: Results,
+    path: str | PathLike[str],
+    *,
+    source: str | None = None,
+    command: str | None = None,
+    reading: Sequence[str] = (),
+    findings: pd.DataFrame | None = None,
+) -> None:
+    """`source` names the table's file, `reading` says how it was read, and `findings` is its audit, if that was run."""
+    rows, answers = held_out.each_row_once(results, None, results.task)
+    # The style is matplotlib's own whatever the user's is, and text stays text, for the reader's fonts to draw.
+    style = ["default", {"svg.fonttype": "none", "svg.hashsalt": "weald"}]
+    with atomic_write(path) as file, matplotlib.style.context(style):  # type: ignore[arg-type]
+        page = _TEMPLATES.get_template("page.html.j2").render(
+            _opening(results, findings),
+            source=source,
+            command=command,
+            reading=reading,
+            rows=rows,
+            answers=answers,
+        )
+        file.write(page.encode())
+
+
+def notebook_view(results: Results) -> str:
+    return _TEMPLATES.get_template("notebook.html.j2").render(_opening(results, None))
+
+
+def _opening(results: Results, findings: pd.DataFrame | None) -> dict[str, Any]:
+    if findings is None:
+        problem, n_folds = results.problem, max(fold.number for fold in results.folds) + 1
+        findings = audit(problem.X, problem.y, folds=n_folds, groups=problem.data.groups, task=results.task)
+    return {
+        "results": results,
+        "verdict": Verdict.of(results),
+        "findings": findings,
+        "metric": words.metric_name(results.metric),
+        "side_metrics": [name for name in USUAL_METRICS[results.task] if name != results.metric],
+    }
+
+
+def _chart(draw: Callable[..., object], *arguments: Any, **keywords: Any) -> str:
+    """A figure as the address of an image. As an image, an SVG file can run nothing and restyle nothing."""
+    sheet, svg = look.Sheet(layout="constrained"), io.BytesIO()
+    draw(*arguments, **keywords, ax=sheet.add_subplot())
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
+        sheet.savefig(svg, format="svg", dpi=_RASTER_DPI, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
+
+
+def _attempt(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, str | None]:
+    """A result, or why there is none. Another library's model may refuse anything, and must not cost the whole page."""
+    try:
+        return work(*arguments, **keywords), None
+    except Exception as error:
+        return None, f"{type(error).__name__}: {error}"
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("weald.report"),
+    autoescape=True,
+    finalize=lambda value: value if isinstance(value, Markup) else words.one_line(value),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(
+    attempt=_attempt,
+    chart=_chart,
+    growth=growth,
+    inspection=inspection,
+    plot=plot,
+    provenance=provenance,
+    tables=tables,
+    written_like=words.written_like,
+)
+_TEMPLATES.filters.update(
+    capitalised=words.capitalised,
+    metric_name=words.metric_name,
+    number=words.number,
+    percent=words.percent,
+    shortened=words.shortened,
+    whole="{:,.0f}".format,
+)
