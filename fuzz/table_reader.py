@@ -61,7 +61,8 @@ def check(path: Path, data: bytes) -> None:
         if type(error) is not ValueError or "reading" not in raised_by.filename or "raise " not in raised_by.line:
             raise
         return
-    assert sum(len(batch.frame) for batch in batches) == len(whole.frame)
+    if len(whole.kinds) > 1:  # in a single column, batches keep the empty lines
+        assert sum(len(batch.frame) for batch in batches) == len(whole.frame)
 
 
 def main() -> None:

@@ -22,3 +22,9 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
     with pytest.raises(TypeError), atomic_write(path) as file:
         file.writelines([b"new", None])
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_control_characters_do_not_reach_a_terminal(capsysbinary, monkeypatch):
+    monkeypatch.setattr("sys.stdout.buffer.isatty", lambda: True)
+    write_table([pd.DataFrame({"a\x9b": ["x\x1b[2J"]})], "-")
+    assert capsysbinary.readouterr().out.decode() == "a\ufffd\nx\ufffd[2J\n"

@@ -40,6 +40,12 @@ def test_duplicates_count_unless_groups_keep_them_together():
     assert audit(X.iloc[rows], Y[rows], groups=rows).empty
 
 
+@pytest.mark.parametrize(("copies", "kinds"), [(25, []), (30, ["duplicates"])])
+def test_duplicates_count_from_one_copy_in_ten_rows(copies, kinds):
+    rows = np.arange(300 + copies) % 300
+    assert audit(X.iloc[rows], Y[rows])["kind"].tolist() == kinds
+
+
 def test_duplicates_by_chance_are_no_finding():
     assert audit(X.round(), Y).empty
 

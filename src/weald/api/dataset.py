@@ -41,19 +41,22 @@ class Dataset:
 
     def save_model(self, model: Any, path: str) -> None:
         """With what `weald predict` needs in order to treat another file as this one was treated."""
+        used = set(model.feature_names_in_)
         model.training_table_ = {
             "target": self.y.name,
             "rows": len(self.y),
             "positive": self.positive,
             "missing": None if self.missing is None else list(self.missing),
+            "correlated": [name for name in self.X if name not in used],
         }
         model.save(path)
 
 
 def training_table(model: Any) -> dict[str, Any]:
     """What `Dataset.save_model` kept. A model that was saved from Python has none of it."""
-    match kept := getattr(model, "training_table_", None):
-        case {"target": str(), "rows": int(), "positive": _, "missing": None | list()}:
+    kept: Any = getattr(model, "training_table_", None)
+    match kept:
+        case {"target": str(), "rows": int(), "positive": _, "missing": None | list(), "correlated": list()}:
             return dict(kept)
     return {}
 
@@ -74,7 +77,7 @@ def open_dataset(
     reading = read(source, options, target, drop or ())
     frame = reading.frame
     roles = {role: name for role, name in (("group", group), ("time", time), ("weight", weight)) if name is not None}
-    require_columns(list(frame), list(roles.values()))
+    require_columns(list(reading.kinds), list(roles.values()))
     for role, name in roles.items():
         _check_role(frame[name], role, target)
     X = frame.drop(columns=[target, *roles.values()])
@@ -85,6 +88,8 @@ def open_dataset(
     if y.nunique() < 2:
         raise ValueError(f"The target {quoted(target)} has only one value, {quoted(str(y[0]))}: nothing to predict.")
     task = task if told else infer_task(y)
+    if task == "regression" and y.dtype.kind not in "biuf":
+        raise ValueError(f"A regression needs numbers, but the target {quoted(target)} holds {quoted(str(y[0]))}.")
     if task == "classification" and y.dtype.kind == "f" and (y % 1).any():
         y = y.astype(str)
     account = [reading.summary(), *reading.remarks(), _describe_target(y, task, told)]

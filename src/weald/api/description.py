@@ -28,6 +28,8 @@ def describe_model(model: Any) -> Iterator[tuple[str, str]]:
     if hasattr(model, "classes_"):
         positive = "" if table.get("positive") is None else f" (positive: {quoted(str(table['positive']))})"
         yield "Classes", listed(list(map(str, model.classes_)), 30) + positive
+    if table.get("correlated"):
+        yield "Dropped", f"{listed(list(map(str, table['correlated'])), 30)}, as correlated with other columns"
     if table.get("missing"):
         yield "Gap markers", listed(list(map(str, table["missing"])))
 

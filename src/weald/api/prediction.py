@@ -94,6 +94,8 @@ def _decision_rule(model: Any, request: Request, say: Callable[[str], None]) -> 
         if request.positive is not None:
             raise ValueError("--positive says which class --threshold is for. Give a threshold too.")
         return lambda probabilities: probabilities.argmax(axis=1)
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"--threshold must be a probability from 0 to 1, not {threshold}.")
     classes = model.classes_.tolist() if hasattr(model, "classes_") else []
     if len(classes) != 2:
         raise ValueError("--threshold needs a model with two classes.")

@@ -50,9 +50,13 @@ def compare(
     from weald.api.dataset import open_dataset
     from weald.cli import results
     from weald.data.writing import check_destinations
+    from weald.evaluation.catalogue import make_estimator
 
     check_destinations([path for path in (outputs.save, outputs.report) if path is not None], [data])
+    methods = contest.methods and [name.strip() for names in contest.methods for name in names.split(",")]
     dataset = open_dataset(data, reading.options(), **vars(columns))
+    for name in methods or ():
+        make_estimator(name, dataset.task)  # so that a slip is all that is said
     findings = dataset.audit(contest.folds)
     terminal.introduce(dataset.account, findings["message"])
     size = contest.test_size
@@ -61,7 +65,7 @@ def compare(
         result = weald.compare(
             dataset.X,
             dataset.y,
-            methods=contest.methods and [name.strip() for names in contest.methods for name in names.split(",")],
+            methods=methods,
             metric=contest.metric,
             cv=contest.folds,
             n_repeats=contest.repeats,

@@ -69,7 +69,8 @@ class ReadingFlags:
         from weald.data.reading import ReadOptions
 
         markers = self.missing and [marker for given in self.missing for marker in _markers(given)]
-        return ReadOptions(**vars(self) | {"missing": markers, "categories": self.categories or ()})
+        given: dict[str, Any] = vars(self) | {"missing": markers, "categories": self.categories or ()}
+        return ReadOptions(**given)
 
 
 def _markers(given: str) -> list[str]:

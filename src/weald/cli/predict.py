@@ -17,9 +17,7 @@ def predict(
         str, flag("FILE", "A .csv, .tsv or .parquet file, or - for standard output.", "--output", "-o")
     ] = "-",
     keep: Annotated[list[str] | None, flag("COLUMNS", "Columns to copy to the output, such as an id.")] = None,
-    threshold: Annotated[
-        float | None, flag("P", "Predict the positive class from this probability up.", min=0, max=1)
-    ] = None,
+    threshold: Annotated[float | None, flag("P", "Predict the positive class from this probability up.")] = None,
     positive: Annotated[str | None, flag("LABEL", "The class for --threshold.  [default: as in training]")] = None,
     reasons: Annotated[int, flag("N", "Add each row's N strongest contributions.", min=0)] = 0,
     strict: Annotated[bool, Option("--strict", help="Refuse categories that the model has not seen.")] = False,

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from rich.console import RenderableType
 
-from weald.cli.terminal import number, table, text
+from weald.cli.terminal import number, table, text, width
 from weald.data.reading.options import counted
 from weald.evaluation.catalogue import BASELINE, BLEND
 from weald.evaluation.metrics import USUAL_METRICS
 from weald.evaluation.results import Results
 
-_MATRIX_WIDTH = 78
 _MISTAKES_SHOWN = 10
 
 
@@ -90,6 +89,9 @@ def _ranking(result: Results, summary: pd.DataFrame) -> RenderableType:
         **{metric: cells(metric) for metric in USUAL_METRICS[result.task] if metric in summary},
         "seconds": [number(seconds, 1) for seconds in summary["seconds"]],
     }
+    for metric in reversed(USUAL_METRICS[result.task]):  # the side scores give way before any number is folded
+        if metric != result.metric and sum(max(map(len, [k, *v])) + 2 for k, v in columns.items()) > width():
+            del columns[metric]
     styles = [{result.winner: "bold green", BASELINE: "dim"}.get(name, "") for name in summary.index]
     rows = ([text(cell, style) for cell in row] for style, *row in zip(styles, *columns.values(), strict=True))
     return table(["  method", *list(columns)[1:]], rows)
@@ -122,7 +124,7 @@ def _confusions(result: Results, subject: str) -> list[RenderableType]:
     facts = result.confusion_statistics(test=_has_test(result))
     labels, counts = [_short(label) for label in matrix.index], matrix.to_numpy()
     widths = [max(len(label), len(f"{counts.max():,}")) + 3 for label in labels]
-    if sum(widths) + max(*widths, 9) <= _MATRIX_WIDTH:
+    if sum(widths) + max(*widths, 9) <= width():
         title = f"Confusion matrix of {subject} (predicted across)"
         rows = [[text(f"{n:,}", "bold" if i == j else "") for j, n in enumerate(row)] for i, row in enumerate(counts)]
         shown = table(["actual", *labels], ([label, *row] for label, row in zip(labels, rows, strict=True)))

@@ -1,5 +1,6 @@
 """All that reaches the terminal passes through here, so that a user's text stays text."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -37,9 +38,13 @@ def table(head: Sequence[object], rows: Iterable[Sequence[object]], *, left: int
 
 
 def show(*parts: RenderableType) -> None:
-    """Results, on standard output. A file or a pipe has no edge to wrap at."""
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
-    console.print(Group(*parts))
+    """Results, on standard output."""
+    Console(markup=False, emoji=False, highlight=False, width=width()).print(Group(*parts))
+
+
+def width() -> int:
+    """Of standard output. A file or a pipe has no edge to wrap at."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
 
 
 def note(message: str) -> None:
@@ -59,7 +64,7 @@ def warn(message: str) -> None:
 
 
 def fail(message: str) -> None:
-    _say(Text.assemble(("Error: ", "bold red"), text(_one_line(message))))
+    _messages.print(Text.assemble(("Error: ", "bold red"), text(_one_line(message))), soft_wrap=True)
 
 
 def warning_printer() -> Callable[..., None]:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from weald import read_table
-from weald.data.reading import ReadOptions, delimited, read, read_batches, workbook
+from weald.data.reading import ReadOptions, delimited, header, read, read_batches, workbook
 
 CLEAN = "city,size\nZürich,1.5\nKöln,-2.25\nO'Hare,3\n"
 TABLE = {"city": ["Zürich", "Köln", "O'Hare"], "size": [1.5, -2.25, 3]}
@@ -102,6 +102,9 @@ def test_labels_are_kept_as_typed_until_declared_missing(save):
         ('a,b\n"x\ny",1.5\n\nz,about 952.62\nw,2\n', "Line 5, column 'b': 'about 952.62'"),
         ("a,b\nname,kg\nx,1\ny,2\n", "Line 2, column 'b': 'kg'"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "Line 4, column 'a': 'Total'"),
+        ("a,b,c\n,-,-\nx,1,2\ny,2,3\n", "Line 2, column 'b': '-'.*row of units"),
+        ("a,b\nw,1.5\nx,2\ny,7\nz,4\n,14.5\n", "Line 6, column 'b': '14.5' is the total"),
+        ("a,b,c\nw,1,5\nx,2,6\ny,7,1\nz,4,1\nAll,14,13\n", "Line 6, column 'b': '14' is the total"),
         ("a;b;c\n1;2;3\n4;5\n6;7;8\n", "Line 3 .* column 'c'"),
         ('a,b\n1,x\n2,"y\n3,z\n', "Line 3, column 'b'.*never closed"),
         (column(["01/02/2024"]), "column 'x'.*--date-order"),
@@ -115,6 +118,63 @@ def test_labels_are_kept_as_typed_until_declared_missing(save):
 def test_faults_and_ambiguities_are_refused_by_place(save, text, message):
     with pytest.raises(ValueError, match=message):
         read_table(save(text))
+
+
+def test_a_number_that_happens_to_be_the_sum_of_those_above_is_data(save):
+    assert len(read_table(save("a,b\n1,5\n1,3\n2,9\n4,2\n8,7\n"))) == 5
+
+
+def test_a_first_row_of_dashes_is_data_if_the_header_line_is_given(save):
+    assert values(read_table(save("a,b\n-,-\n1,2\n3,4\n"), header_line=1))["a"] == [None, 1, 3]
+
+
+@pytest.mark.parametrize("twin", ["Good", "good.", "\uff47ood"])
+@pytest.mark.parametrize("target", ["x", None])
+def test_two_spellings_of_one_word_are_pointed_out(save, twin, target):
+    with pytest.warns(UserWarning, match="'good' and .* are read as two values"):
+        read_table(save(column(["good", "bad", twin])), target=target)
+
+
+def test_between_semicolons_a_point_before_three_digits_is_never_taken_on_trust(save):
+    with pytest.warns(UserWarning, match="'b' is read with the decimal mark '.'"):
+        read_table(save("a;b\n1.5;800\n2.5;1.000\n"))
+
+
+def test_a_dropped_column_is_not_typed_and_its_name_may_hold_a_comma(save):
+    path = save('a,"b, c",d,e\n1,1.5,1,1\n2,about 2,2,2\n3,3.5,3,3\n')
+    assert list(read(path, ReadOptions(), drop=["b, c", "d,e"]).frame) == ["a"]
+
+
+def test_too_many_columns_are_refused(save):
+    with pytest.raises(ValueError, match="100,001 columns and the limit is 100,000"):
+        read_table(save("a," * header.MAX_COLUMNS + "a\n"), separator=",")
+
+
+def test_gzip_that_unpacks_to_too_much_is_refused_unless_read_in_batches(save, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_UNPACKED_GZIP_BYTES", 1000)
+    path = save(gzip.compress(column(range(500)).encode()))
+    with pytest.raises(ValueError, match="unpacks to more than the limit"):
+        read_table(path)
+    assert sum(len(batch.frame) for batch in read_batches(path, {"x": "number"}, ReadOptions())) == 500
+
+
+def test_a_sheet_that_reaches_too_far_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD20000"] = "x"
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="XFD20000, past the limit"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("write", [pd.DataFrame.to_csv, pd.DataFrame.to_excel])
+def test_in_batches_an_empty_row_is_a_gap_in_one_column_and_is_told_of_among_several(tmp_path, write):
+    path, table = tmp_path / "table.xlsx", pd.DataFrame({"a": [1, None, 3], "b": [4, None, 6]})
+    write(table[["a"]], path, index=False)
+    (batch,) = read_batches(path, {"a": "number"}, ReadOptions())
+    assert values(batch.frame) == {"a": [1, None, 3]}
+    write(table, path, index=False)
+    (batch,) = read_batches(path, {"a": "number"}, ReadOptions())
+    assert (values(batch.frame), batch.remarks) == ({"a": [1, 3]}, ["Skipped rows in which every cell is empty."])
 
 
 def test_options_settle_ambiguities(save):

@@ -31,7 +31,7 @@ def read_batches(
     with open_grid(source, options, [tidy(name) for name in kinds], whole=False) as grid:
         names = column_names(grid.header)
         keep = find_columns(names, keep)
-        notes = [f"Skipped {what}." for what in grid.skipped]
+        notes = []
         if named or set(kinds) <= set(names):
             positions = positions_by_name(names, list(kinds))
         else:
@@ -43,7 +43,8 @@ def read_batches(
             rows = len(columns[0].cells)
             values = {name: _convert(c, kinds[name], grid, typist) for name, c in zip(kinds, columns, strict=False)}
             kept = pa.table({c.name: c.cells for c in columns[len(kinds) :]}).to_pandas(types_mapper=pd.ArrowDtype)
-            remarks = [note for note in typist.notes if note not in said]
+            remarks = [*(f"Skipped {what}." for what in grid.skipped), *typist.notes]
+            remarks = [remark for remark in remarks if remark not in said]
             said.update(remarks)
             typist.notes.clear()
             yield Batch(to_frame(values, rows), kept.reindex(pd.RangeIndex(rows)), remarks)

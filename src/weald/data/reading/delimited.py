@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from weald.data.reading.cells import Array, Column, Grid, any_true, column_names, holds, is_plain, tidy_cells
-from weald.data.reading.header import HEAD_ROWS, Row, find_header
+from weald.data.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
 from weald.data.reading.options import ReadOptions, counted, option, quoted
 
 MAX_UNPACKED_GZIP_BYTES = 4 * 2**30
@@ -64,6 +64,8 @@ class _Delimited:
         self.names = _align(self.header.names, body)
         if options.separator is None:
             _refuse_unsplit(self.names)
+        # A prediction is owed for every row, and in a single column a gap looks like an empty line.
+        self.keeps_gaps = len(self.names) == 1 and not whole
         # Where the last cell may be empty, one more empty cell may as well be the trace of a stray separator.
         self.ends_filled = all(cells[-1].strip() for cells in body if len(cells) == len(self.names))
 
@@ -135,7 +137,8 @@ class _Delimited:
         return quoted(names[position]) if position < len(names) and names[position] else str(position + 1)
 
     def _data_rows(self, start: int) -> Iterator[Row]:
-        return islice((row for row in self._rows() if row.line > self.header.last_line), start, None)
+        rows = (row for row in self._rows() if row.line > self.header.last_line)
+        return islice(_with_empty_lines(rows, self.header.last_line) if self.keeps_gaps else rows, start, None)
 
     def _place(self, row: int) -> str:
         return f"Line {next(self._data_rows(row)).line}"
@@ -146,9 +149,11 @@ class _Delimited:
             rows = np.arange(start, start + len(block[0]))
             start += len(rows)
             columns = [Column(names[at], tidy_cells(block[at]), rows, self._place) for at in positions]
-            if all(column.cells.null_count for column in columns):
+            if all(column.cells.null_count for column in columns) and not self.keeps_gaps:
                 filled = np.logical_or.reduce([np.asarray(pc.is_valid(tidy_cells(cells))) for cells in block])
                 columns = [column.filter(filled) for column in columns]
+                if not (self.whole or filled.all() or EMPTY_ROWS in self.header.skipped):
+                    self.header.skipped.append(EMPTY_ROWS)
             yield columns
 
     def _joined(self) -> list[Array]:
@@ -160,7 +165,7 @@ class _Delimited:
         done = 0
         try:
             for table in self._split_quickly():
-                if any(map(self._has_doubtful_quotes, table.columns)):
+                if self.keeps_gaps or any(map(self._has_doubtful_quotes, table.columns)):
                     break
                 done += len(table)
                 yield table.columns
@@ -223,6 +228,13 @@ class _Delimited:
             f"{option('separator')}; if the column names are not on line {self.header.last_line}, "
             f"set {option('header_line')}."
         )
+
+
+def _with_empty_lines(rows: Iterator[Row], last_line: int) -> Iterator[Row]:
+    for row in rows:
+        yield from (Row(line, line, [""]) for line in range(last_line + 1, row.line))
+        yield row
+        last_line = row.last_line
 
 
 def _align(names: list[str], body: Sequence[list[str]]) -> list[str]:

@@ -11,6 +11,7 @@ from weald.data.reading.options import counted, listed, option, quoted
 
 MAX_COLUMNS = 100_000
 HEAD_ROWS = 200
+EMPTY_ROWS = "rows in which every cell is empty"
 
 _DASHES = re.compile(r"[(\[]?[-\u2013\u2014]+[)\]]?")
 _NUMBER_OR_DATE = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/ TZ]*(e[-+]?\d+)?[ %)€]*", re.IGNORECASE)  # noqa: RUF001

@@ -30,7 +30,7 @@ def open_grid(source: Source, options: ReadOptions, expected: Sequence[str], *, 
             if start.startswith(b"PAR1\x15"):
                 yield open_parquet(path, whole=whole)
             elif start.startswith(b"PK\x03\x04"):
-                yield open_workbook(path, options, expected)
+                yield open_workbook(path, options, expected, whole=whole)
             else:
                 yield open_delimited(path, options, expected, gzipped=start.startswith(b"\x1f\x8b"), whole=whole)
     except (OSError, zlib.error, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:

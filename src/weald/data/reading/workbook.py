@@ -11,7 +11,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from weald.data.reading.cells import Column, Grid, column_names, tidy, tidy_cells
-from weald.data.reading.header import HEAD_ROWS, Row, find_header
+from weald.data.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
 from weald.data.reading.options import ReadOptions, listed, option, quoted
 
 MAX_UNPACKED_BYTES = 2 * 2**30
@@ -20,7 +20,7 @@ MAX_SHEET_CELLS = 200_000_000
 Sheet = Sequence[Sequence[object]]
 
 
-def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> Grid:
+def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str], *, whole: bool) -> Grid:
     try:
         _check_size(path)
         with path.open("rb") as file:
@@ -29,6 +29,12 @@ def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> 
         raise ValueError(f"The file is not a readable workbook ({error}). Save it again as xlsx or CSV.") from None
     header = find_header(_head(sheet, HEAD_ROWS + (options.header_line or 0)), options.header_line, expected)
     rows = np.array([at for at in range(header.last_line, len(sheet)) if any(map(_is_filled, sheet[at]))], np.int64)
+    skipped = [f"sheet {quoted(other)}" for other in others] + header.skipped
+    if not whole and len(rows) and len(every_row := np.arange(header.last_line, rows[-1] + 1)) > len(rows):
+        if len(header.names) == 1:  # where an empty row is a gap, which is owed a prediction
+            rows = every_row
+        else:
+            skipped.append(EMPTY_ROWS)
     body, names = [sheet[at] for at in rows], column_names(header.names)
 
     def column(position: int) -> Column:
@@ -40,8 +46,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> 
     def batches(positions: Sequence[int]) -> Iterator[list[Column]]:
         yield [column(position) for position in positions]
 
-    skipped = [f"sheet {quoted(other)}" for other in others]
-    return Grid(f"sheet {quoted(name)} of a workbook", header.names, batches, skipped + header.skipped)
+    return Grid(f"sheet {quoted(name)} of a workbook", header.names, batches, skipped)
 
 
 def _check_size(path: Path) -> None:

@@ -1,0 +1,171 @@
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import weald
+from weald.data.reading import delimited
+
+
+@pytest.fixture
+def predict(run):
+    def predict(arguments):
+        _, out, err = run(f"predict {arguments}")
+        table = pd.read_csv(io.StringIO(out), dtype={"id": str}, float_precision="round_trip")
+        return table, err
+
+    return predict
+
+
+def test_fit_gives_the_librarys_model_and_predict_its_bits(predict, forest, shop):
+    model = weald.RandomForestClassifier(n_estimators=10, random_state=0).fit(shop[["city", "income"]], shop["churn"])
+    table, _ = predict("forest.weald shop.csv")
+    assert table.columns.tolist() == ["prediction", "probability_left", "probability_stayed"]
+    assert table["prediction"].tolist() == model.predict(shop).tolist()
+    np.testing.assert_array_equal(table.iloc[:, 1:], model.predict_proba(shop))
+
+
+def test_many_batches_keep_their_order_and_unseen_categories_are_told_once(run, predict, forest, shop, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1)
+    new = pd.concat([shop] * 10, ignore_index=True).assign(id=[f"{n:05}" for n in range(1200)])
+    new.loc[[0, 600, 1199], "city"] = ["Lima", "Lima", "bonn"]
+    new.to_csv("new.csv", index=False)
+    table, err = predict("forest.weald new.csv --keep id")
+    (warning,) = err.splitlines()
+    assert "'city' has 'Lima', 'bonn' ('bonn' differs from 'Bonn' only in case)" in warning
+    assert table["id"].equals(new["id"])
+    expected = weald.load(forest).predict_proba(new.replace(["Lima", "bonn"], None))
+    np.testing.assert_array_equal(table.iloc[:, 2:], expected)
+    assert "'Lima'" in run("predict forest.weald new.csv --strict -o out.csv", status=2).err
+    assert not Path("out.csv").exists()
+
+
+def test_parquet_goes_in_and_out(run, forest, shop):
+    shop.assign(id=range(120)).to_parquet("new.parquet")
+    run("predict forest.weald new.parquet --keep id,city -o out.parquet")
+    table = pd.read_parquet("out.parquet")
+    assert table["id"].tolist() == list(range(120))
+    assert table["prediction"].tolist() == weald.load(forest).predict(shop).tolist()
+
+
+def test_the_threshold_is_for_the_class_that_was_positive_in_training(predict, forest):
+    table, err = predict("forest.weald shop.csv --threshold 0.2")
+    assert (table["prediction"] == "left").equals(table["probability_left"] >= 0.2)
+    assert "'left'" in err
+    table, _ = predict("forest.weald shop.csv --threshold 0.2 --positive stayed")
+    assert (table["prediction"] == "stayed").equals(table["probability_stayed"] >= 0.2)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [("None", "Mild"), ("NA", "EU"), ("TRUE", "FALSE"), ("01", "02"), ("0", "1"), ("0.0", "1.0"), ("+1", "-1")],
+)
+def test_labels_are_written_as_typed(run, labels):
+    Path("t.csv").write_text("x,y\n" + f"1,{labels[0]}\n2,{labels[1]}\n" * 10)
+    run("fit t.csv --target y --method tree --save m")
+    assert [line.split(",")[0] for line in run("predict m t.csv").out.splitlines()[1:3]] == list(labels)
+
+
+@pytest.mark.parametrize("text", ["shop\n10\n\n30\n\n", 'shop\n10\n""\n30\n', "id,SHOP\n1,10.0\n2,\n3,30\n"])
+@pytest.mark.parametrize("flags", ["", "--categories shop"])
+def test_cells_are_typed_by_the_model_and_a_gap_is_a_row(run, predict, text, flags):
+    Path("t.csv").write_text("shop,y\n" + "10,0.5\n,1.5\n30,2.5\n" * 30)
+    Path("new.csv").write_text(text)
+    run(f"fit t.csv --target y --method tree {flags} --save m")
+    assert predict("m new.csv")[0]["prediction"].tolist() == [0.5, 1.5, 2.5]
+
+
+def test_gap_markers_travel_with_the_model(run, predict):
+    Path("t.csv").write_text("x,y\n" + "-999,0.5\n1,1.5\n2,2.5\n,0.5\n3,0.5\n" * 20)
+    run("fit t.csv --target y --method tree --missing -999,unknown --save m")
+    Path("new.csv").write_text("x\n-999\nunknown\n1\n")
+    assert predict("m new.csv")[0]["prediction"].tolist() == [0.5, 0.5, 1.5]
+
+
+def test_a_model_from_python_finds_its_levels_with_spaces_and_na(predict):
+    weald.DecisionTreeRegressor().fit(pd.DataFrame({"deed ": ["WD ", "NA", None]}), [1, 2, 3]).save("m")
+    Path("new.csv").write_text("id,deed \n1,WD \n2,NA\n3,\n")
+    table, err = predict("m new.csv")
+    assert (table["prediction"].tolist(), err) == ([1, 2, 3], "")
+
+
+def test_a_model_fitted_on_an_array_takes_the_columns_in_order(predict, refusal):
+    weald.DecisionTreeRegressor().fit([[0, 0], [0, 1]], [5, 6]).save("m")
+    Path("new.csv").write_text("id,a,b\nx,0,1\ny,1,0\n")
+    table, err = predict("m new.csv --keep id")
+    assert table["prediction"].tolist() == [6, 5]
+    assert "in their order" in err
+    assert "2 columns without names" in refusal("predict m new.csv")
+
+
+def test_no_formula_comes_alive(run):
+    Path("t.csv").write_text("=note,x,y\n" + "@A1,1,=1+1\n-B2,2,b\n" * 10)
+    run("fit t.csv --target y --drop =note --method tree --save m")
+    lines = run("predict m t.csv --keep =note").out.splitlines()
+    assert [line.split(",")[:2] for line in lines[:3]] == [["'=note", "prediction"], ["'@A1", "'=1+1"], ["'-B2", "b"]]
+
+
+def test_reasons_add_up_to_the_probability_of_the_predicted_class(predict, forest, shop):
+    table, _ = predict("forest.weald shop.csv --reasons 3")
+    base = weald.explain(weald.load(forest), shop).base_values[0][(table["prediction"] == "stayed").astype(int)]
+    effects = table.filter(like="_effect").fillna(0)
+    np.testing.assert_allclose(base + effects.sum(axis=1), table.filter(like="probability").max(axis=1))
+    assert (effects["reason_1_effect"].abs() >= effects["reason_2_effect"].abs()).all()
+    by_income = table["reason_1"] == "income"
+    assert by_income.mean() > 0.5
+    assert table["reason_1_value"][by_income].astype(float).equals(shop["income"][by_income])
+
+
+def test_a_boosters_reasons_point_towards_the_predicted_class(run, predict):
+    run("fit shop.csv --target churn --drop spend,city --set n_estimators=30 --save m")
+    table, err = predict("m shop.csv --reasons 1")
+    sure = table.filter(like="probability").max(axis=1) > 0.8
+    assert table["reason_1_effect"][sure & (table["prediction"] == "left")].min() > 0
+    assert "log-odds" in err
+
+
+def test_a_blends_reasons_name_the_member(predict, shop):
+    members = [("small", weald.DecisionTreeRegressor(max_depth=1)), ("big", weald.DecisionTreeRegressor())]
+    weald.WeightedEnsembleRegressor(members, weights=[1, 3]).fit(shop[["income"]], shop["spend"]).save("m")
+    table, err = predict("m shop.csv --reasons 1")
+    assert "'big'" in err
+    np.testing.assert_allclose(
+        table["reason_1_effect"], weald.load("m").estimators_[1].predict(shop) - shop.spend.mean()
+    )
+
+
+def test_an_interval_model_writes_bounds(run, predict, shop):
+    run("fit shop.csv --target spend --interval 0.8 --save m")
+    table, _ = predict("m shop.csv")
+    np.testing.assert_array_equal(table[["low", "high"]], weald.load("m").predict_interval(shop))
+    assert "80%" in run("show m").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("other.csv", "no column 'income'. Did you mean 'incomes'?"),
+        ("shop.csv --keep cty", "Did you mean 'city'?"),
+        ("shop.csv --threshold nan", "from 0 to 1"),
+        ("shop.csv -o out.xlsx", ".csv"),
+        ("taken.csv --keep prediction", "Cannot keep 'prediction'"),
+    ],
+)
+def test_what_cannot_be_predicted_is_refused(refusal, forest, arguments, cause):
+    Path("other.csv").write_text("city,incomes\nBonn,1\n")
+    Path("taken.csv").write_text("city,income,prediction\nBonn,1,x\n")
+    assert cause in refusal(f"predict forest.weald {arguments}")
+
+
+def test_show_lists_the_columns_by_importance(run, forest):
+    out = run("show forest.weald").out
+    assert "10 trees" in out
+    assert re.search(r"income +number .*%\ncity +category +'Bonn', 'Oslo', 'Rome'", out)
+
+
+def test_export_writes_the_librarys_graph(run, forest):
+    run("export forest.weald -o m.onnx")
+    assert Path("m.onnx").read_bytes() == weald.to_onnx(weald.load(forest)).SerializeToString()
