@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 import pytest
 
 import weald
@@ -14,8 +15,8 @@ from weald.data.reading import delimited
 def predict(run):
     def predict(arguments):
         _, out, err = run(f"predict {arguments}")
-        table = pd.read_csv(io.StringIO(out), dtype={"id": str}, float_precision="round_trip")
-        return table, err
+        types = pyarrow.csv.ConvertOptions(column_types={"id": "string"})  # pandas would round the floats
+        return pyarrow.csv.read_csv(io.BytesIO(out.encode()), convert_options=types).to_pandas(), err
 
     return predict
 
