@@ -72,8 +72,9 @@ def make_model(contender: str, case: Case, classify: bool, threads: int):
         case "adaboost", _:
             model = make(ensembles, "AdaBoost", estimator=make(trees, "DecisionTree", max_depth=3), learning_rate=1.0)
         case "forest", "xgboost":  # only its explanations are timed
-            shape = {"max_depth": 0, "grow_policy": "lossguide", "min_child_weight": 0}
-            model = make("xgboost", "XGBRF", subsample=0.632, colsample_bynode=1 / 8, **shape)
+            shape = {"max_depth": 0, "grow_policy": "lossguide", "min_child_weight": 0, "reg_lambda": 0}
+            draws = {"num_parallel_tree": case.n_trees, "subsample": 0.632, "colsample_bynode": 1 / 8}
+            return make("xgboost", "XGB", n_estimators=1, learning_rate=1, n_jobs=threads, **shape, **draws)
         case "forest", _:
             model = make(ensembles, "RandomForest", max_features="sqrt", min_samples_leaf=1, oob_score=False)
         case "boosting", "weald":
