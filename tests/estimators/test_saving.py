@@ -116,6 +116,19 @@ def test_a_loaded_forest_grows_on_from_where_it_stopped():
     zoo.assert_same_responses(zoo.fitted("forest_numbers"), resumed, X)
 
 
+class OwnPoisson(weald.losses.Poisson):
+    pass
+
+
+def test_a_model_with_a_users_own_loss_keeps_its_link():
+    model = weald.GradientBoostingRegressor(loss=OwnPoisson(), n_estimators=3).fit(X, TARGETS["count"])
+    loaded = reloaded(model)
+    assert loaded._model.link == "log"
+    np.testing.assert_array_equal(list(loaded.staged_predict(X)), list(model.staged_predict(X)))
+    with pytest.raises(ValueError, match="loss was code \\('OwnPoisson'\\)"):
+        loaded.fit(X, TARGETS["count"])
+
+
 @pytest.mark.parametrize(
     ("model", "name", "replacement"),
     [

@@ -37,7 +37,7 @@ def _pruned(kind):
 
 
 def _blend(task, **parameters):
-    families = {"DecisionTree": {"max_depth": 3}, "RandomForest": {"n_estimators": 3}, "AdaBoost": {"n_estimators": 3}}
+    families = {"DecisionTree": {"max_depth": 3}, "RandomForest": {"n_estimators": 3}, "GradientBoosting": {"n_estimators": 3}}
     members = [(family, getattr(weald, family + task)(**settings)) for family, settings in families.items()]
     return getattr(weald, "WeightedEnsemble" + task)(members, **parameters)
 
@@ -67,6 +67,14 @@ KINDS = {
         "number",
         lambda: weald.AdaBoostRegressor(_pruned(weald.DecisionTreeRegressor), n_estimators=3),
     ),
+    "boosting": ("yes_no", lambda: _boosting("Classifier")),
+    "boosting_classes": ("grade", lambda: _boosting("Classifier")),
+    "boosting_huber": ("number", lambda: _boosting("Regressor", loss=weald.losses.Huber(delta=0.5))),
+    "boosting_counts": ("count", lambda: _boosting("Regressor", loss="poisson")),
+    "boosting_quantiles": ("number", lambda: _boosting("Regressor", loss="quantile", quantile=[0.45, 0.5, 0.55])),
+    "boosting_linear": ("number", lambda: _boosting("Regressor", base_learner="linear")),
+    "boosting_linear_classes": ("grade", lambda: _boosting("Classifier", base_learner="linear")),
+    "intervals": ("number", lambda: weald.IntervalRegressor(coverage=0.8)),
     "blend": ("grade", lambda: _blend("Classifier", weights=[0.5, 0.3, 0.2])),
     "blend_votes": ("grade", lambda: _blend("Classifier", weights="equal", voting="hard")),
     "blend_numbers": ("number", lambda: _blend("Regressor", weights=[2, 1, 0])),

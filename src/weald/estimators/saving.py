@@ -148,5 +148,5 @@ def _check_parameters(estimator: Estimator) -> None:
 
 
 def _loss_named(name: str) -> Any:
-    found = getattr(losses, name) if name in getattr(losses, "__all__", ()) else None
+    found = getattr(losses, name) if name in losses.__all__ else None
     return found if dataclasses.is_dataclass(found) else None

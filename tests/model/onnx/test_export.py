@@ -51,7 +51,7 @@ def test_onnxruntime_agrees_with_every_kind_of_model(kind):
     assert_agrees(zoo.fitted(kind), zoo.table(500, seed=1)[0])
 
 
-@pytest.mark.parametrize("family", ["RandomForest", "AdaBoost"])
+@pytest.mark.parametrize("family", ["RandomForest", "AdaBoost", "GradientBoosting"])
 def test_onnxruntime_agrees_on_real_tables(family):
     for task, (X, y) in [
         ("Classifier", weald.datasets.load_spam()),

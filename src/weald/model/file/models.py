@@ -11,6 +11,7 @@ from weald.model.committee import Committee, Rule
 from weald.model.file.container import require
 from weald.model.file.trees import read_trees, write_trees
 from weald.model.file.values import NotDataError, ValueReader, ValueWriter
+from weald.model.linear import LinearSum
 from weald.model.model import Model, Scorer
 from weald.model.scorers import TreeMedian, TreeSum
 
@@ -55,6 +56,9 @@ def _write_scorer(scorer: Scorer, writer: ValueWriter) -> dict[str, Any]:
             }
         case TreeMedian():
             return _write_scorer(scorer.members, writer) | {"kind": "tree_median"}
+        case LinearSum():
+            arrays = {"means": scorer.means, "offsets": scorer.offsets, "coefficients": scorer.coefficients}
+            return {"kind": "linear_sum"} | {key: writer.write(array) for key, array in arrays.items()}
         case Committee():
             return {
                 "kind": "committee",
@@ -77,6 +81,9 @@ def _read_scorer(saved: Any, schema: Schema, classes: NDArray[Any] | None, reade
             trees = _read_tree_sum(saved, schema, reader)
             require(trees.trees and len(trees.offset) == 1 and classes is None, "a median needs trees of numbers")
             return TreeMedian(trees), 1
+        case "linear_sum":
+            linear = _read_linear_sum(saved, schema, reader)
+            return linear, linear.offsets.shape[1]
         case "committee":
             return _read_committee(saved, schema, classes, reader), 1 if classes is None else len(classes)
     raise ValueError("the kind of scorer is unknown")
@@ -96,6 +103,14 @@ def _read_tree_sum(saved: Any, schema: Schema, reader: ValueReader) -> TreeSum:
         require((np.diff(bounds) >= 0).all() and bounds[-1] == len(trees), "the rounds do not cover the trees")
     require(_is_positive(saved["divisor"]) and type(saved["votes"]) is bool, "the divisor or the voting is wrong")
     return TreeSum(trees, weights, outputs, offset, schema.n_features, saved["divisor"], saved["votes"], stage_ends)
+
+
+def _read_linear_sum(saved: Any, schema: Schema, reader: ValueReader) -> LinearSum:
+    means = _read_array(saved, "means", np.float64, (schema.n_features,), reader)
+    offsets = _read_array(saved, "offsets", np.float64, (None, None), reader)
+    require(offsets.size, "a linear model has no rounds or no scores")
+    shape = len(offsets), int(np.maximum(schema.n_levels, 1).sum()), offsets.shape[1]
+    return LinearSum(schema.n_levels, means, offsets, _read_array(saved, "coefficients", np.float64, shape, reader))
 
 
 def _read_committee(saved: Any, schema: Schema, classes: NDArray[Any] | None, reader: ValueReader) -> Committee:

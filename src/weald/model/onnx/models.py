@@ -10,6 +10,7 @@ from onnx import ModelProto, TensorProto
 from weald.data.target import encode_labels
 from weald.losses.links import Floats
 from weald.model.committee import Committee, as_votes
+from weald.model.linear import LinearSum
 from weald.model.model import Model
 from weald.model.onnx.features import Inputs, input_names
 from weald.model.onnx.graph import Graph
@@ -79,7 +80,23 @@ def _scores(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[int]
         case TreeMedian(members):
             answers = tree_answers(graph, members.trees, inputs.features(model.schema, positions))
             return _weighted_median(graph, answers, members.weights)
+        case LinearSum() as linear:
+            return _linear_scores(graph, linear, inputs.features(model.schema, positions))
     raise ValueError(f"Cannot export a {type(model.scorer).__name__} to ONNX.")
+
+
+def _linear_scores(graph: Graph, linear: LinearSum, features: str) -> str:
+    by_feature = linear.coefficients_by_feature()
+    is_missing = graph.apply("IsNaN", features)
+    centred = graph.apply("Where", is_missing, 0.0, graph.apply("Sub", features, linear.means))
+    slopes = np.where(linear.n_levels[:, None], 0.0, [coefficients[0] for coefficients in by_feature])
+    terms = [graph.apply("MatMul", centred, slopes), linear.offsets[-1]]
+    codes = graph.apply("Where", is_missing, -1.0, features)
+    for feature in np.flatnonzero(linear.n_levels).tolist():
+        effects = np.pad(by_feature[feature], [(0, 1), (0, 0)])  # a missing value takes the last row
+        levels = graph.apply("Cast", graph.apply("Gather", codes, feature, axis=1), to=TensorProto.INT64)
+        terms.append(graph.apply("Gather", effects, levels))
+    return graph.apply("Sum", *terms)
 
 
 def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positions: Sequence[int]) -> str:
@@ -122,7 +139,12 @@ def _choices(graph: Graph, probabilities: str) -> str:
 
 
 def _count_scores(regressor: Model) -> int:
-    return len(getattr(regressor.scorer, "offset", [0]))
+    match regressor.scorer:
+        case TreeSum(offset=offset):
+            return len(offset)
+        case LinearSum(offsets=offsets):
+            return int(offsets.shape[1])
+    return 1
 
 
 def _as_labels(classes: NDArray[Any]) -> NDArray[Any]:

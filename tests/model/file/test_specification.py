@@ -1,0 +1,74 @@
+"""A second reader of trees, written from docs/model-file.md alone."""
+
+import struct
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from tests.model import zoo
+from tests.model.file import forging
+from weald.estimators.saving import to_bytes
+
+
+def entries(column):
+    numbers = [int.from_bytes(column["part"][i :: column["size"]], "little") for i in range(column["size"])]
+    dictionary = entries(column["dictionary"]) if "dictionary" in column else None
+    return [dictionary[number] for number in numbers] if dictionary else numbers
+
+
+def as_float(bits):
+    return struct.unpack("<d", struct.pack("<Q", bits))[0]
+
+
+def corrected(guess, correction):
+    bits = guess if isinstance(guess, int) else struct.unpack("<Q", struct.pack("<d", guess))[0]
+    bits = (bits + (-(correction + 1) // 2 if correction % 2 else correction // 2)) % 2**64
+    return bits if isinstance(guess, int) else as_float(bits)
+
+
+def read_tree(take):
+    n_splits, width, has_impurities = take("n_splits"), take("width"), take("has_impurities")
+    nodes, splits, waiting = defaultdict(dict), [], [0]
+    for s in range(n_splits):
+        place, flags = -1 - take("place"), take("flags")
+        node, waiting[place] = nodes[waiting[place]], waiting[-1]
+        waiting.pop()
+        waiting += [child for child, flag in [(2 * s + 2, 2), (2 * s + 1, 1)] if flags & flag]
+        node |= {"left": 2 * s + 1, "feature": take("feature"), "missing_left": bool(flags & 4)}
+        node["test"] = as_float(take("threshold"))
+        if flags & 8:
+            node["test"] = (np.cumsum([take("levels") + 1 for _ in range(take("levels"))]) - 1).tolist()
+        corrections = take("rows_correction"), take("weight_correction"), [take("value_correction") for _ in range(width)]
+        splits.append((node, *corrections, has_impurities and take("impurity_correction")))
+    for leaf in (nodes[at] for at in range(2 * n_splits + 1) if "left" not in nodes[at]):
+        leaf |= {"rows": take("rows"), "weight": as_float(take("weight"))}
+        leaf |= {"value": [as_float(take("value")) for _ in range(width)]}
+        leaf["impurity"] = has_impurities and as_float(take("impurity"))
+    for node, rows, weight, values, impurity in reversed(splits):
+        left, right = nodes[node["left"]], nodes[node["left"] + 1]
+        w = left["weight"] + right["weight"]
+        a, b, gap = left["weight"] / w, right["weight"] / w, left["value"][0] - right["value"][0]
+        node |= {"rows": corrected(left["rows"] + right["rows"], rows), "weight": corrected(w, weight)}
+        node["value"] = [corrected(a * left["value"][k] + b * right["value"][k], values[k]) for k in range(width)]
+        guess = (a * left["impurity"] + b * right["impurity"]) + (a * gap) * (b * gap)
+        node["impurity"] = has_impurities and corrected(guess, impurity)
+    return [nodes[at] for at in range(len(nodes))]
+
+
+def described(tree, at):
+    node = tree.nodes[at]
+    statistics = {"rows": node["n_rows"], "weight": node["weight"], "value": tree.values[at].tolist()}
+    statistics["impurity"] = tree.impurities[at] if tree.impurities.size else 0
+    if not node["left"]:
+        return statistics
+    test = tree.listed_levels(at).tolist() if node["is_categorical"] else node["threshold"]
+    return statistics | {name: node[name] for name in ("left", "feature", "missing_left")} | {"test": test}
+
+
+@pytest.mark.parametrize("kind", ["tree", "tree_pruned", "tree_best_first", "forest_numbers", "boosting_classes"])
+def test_the_written_specification_gives_the_same_nodes(kind):
+    saved = forging.opened(to_bytes(zoo.fitted(kind)))["estimator"]["model"]["scorer"]["trees"]
+    columns = {name: iter(entries(column)) for name, column in saved.items()}
+    for tree in zoo.fitted(kind)._model.scorer.trees:
+        assert read_tree(lambda name: next(columns[name])) == [described(tree, at) for at in range(len(tree.nodes))]
