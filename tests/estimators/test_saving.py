@@ -45,7 +45,15 @@ def test_a_loaded_model_has_the_same_nodes_and_explanations(kind):
     np.testing.assert_array_equal(weald.explain(loaded, X).values, weald.explain(model, X).values)
     np.testing.assert_array_equal(loaded.apply(X), model.apply(X))
     trees = [getattr(each, "estimators_", [each])[0].tree_ for each in (model, loaded)]
-    for name in ("children_left", "feature", "threshold", "value", "impurity", "n_node_samples", "weighted_n_node_samples"):
+    for name in (
+        "children_left",
+        "feature",
+        "threshold",
+        "value",
+        "impurity",
+        "n_node_samples",
+        "weighted_n_node_samples",
+    ):
         np.testing.assert_array_equal(*(getattr(tree, name) for tree in trees))
 
 
@@ -196,10 +204,15 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("kind", "table"),
-    [("RandomForestClassifier", weald.datasets.load_spam), ("RandomForestRegressor", lambda: make_friedman1(2000, noise=1, random_state=0))],
+    [
+        ("RandomForestClassifier", weald.datasets.load_spam),
+        ("RandomForestRegressor", lambda: make_friedman1(2000, noise=1, random_state=0)),
+    ],
 )
 def test_a_forest_takes_a_tenth_of_the_space_of_scikit_learns(kind, table):
-    ours, theirs = (getattr(library, kind)(n_estimators=20, max_features="sqrt", random_state=0) for library in (weald, ensemble))
+    ours, theirs = (
+        getattr(library, kind)(n_estimators=20, max_features="sqrt", random_state=0) for library in (weald, ensemble)
+    )
     limit = len(pickle.dumps(theirs.fit(*table()))) / 10
     assert len(to_bytes(ours.fit(*table()))) < limit
     assert len(pickle.dumps(ours)) < limit

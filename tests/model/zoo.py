@@ -37,13 +37,17 @@ def _pruned(kind):
 
 
 def _blend(task, **parameters):
-    families = {"DecisionTree": {"max_depth": 3}, "RandomForest": {"n_estimators": 3}, "GradientBoosting": {"n_estimators": 3}}
+    families = {
+        "DecisionTree": {"max_depth": 3},
+        "RandomForest": {"n_estimators": 3},
+        "GradientBoosting": {"n_estimators": 3},
+    }
     members = [(family, getattr(weald, family + task)(**settings)) for family, settings in families.items()]
     return getattr(weald, "WeightedEnsemble" + task)(members, **parameters)
 
 
 def _boosting(task, **parameters):
-    return getattr(weald, "GradientBoosting" + task)(n_estimators=4, min_samples_leaf=5, **parameters)
+    return getattr(weald, "GradientBoosting" + task)(n_estimators=4, **parameters)
 
 
 # A name, its target, and what makes the estimator.
@@ -62,7 +66,10 @@ KINDS = {
     ),
     "adaboost": ("grade", lambda: weald.AdaBoostClassifier(n_estimators=5)),
     "adaboost_median": ("number", lambda: weald.AdaBoostRegressor(n_estimators=5)),
-    "adaboost_members": ("yes_no", lambda: weald.AdaBoostClassifier(_pruned(weald.DecisionTreeClassifier), n_estimators=3)),
+    "adaboost_members": (
+        "yes_no",
+        lambda: weald.AdaBoostClassifier(_pruned(weald.DecisionTreeClassifier), n_estimators=3),
+    ),
     "adaboost_members_median": (
         "number",
         lambda: weald.AdaBoostRegressor(_pruned(weald.DecisionTreeRegressor), n_estimators=3),

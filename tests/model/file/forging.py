@@ -20,7 +20,7 @@ ODD_VALUES = [
     *("tree_sum", "tree_median", "linear_sum", "committee", "number", "category", "date", "load", "__class__"),
     *("DecisionTreeRegressor", "BaggingClassifier", "IntervalRegressor", {"float": ["inf"]}, {"unsaved": "x"}),
 ]
-TAGS = "tuple set dict bytes timestamp duration date timedelta period interval uuid index series frame loss".split()
+TAGS = ["tuple", "set", "dict", "bytes", "timestamp", "duration", "date", "timedelta", "period", "interval", "uuid", "index", "series", "frame", "loss"]
 
 
 def sealed(body):
@@ -77,7 +77,9 @@ def damage(document, below):
             other, other_key = everywhere[below(len(everywhere))]
             node[key] = copy.deepcopy(other[other_key])
         case 3:
-            node[key] = {TAGS[below(len(TAGS))]: [node[key], copy.deepcopy(ODD_VALUES[below(len(ODD_VALUES))])][: 1 + below(2)]}
+            node[key] = {
+                TAGS[below(len(TAGS))]: [node[key], copy.deepcopy(ODD_VALUES[below(len(ODD_VALUES))])][: 1 + below(2)]
+            }
         case 4 | 5 if parts:
             part = parts[below(len(parts))]
             part[below(len(part))] = below(256) >> below(8)

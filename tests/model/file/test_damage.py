@@ -132,7 +132,12 @@ def test_a_parameter_that_is_younger_than_the_file_takes_its_default():
 
 @pytest.mark.parametrize(
     ("contents", "message"),
-    [(b"", "is not a weald"), (b"a,b\n1,2\n", "is not a weald"), (pickle.dumps(1), "joblib.load"), (None, "Cannot read")],
+    [
+        (b"", "is not a weald"),
+        (b"a,b\n1,2\n", "is not a weald"),
+        (pickle.dumps(1), "joblib.load"),
+        (None, "Cannot read"),
+    ],
 )
 def test_another_kind_of_file_is_refused_by_name(tmp_path, contents, message):
     path = tmp_path / "other.weald"

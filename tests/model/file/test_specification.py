@@ -39,7 +39,11 @@ def read_tree(take):
         node["test"] = as_float(take("threshold"))
         if flags & 8:
             node["test"] = (np.cumsum([take("levels") + 1 for _ in range(take("levels"))]) - 1).tolist()
-        corrections = take("rows_correction"), take("weight_correction"), [take("value_correction") for _ in range(width)]
+        corrections = (
+            take("rows_correction"),
+            take("weight_correction"),
+            [take("value_correction") for _ in range(width)],
+        )
         splits.append((node, *corrections, has_impurities and take("impurity_correction")))
     for leaf in (nodes[at] for at in range(2 * n_splits + 1) if "left" not in nodes[at]):
         leaf |= {"rows": take("rows"), "weight": as_float(take("weight"))}

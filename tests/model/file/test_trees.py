@@ -20,7 +20,9 @@ def any_tree(random):
         node = nodes[leaves.pop(random.integers(len(leaves)))]
         node["left"], node["feature"] = left, random.integers(1000)
         node["missing_left"], node["is_categorical"] = random.random(2) < 0.5
-        node["threshold"] = len(categories) if node["is_categorical"] else random.choice([random.normal(), np.inf, -0.0])
+        node["threshold"] = (
+            len(categories) if node["is_categorical"] else random.choice([random.normal(), np.inf, -0.0])
+        )
         if node["is_categorical"]:
             levels = np.unique(random.integers(10**6, size=random.integers(5)))
             categories += [len(levels), *levels]

@@ -22,7 +22,11 @@ def through_a_file(value):
     return reader.read(reader.document)
 
 
-@given(st.recursive(ATOMS, lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(ATOMS, inner), max_leaves=8))
+@given(
+    st.recursive(
+        ATOMS, lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(ATOMS, inner), max_leaves=8
+    )
+)
 def test_plain_data_comes_back_with_its_types(value):
     # ISO 8601 cannot say which of a repeated hour is meant.
     assert repr(through_a_file(value)) == repr(value).replace(", fold=1", "")

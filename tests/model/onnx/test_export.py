@@ -158,7 +158,11 @@ def test_what_cannot_be_exported_is_refused_by_name():
             return super().predict(X) + 1
 
     X, y = np.arange(8.0)[:, None], np.arange(8.0)
-    for model, name in [(weald.BaggingRegressor(Ridge(), n_estimators=2), "Ridge"), (Ridge(), "Ridge"), (Shifted(), "Shifted")]:
+    for model, name in [
+        (weald.BaggingRegressor(Ridge(), n_estimators=2), "Ridge"),
+        (Ridge(), "Ridge"),
+        (Shifted(), "Shifted"),
+    ]:
         with pytest.raises(ValueError, match=f"Cannot export {name} to ONNX"):
             weald.to_onnx(model.fit(X, y))
     mixed = pd.DataFrame({"shop": pd.Categorical([10, "10"])})

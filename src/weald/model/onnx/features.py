@@ -72,12 +72,16 @@ class Inputs:
         codes: Any = np.arange(len(keys), dtype=float) if keys else np.array([np.nan])
         keys_tensor = np.array(keys or ["" if is_text else 0.0], object if is_text else float)
         missing = np.array([np.nan])
-        return [graph.apply("LabelEncoder", cells, keys_tensor=keys_tensor, values_tensor=codes, default_tensor=missing)]
+        return [
+            graph.apply("LabelEncoder", cells, keys_tensor=keys_tensor, values_tensor=codes, default_tensor=missing)
+        ]
 
 
 def _takes_text(column: Column) -> bool:
     """Categories that are all numbers come as doubles, if doubles can hold them."""
-    are_doubles = [isinstance(level, float) or (isinstance(level, int) and abs(level) <= 2**53) for level in column.levels]
+    are_doubles = [
+        isinstance(level, float) or (isinstance(level, int) and abs(level) <= 2**53) for level in column.levels
+    ]
     return column.kind == "category" and not (are_doubles and all(are_doubles))
 
 
