@@ -17,7 +17,7 @@ LABELS = np.array(["low", "middle", "high"])[np.digitize(Y, [-1, 1])]
 
 
 def test_each_member_is_the_estimator_fitted_on_its_own_rows_and_columns():
-    weights = RNG.uniform(0.5, 2, 120) * (np.arange(120) % 7 > 0)
+    weights = np.random.default_rng(1).uniform(0.5, 2, 120) * (np.arange(120) % 7 > 0)
     model = BaggingRegressor(LinearRegression(), n_estimators=5, max_features=0.5, oob_score=True, random_state=0)
     model.fit(X, Y, weights)
     draws = zip(model.estimators_samples_, model.estimators_features_, strict=True)
@@ -62,7 +62,7 @@ def test_a_base_tree_that_prunes_is_pruned_in_every_bag(tmp_path):
 
 
 def test_a_pipeline_is_given_the_callers_own_text():
-    table = pd.DataFrame({"tree": RNG.choice(["ash", "elm", "oak"], 120)})
+    table = pd.DataFrame({"tree": np.random.default_rng(1).choice(["ash", "elm", "oak"], 120)})
     base = make_pipeline(OneHotEncoder(), RidgeClassifier())
     model = BaggingClassifier(base, n_estimators=3, oob_score=True, random_state=0).fit(table, table["tree"] == "elm")
     assert model.oob_score_ == 1

@@ -31,7 +31,7 @@ WEIGHTS = RNG.uniform(0.5, 2, 300)
 def test_each_limit_and_each_view_means_what_it_does_in_scikit_learn(criterion, limits):
     is_number = criterion.endswith("error")
     name, y = ("DecisionTreeRegressor", Y) if is_number else ("DecisionTreeClassifier", np.digitize(Y, [0, 2]))
-    limits = {"min_samples_leaf": 12} | limits  # in smaller nodes, splits tie
+    limits = {"min_samples_leaf": 12, "random_state": 0} | limits  # in smaller nodes, splits tie
     ours, theirs = (getattr(m, name)(criterion=criterion, **limits).fit(X, y, WEIGHTS) for m in (weald, peer))
     assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-12)
@@ -41,7 +41,9 @@ def test_each_limit_and_each_view_means_what_it_does_in_scikit_learn(criterion, 
 
 
 def test_walking_the_arrays_of_the_tree_reaches_the_leaf_that_apply_gives():
-    table = pd.DataFrame({"kind": RNG.choice(["ash", "elm", "oak", None], 300), "size": np.where(Y > 3, np.nan, Y)})
+    table = pd.DataFrame(
+        {"kind": np.random.default_rng(1).choice(["ash", "elm", "oak", None], 300), "size": np.where(Y > 3, np.nan, Y)}
+    )
     model = DecisionTreeRegressor(max_depth=5).fit(table, X[:, 0] + 3 * (table["kind"] == "elm"))
     tree = model.tree_
 

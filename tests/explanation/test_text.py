@@ -40,7 +40,7 @@ def test_a_leaf_names_its_class_and_can_show_the_weights():
         ([False, False, True, True], ["x is False or missing", "x is True"]),
         (["ash", "oak", "elm", None], ["x in {ash, oak}", "x not in {ash, oak} or missing"]),
         (
-            pd.to_datetime(["2018", "2019", "2021", "2022"]),
+            pd.to_datetime(["2016", "2019", "2021", "2022"]),
             ["x <= 2020-01-01 12:00 or missing", "x > 2020-01-01 12:00"],
         ),
     ],

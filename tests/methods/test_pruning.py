@@ -176,3 +176,10 @@ def test_one_row_or_a_constant_target_gives_one_leaf(pruning):
 def test_a_target_whose_errors_cannot_be_computed_is_refused(scale):
     with pytest.raises(ValueError, match="Rescale it"):
         DecisionTreeRegressor(pruning="cost_complexity").fit(STEPS[0], STEPS[1] * scale)
+
+
+def test_a_pruned_tree_keeps_no_split_on_a_noise_column_of_many_levels():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"useful": rng.normal(size=5000), "noise": rng.integers(2000, size=5000).astype(str)})
+    model = DecisionTreeRegressor(pruning="cost_complexity", cv=3, random_state=0)
+    assert model.fit(X, 2 * X["useful"] + rng.normal(size=5000)).feature_importances_.tolist() == [1, 0]

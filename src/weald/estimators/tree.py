@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
 from weald.estimators.parameters import AUTO, NOT_NEGATIVE, SHARE, Parameter, count_features, count_rows, one_of, whole
 from weald.estimators.tree_view import TreeView, impurity_importances, paths_to
-from weald.estimators.validation import prepare_validation
+from weald.estimators.validation import TakesValidation
 from weald.losses.links import Floats
 from weald.methods import pruning
 from weald.methods.pruning import WeakestLinks
@@ -81,7 +81,7 @@ class GrowsTrees(Estimator):
 
 
 @with_parameters
-class DecisionTree(GrowsTrees):
+class DecisionTree(GrowsTrees, TakesValidation):
     splitter: str = "best"
     pruning: str | None = None
     pruning_rule: str = "best"
@@ -102,22 +102,6 @@ class DecisionTree(GrowsTrees):
             [NOT_NEGATIVE, AUTO], 'The price of a leaf in cost-complexity pruning. "auto" leaves it to `pruning`.'
         ),
     }
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        """Grow the tree. Pruning judges by the validation rows if given, or else splits rows off, by whole `groups`."""
-        data = self._prepare(X, y, sample_weight, groups)
-        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
-        return self._fit_prepared(data, validation=validation)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Grow a tree aside, and give its nested subtrees' `ccp_alphas`, `impurities` (costs) and `n_leaves`."""
@@ -192,7 +176,7 @@ class DecisionTree(GrowsTrees):
         return Model(data.schema, data.classes, alone(tree, data.schema.n_features))
 
     def _grow(self, data: TrainingSet, seed: int) -> Tree:
-        return grow_tree(data, replace(self._settings(data), fit_every_row=True), seed, count_threads(self.n_jobs))
+        return grow_tree(data, self._settings(data), seed, count_threads(self.n_jobs))
 
     def _links(self, data: TrainingSet, seed: int) -> WeakestLinks:
         return WeakestLinks.of(self._grow(data, seed), self._cost)
@@ -249,10 +233,8 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
     Attributes
     ----------
-    pruning_table_ : DataFrame
-        After cost-complexity pruning, a row for each nested subtree.
-    ccp_alpha_ : float
-        After cost-complexity pruning, the price of a leaf that was used.
+    pruning_table_, ccp_alpha_
+        After cost-complexity pruning: a row for each nested subtree, and the price of a leaf that was used.
     """
 
     pruning_cost: str = "impurity"
@@ -274,10 +256,8 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
 
     Attributes
     ----------
-    pruning_table_ : DataFrame
-        After cost-complexity pruning, a row for each nested subtree.
-    ccp_alpha_ : float
-        After cost-complexity pruning, the price of a leaf that was used.
+    pruning_table_, ccp_alpha_
+        After cost-complexity pruning: a row for each nested subtree, and the price of a leaf that was used.
     """
 
     criterion: str = "squared_error"

@@ -1,11 +1,32 @@
 """Validation rows that the caller hands to `fit`."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from weald.data import target
 from weald.data.training import TrainingSet
+from weald.estimators.base import Estimator
+
+
+class TakesValidation(Estimator):
+    """A mixin, with no parameters. `_fit` is given `validation`: a TrainingSet, or None."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit, judging by the validation rows if given. Any rows that are split off instead go by whole `groups`."""
+        data = self._prepare(X, y, sample_weight, groups)
+        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
+        return self._fit_prepared(data, validation=validation)
 
 
 def prepare_validation(

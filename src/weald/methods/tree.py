@@ -12,6 +12,7 @@ from weald.model.tree import Tree
 
 # A split of many categories must gain this many times what noise would. At 1, the best of several noise columns passes.
 CATEGORY_GUARD = 1.25
+LONE_TREE_CATEGORY_GUARD = 2.0  # no other tree averages a lucky split away, and pruning takes its gain at face value
 EVERY_ROW = _kernel.Bag()
 
 
@@ -28,6 +29,7 @@ class TreeSettings:
     features_per_tree: int | None = None  # a random subspace
     random_thresholds: bool = False
     max_bins: int | None = None
+    category_guard: float = CATEGORY_GUARD
     fit_every_row: bool = False  # where nothing else can split a node, take a categorical split that luck explains
 
 
@@ -53,7 +55,7 @@ def grow_trees(
         min_gain=settings.min_impurity_decrease * total_weight,
         max_features=settings.max_features or 0,
         random_thresholds=settings.random_thresholds,
-        category_guard=CATEGORY_GUARD,
+        category_guard=settings.category_guard,
     )
     grown = _kernel.grow_cart_trees(
         binned(data, settings.max_bins, n_threads),
@@ -74,7 +76,8 @@ def grow_trees(
 
 
 def grow_tree(data: TrainingSet, settings: TreeSettings, seed: int, n_threads: int) -> Tree:
-    """One tree on every row. The threads serve only to bin the rows."""
+    """A tree that stands alone, on every row. The threads serve only to bin the rows."""
+    settings = replace(settings, category_guard=LONE_TREE_CATEGORY_GUARD, fit_every_row=True)
     return grow_trees(data, settings, np.array([seed], np.uint64), n_threads)[0]
 
 
