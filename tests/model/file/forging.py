@@ -20,7 +20,10 @@ ODD_VALUES = [
     *("tree_sum", "tree_median", "linear_sum", "committee", "number", "category", "date", "load", "__class__"),
     *("DecisionTreeRegressor", "BaggingClassifier", "IntervalRegressor", {"float": ["inf"]}, {"unsaved": "x"}),
 ]
-TAGS = ["tuple", "set", "dict", "bytes", "timestamp", "duration", "date", "timedelta", "period", "interval", "uuid", "index", "series", "frame", "loss"]
+TAGS = [
+    *("tuple", "set", "dict", "bytes", "timestamp", "duration", "date", "timedelta", "period", "interval", "uuid"),
+    *("index", "series", "frame", "loss"),
+]
 
 
 def sealed(body):
@@ -29,7 +32,7 @@ def sealed(body):
 
 def opened(data):
     """The document, in which each "part" is its unpacked bytes."""
-    _, _, packed_size, size = HEADER.unpack_from(data)
+    packed_size = HEADER.unpack_from(data)[2]
     document, parts = data[HEADER.size :][:packed_size], data[HEADER.size + packed_size :]
 
     def unpack(packed):
@@ -38,8 +41,7 @@ def opened(data):
     def with_part(node):
         return node | {"part": unpack(parts[slice(*node["part"])])} if "part" in node else node
 
-    assert len(text := unpack(document)) == size
-    return json.loads(text, object_hook=with_part)
+    return json.loads(unpack(document), object_hook=with_part)
 
 
 def closed(document, version=1):

@@ -130,6 +130,6 @@ class ValueReader(Reader):
         require(_BYTES_DTYPE.fullmatch(dtype) or _ITEMS_DTYPE.fullmatch(dtype), "an array has an unknown type")
         n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
         if _BYTES_DTYPE.fullmatch(dtype):
-            return self.part(saved["part"], n_bytes).view(dtype).reshape(shape).copy()
+            return np.array(self.part(saved["part"], n_bytes).view(dtype).reshape(shape))
         self.spend(n_bytes)
         return np.fromiter(self.read(saved["items"]), object).reshape(shape).astype(dtype)
