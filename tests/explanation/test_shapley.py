@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot as plt
 from scipy import sparse
+from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import weald
-from tests.reference.shapley import tree_shapley_values
+from tests.reference.shapley import shapley_values, tree_shapley_values
 
 
 def table(n=120):
@@ -35,8 +36,17 @@ TWO, THREE = np.where(NUMBERS > 1, "yes", "no"), np.digitize(NUMBERS, [0, 2])
 FEW = {"n_estimators": 3, "random_state": 0}
 
 
-def log_odds(model):
-    return np.diff(model.predict_log_proba(X))[:, 0]
+def assert_adds_up(explanation, model):
+    to_prediction = {
+        "prediction": np.asarray,
+        "probability": np.asarray,
+        "log-odds": lambda total: expit(np.column_stack([-total, total])),
+        "softmax score": lambda total: softmax(total, axis=1),
+        "log prediction": np.exp,
+        "unsorted quantile": np.sort,
+    }[explanation.scale]
+    total = explanation.base_values + explanation.values.sum(axis=1)
+    np.testing.assert_allclose(to_prediction(total), getattr(model, "predict_proba", model.predict)(X), atol=1e-12)
 
 
 @pytest.fixture(scope="module")
@@ -47,21 +57,26 @@ def shap():
 
 
 @pytest.mark.parametrize(
-    ("model", "y", "scale", "answers"),
+    ("model", "y", "scale"),
     [
-        (weald.DecisionTreeRegressor(), NUMBERS, "prediction", lambda model: model.predict(X)),
-        (weald.ExtraTreesRegressor(**FEW), NUMBERS, "prediction", lambda model: model.predict(X)),
-        (weald.RandomForestClassifier(**FEW), TWO, "probability", lambda model: model.predict_proba(X)),
-        (weald.RandomForestClassifier(**FEW), THREE, "probability", lambda model: model.predict_proba(X)),
-        (weald.BaggingClassifier(voting="hard", **FEW), TWO, "probability", lambda model: model.predict_proba(X)),
+        (weald.DecisionTreeRegressor(), NUMBERS, "prediction"),
+        (weald.ExtraTreesRegressor(**FEW), NUMBERS, "prediction"),
+        (weald.RandomForestClassifier(**FEW), TWO, "probability"),
+        (weald.RandomForestClassifier(**FEW), THREE, "probability"),
+        (weald.BaggingClassifier(voting="hard", **FEW), TWO, "probability"),
+        (weald.AdaBoostClassifier(**FEW), TWO, "softmax score"),
+        (weald.GradientBoostingClassifier(**FEW), TWO, "log-odds"),
+        (weald.GradientBoostingClassifier(**FEW), THREE, "softmax score"),
+        (weald.GradientBoostingRegressor(loss="poisson", **FEW), THREE, "log prediction"),
+        (weald.GradientBoostingRegressor(loss="quantile", quantile=[0.2, 0.8], **FEW), NUMBERS, "unsorted quantile"),
     ],
 )
-def test_every_sum_of_trees_is_explained_exactly_on_its_stated_scale(model, y, scale, answers):
+def test_every_sum_of_trees_is_explained_exactly_on_its_stated_scale(model, y, scale):
     model = clone(model).fit(X, y, np.linspace(1, 3, len(X)))
     found = weald.explain(model, X)
     assert found.scale == scale
     assert found.feature_names == list(X)
-    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), answers(model), atol=1e-12)
+    assert_adds_up(found, model)
 
     rows = model._model.schema.encode(X)
     for row in (0, X["size [m²]"].isna().argmax()):
@@ -69,12 +84,27 @@ def test_every_sum_of_trees_is_explained_exactly_on_its_stated_scale(model, y, s
         np.testing.assert_allclose(found.values[row], np.squeeze([size, date + weekday, town, leased]), atol=1e-12)
 
 
+@pytest.mark.parametrize("y", [TWO, THREE])
+def test_the_linear_booster_is_explained_against_its_training_rows(y):
+    rows = X.fillna({"town": "Ayr"})
+    model = weald.GradientBoostingClassifier(base_learner="linear", **FEW).fit(rows, y)
+    found = weald.explain(model, X)
+    assert_adds_up(found, model)
+
+    def mean_score(known):
+        return model.decision_function(rows.assign(**{X.columns[j]: X.iloc[0, j] for j in known})).mean(axis=0)
+
+    values, base_value = shapley_values(mean_score, X.shape[1])
+    np.testing.assert_allclose(found.values[0], values, atol=1e-9)
+    np.testing.assert_allclose(found.base_values[0], base_value, atol=1e-9)
+
+
 def test_values_and_shapes_equal_those_of_shap_for_the_same_tree(shap):
     rows = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
     y = np.digitize(rows[:, 0] * rows[:, 1] + rows[:, 2], [-1, 1])
-    options = {"max_depth": 4, "min_samples_leaf": 20}
-    ours = weald.explain(weald.DecisionTreeClassifier(**options).fit(rows, y), rows)
-    theirs = shap.TreeExplainer(DecisionTreeClassifier(**options).fit(rows, y))(rows)
+    options, weights = {"max_depth": 3, "min_samples_leaf": 20}, np.sqrt(np.arange(1, 501))  # so that no splits tie
+    ours = weald.explain(weald.DecisionTreeClassifier(**options).fit(rows, y, weights), rows)
+    theirs = shap.TreeExplainer(DecisionTreeClassifier(**options).fit(rows, y, weights))(rows)
     for name in ("values", "base_values", "data"):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-12, strict=True)
 

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
+from sklearn.base import is_classifier
 
 from weald import _kernel
 from weald.data.containers import select_columns
 from weald.data.schema import Column, Matrix, Schema
 from weald.data.threads import count_threads
 from weald.estimators.base import Estimator
+from weald.estimators.intervals import IntervalRegressor
 from weald.explanation.result import Explanation
 from weald.losses.links import Floats
 from weald.model.committee import Committee, as_fitted
-from weald.model.model import Model
+from weald.model.linear import LinearSum
 from weald.model.scorers import TreeSum
 
 _SCALES = {"logit": "log-odds", "softmax": "softmax score", "log": "log prediction", "sorted": "unsorted quantile"}
@@ -58,16 +59,19 @@ def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | d
     scorer, schema = fitted.scorer, fitted.schema
     if isinstance(scorer, Committee) and scorer.rule != "median":
         return _explain_members(model, scorer, as_fitted(X, schema), n_jobs)
-    if not isinstance(scorer, TreeSum):
+    if not isinstance(scorer, TreeSum | LinearSum):
         raise NoExactAnswerError(model, "it predicts a weighted median, which is not a sum")
     rows = schema.encode(X)
-    values, expected = _explain_trees(scorer, rows, count_threads(model.n_jobs if n_jobs is None else n_jobs))
+    if isinstance(scorer, LinearSum):  # where features do not interact, each one's term is its Shapley value
+        values, expected = np.stack(list(scorer.terms(rows)), axis=1), scorer.offsets[-1]
+    else:
+        values, expected = _explain_trees(scorer, rows, count_threads(model.n_jobs if n_jobs is None else n_jobs))
     values, base_values = _by_column(values, schema), np.tile(expected, (len(values), 1))
     if len(expected) == 1:
         values, base_values = values[:, :, 0], base_values[:, 0]
     scale = _SCALES.get(fitted.link, "prediction" if fitted.classes is None else "probability")
     names = [column.name for column in schema.columns]
-    return Explanation(values, base_values, _decoded(rows, schema), names, _output_names(fitted, len(expected)), scale)
+    return Explanation(values, base_values, _decoded(rows, schema), names, _output_names(model, len(expected)), scale)
 
 
 def _explain_members(model: Any, committee: Committee, X: Any, n_jobs: int | None) -> dict[str, Any]:
@@ -117,15 +121,17 @@ def _by_column(values: Floats, schema: Schema) -> Floats:
     return np.add.reduceat(values, _first_features(schema), axis=1)
 
 
-def _output_names(model: Model, n_outputs: int) -> list[str]:
-    if model.classes is not None:
-        return [str(label) for label in model.classes[-n_outputs:]]  # one score is the log-odds of the second class
+def _output_names(model: Estimator, n_outputs: int) -> list[str]:
+    if is_classifier(model):
+        return [str(label) for label in model.classes_[-n_outputs:]]  # one score is the log-odds of the second class
+    if isinstance(model, IntervalRegressor):
+        return ["low", "prediction", "high"]
     return ["prediction"] if n_outputs == 1 else [f"quantile {k}" for k in range(n_outputs)]
 
 
 def _decoded(rows: Matrix, schema: Schema) -> NDArray[Any]:
     """Floats if every column is a number, and otherwise objects."""
-    firsts = (rows.toarray() if sparse.issparse(rows) else rows)[:, _first_features(schema)]
+    firsts = (rows if isinstance(rows, np.ndarray) else rows.toarray())[:, _first_features(schema)]
     if all(column.kind == "number" for column in schema.columns):
         return np.asarray(firsts)
     return np.column_stack([_cells(column, x) for column, x in zip(schema.columns, firsts.T, strict=True)])

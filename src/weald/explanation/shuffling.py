@@ -49,7 +49,7 @@ def make_shuffler(model: Any, X: Any, classes: NDArray[Any] | None, n_jobs: int 
 
 def of_encoded(model: Model, X: Matrix, respond: Callable[[Matrix, Rows], Floats]) -> Shuffler:
     """`respond(matrix, rows)` is asked only about the rows that a shuffle changes."""
-    X = X.tocsr() if sparse.issparse(X) else np.ascontiguousarray(X)
+    X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X.tocsr()
     unshuffled = respond(X, np.arange(X.shape[0]))
     is_used = np.full(X.shape[1], not isinstance(model.scorer, TreeSum))
     for tree in model.scorer.trees if isinstance(model.scorer, TreeSum) else ():
@@ -59,7 +59,7 @@ def of_encoded(model: Model, X: Matrix, respond: Callable[[Matrix, Rows], Floats
         first, end = np.searchsorted(model.schema.feature_columns, [column, column + 1])  # a date moves as one
         if not is_used[first:end].any():
             return unshuffled
-        x = X[:, [first]].toarray()[:, 0] if sparse.issparse(X) else X[:, first]
+        x = X[:, first] if isinstance(X, np.ndarray) else X[:, [first]].toarray()[:, 0]
         changed = np.flatnonzero((x != x[donors]) & ~(np.isnan(x) & np.isnan(x[donors])))
         responses = unshuffled.copy()
         if changed.size:
@@ -74,7 +74,7 @@ def of_table(X: Any, respond: Callable[[Any], Floats]) -> Shuffler:
     table = X if isinstance(X, pd.DataFrame) else open_table(X).source
     return Shuffler(
         respond(nw.to_native(table, pass_through=True)),
-        lambda column, donors: respond(_with_column_shuffled(table, column, donors)),
+        lambda column, donors: respond(with_column_shuffled(table, column, donors)),
     )
 
 
@@ -87,10 +87,10 @@ def _of_blend(blend: Committee, X: Any, classes: NDArray[Any] | None, n_jobs: in
     )
 
 
-def _with_column_shuffled(table: Any, column: int, donors: Rows) -> Any:
+def with_column_shuffled(table: Any, column: int, donors: Rows) -> Any:
     if isinstance(table, pd.DataFrame):
         frame = table.copy(deep=False)
-        frame.isetitem(column, table.iloc[donors, column].set_axis(table.index))
+        frame.isetitem(column, table.iloc[donors, column].set_axis(table.index))  # type: ignore[arg-type]
         return frame
     if isinstance(table, nw.DataFrame):
         return table.with_columns(table.get_column(table.columns[column])[donors]).to_native()

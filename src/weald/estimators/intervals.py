@@ -1,0 +1,73 @@
+"""Predictions with bounds that hold."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from weald.data.threads import count_threads
+from weald.data.training import TrainingSet
+from weald.estimators.base import Regressor, with_parameters
+from weald.estimators.boosting import GradientBoostingRegressor
+from weald.estimators.parameters import CHECKED_ON_USE, PROPER_FRACTION, Parameter
+from weald.losses.links import Floats
+from weald.methods import intervals
+from weald.model.model import Model
+from weald.model.scorers import TreeSum
+
+
+@with_parameters
+class IntervalRegressor(Regressor):
+    """Boosted quantiles, with bounds that are calibrated on rows which the trees did not see.
+
+    Attributes
+    ----------
+    margin_ : float
+        How far calibration moved each bound outwards. It is negative if they moved in, and infinite if the rows were
+        too few for any finite bounds.
+    """
+
+    coverage: float = 0.9
+    cv: Any = "auto"
+
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "coverage": Parameter([PROPER_FRACTION], "The share of new rows whose target is to fall within its interval."),
+        "cv": Parameter(
+            CHECKED_ON_USE,
+            'Which rows calibrate: "auto" for a fifth, k for one in k, or the last test fold of a splitter or pairs.',
+        ),
+    }
+
+    def predict(self, X: Any) -> Floats:
+        """The estimated median of each row, which lies within its interval."""
+        return super().predict(X)[:, 1]
+
+    def predict_interval(self, X: Any) -> Floats:
+        """A (low, high) row for each row of X."""
+        bounds = super().predict(X)[:, [0, 2]]
+        if math.isinf(self.margin_):
+            needed = intervals.fewest_calibration_rows(self.coverage)
+            warnings.warn(
+                f"The intervals are infinite: a coverage of {self.coverage} needs {needed:,} rows, or groups, of even "
+                "weight to calibrate on, and as many again to fit on. Fit on more rows, or lower the coverage.",
+                stacklevel=2,
+            )
+            bounds[:] = -math.inf, math.inf
+        return bounds
+
+    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
+        seed = self._seed()
+        split, inner_cv = intervals.split_for_calibration(data, self.cv, self.coverage, seed)
+        levels = intervals.quantile_levels(self.coverage)
+        booster = GradientBoostingRegressor(
+            loss="quantile", quantile=levels, cv=inner_cv, random_state=seed, n_jobs=self.n_jobs
+        )
+        model = booster._fit_prepared(data if split is None else data.take(split[0]))._fitted_model
+        assert isinstance(model.scorer, TreeSum)
+        self.margin_ = math.inf
+        if split is not None:
+            calibration = data.take(split[1])
+            low, _, high = model.scorer.scores(calibration.X, count_threads(self.n_jobs)).T
+            self.margin_ = intervals.conformal_margin(low, high, calibration, self.coverage)
+        # The model sorts the three numbers last, which can only widen an interval.
+        return replace(model, scorer=intervals.widened(model.scorer, self.margin_))
