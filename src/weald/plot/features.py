@@ -68,7 +68,8 @@ def effect(model: Any, X: Any, feature: str | int, *, label: Any = None, ax: Axe
             along.set_label_text("Mean prediction")
         else:
             look.percentages(along)
-            along.set_label_text("Probability")
+            along.set_label_text(f"Probability of {shortened(classes[outputs[0]], 18) if len(lines) == 1 else 'class'}")
+        if classes is not None and len(lines) > 1:
             look.legend(ax, [(line, shortened(classes[k], 19)) for line, k in zip(lines, outputs, strict=True)])
     return ax
 
@@ -130,7 +131,7 @@ def _draw_levels(ax: Axes, levels: list[Any], means: Floats) -> list[Any]:
     ax.grid(True, axis="y")
     ax.locator_params(axis="x", nbins=3)
     return [
-        ax.plot(line, range(len(order)), look.MARKERS[k], color=look.COLOURS[k], markersize=5)[0]
+        ax.plot(line, range(len(order)), markersize=5, **look.mark(k))[0]
         for k, line in enumerate(means[order].T)
     ]
 

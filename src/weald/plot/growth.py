@@ -56,12 +56,14 @@ def learning_curve(comparison: Results, method: str | None = None, *, ax: Axes |
     return draw_learning(comparison, learning_scores(comparison, method), ax=ax)
 
 
-def bias_variance(results: Mapping[Any, Any], setting: str = "", *, ax: Axes | None = None) -> Axes:
+def bias_variance(results: Mapping[Any, pd.DataFrame], setting: str = "", *, ax: Axes | None = None) -> Axes:
     """The parts of the error against a setting, such as depth or the number of trees.
 
     `results` maps each value of the setting to what `weald.bias_variance` returned for it, and `setting` is its name.
     """
-    table = pd.DataFrame([dict(result) for result in results.values()])
+    if not isinstance(results, Mapping) or not results:
+        raise ValueError("This figure takes a dict of results, as in {depth: weald.bias_variance(...) for depth in ...}.")
+    table = pd.concat(results.values(), ignore_index=True)
     keys = list(results)
     are_numbers = all(isinstance(key, Real) for key in keys)
     x = np.array(keys if are_numbers else range(len(keys)))
@@ -157,15 +159,14 @@ def _staged_errors(model: Any, test: Problem) -> tuple[IndexArray, Floats]:
     assert trees is not None
     sizes = np.arange(1, len(trees.trees) + 1) if trees.stage_ends is None else trees.stage_ends
     wanted = np.unique(np.geomspace(1, len(sizes), _STAGES).round().astype(np.intp)) - 1
-    is_mean = model.scorer is trees and trees.divisor != 1
+    is_forest = model.scorer is trees and trees.divisor != 1
     errors = []
     for stage, raw in enumerate(model.staged_raw_scores(test.X, None)):
         if stage in wanted:
-            # A mean's stages come divided by the weight of all its trees, and not of those so far.
-            share = 1 - trees.weights[sizes[stage] :].sum() / trees.divisor if is_mean else 1
-            responses = model.respond(raw / share)
             if test.classes is None:
-                errors.append(metrics.rmse(test.answers(responses)))
+                # A forest's stages come divided by the number of all its trees, and not of those so far.
+                scale = sizes[-1] / sizes[stage] if is_forest else 1
+                errors.append(metrics.rmse(test.answers(model.respond(raw * scale))))
             else:
-                errors.append(float(np.average(model.decide(responses) != test.y, weights=test.weights)))
+                errors.append(np.average(model.decide(model.respond(raw)) != test.y, weights=test.weights))
     return sizes[wanted], np.array(errors)

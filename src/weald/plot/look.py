@@ -49,7 +49,7 @@ def drawing(ax: Axes | None, height: float = 3.3) -> Iterator[Axes]:
     ax.set_axisbelow(True)
     for axis in (ax.xaxis, ax.yaxis):
         axis.label.set(color=INK, size=FONT)
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_PLAIN_NUMBERS)
     yield ax
     for text in ax.findobj(Text):
@@ -98,7 +98,8 @@ def spread_out(axis: Axis, values: NDArray[Any]) -> None:
     width = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.25)))
     _set_scale(axis, "asinh", linear_width=width)
     powers = width * 10 ** np.arange(np.log10(values.max() / width) + 1)
-    axis.set_major_locator(FixedLocator([0, *powers[:: 1 + len(powers) // 6]]))
+    ticks = np.outer(powers, [1, 3]).ravel() if len(powers) <= 3 else powers[:: 1 + len(powers) // 6]
+    axis.set_major_locator(FixedLocator([0, *ticks]))
 
 
 def _set_scale(axis: Axis, name: str, **settings: float) -> None:
@@ -118,6 +119,12 @@ def stroke(position: int) -> dict[str, Any]:
     return {"color": COLOURS[place], "linestyle": DASHES[(place + turn) % len(DASHES)], "linewidth": 1.6}
 
 
+def mark(position: int) -> dict[str, Any]:
+    """And dots in their shape."""
+    turn, place = divmod(position, len(COLOURS))
+    return {"color": COLOURS[place], "marker": MARKERS[(place + turn) % len(MARKERS)], "linestyle": "none"}
+
+
 def class_colours(n_classes: int) -> list[str]:
     """More than six colours cannot all be told apart, so a figure that uses more also writes the classes' names."""
     if n_classes <= len(COLOURS):
@@ -125,7 +132,7 @@ def class_colours(n_classes: int) -> list[str]:
     return [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 0.95, n_classes))]
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Any, Any]]) -> None:
     """A key of (artist, name) above the axes, where it hides nothing."""
     names = [shortened(name, 44) for _, name in entries]
     key = ax.legend(

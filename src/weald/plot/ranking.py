@@ -63,20 +63,16 @@ def differences(comparison: Results, method: str | None = None, *, ax: Axes | No
 def score_against_time(comparison: Results, *, ax: Axes | None = None) -> Axes:
     """Each method's mean score and its 95% interval, against the seconds that it takes in a fold."""
     table = comparison.summary().set_index("method").dropna(subset="mean")
-    table = table.loc[_worth_drawing(list(table.index), fewest=1)].sort_values("mean")
+    table = table.loc[_worth_drawing(list(table.index), fewest=1)]
     seconds = table["seconds"] / len(comparison.folds)
-    with look.drawing(ax, max(2.9, look.height_of_rows(len(table), 0.22))) as ax:
-        colours = [_colour(comparison, name) for name in table.index]
-        ax.vlines(seconds, table["low"], table["high"], color=colours, linewidth=1.2)
-        ax.scatter(seconds, table["mean"], color=colours, zorder=3)
+    with look.drawing(ax, 2.6 + 0.1 * len(table)) as ax:
+        entries = []
+        for k, (name, row) in enumerate(table.iterrows()):
+            ax.vlines(seconds[name], row["low"], row["high"], color=look.mark(k)["color"], linewidth=1.2)
+            entries.append((ax.plot(seconds[name], row["mean"], **look.mark(k))[0], name))
         look.log_scale(ax.xaxis, seconds)
+        look.legend(ax, entries)
         ax.margins(0.1)
-        # The names stand in the margin in the order of their scores, where they cannot run into one another.
-        heights = (np.arange(len(table)) + 0.5) / len(table)
-        pointer = {"arrowstyle": "-", "color": look.FAINT, "linewidth": 0.6, "relpos": (0, 0.5), "shrinkB": 5}
-        for name, x, y, height, colour in zip(table.index, seconds, table["mean"], heights, colours, strict=True):
-            style = {"textcoords": "axes fraction", "va": "center", "color": colour, "size": look.SMALL_FONT}
-            ax.annotate(look.wrapped(name, 16), (x, y), (1.04, height), arrowprops=pointer, **style)
         ax.set(xlabel="Seconds a fold", ylabel=score_label(comparison))
     return ax
 

@@ -49,7 +49,7 @@ def tree(model: Any, *, max_leaves: int = 12, ax: Axes | None = None) -> Axes:
         for (node, parent, depth, rule), height in zip(branches, heights, strict=True):
             x, is_end = depth * _INDENT, node not in opened
             colour = colours[grown.values[node].argmax()] if is_end else look.MUTED
-            face = colour if grown.is_leaf[node] else "white"
+            face = "white" if is_end and not grown.is_leaf[node] else colour
             if depth:
                 ax.plot([x - _INDENT, x - _INDENT, x], [y[parent], y[node], y[node]], color=look.FAINT, lw=1, zorder=1)
             ax.plot(x, y[node], "o", color=colour, markerfacecolor=face, markersize=6.5 if is_end else 3.5)
@@ -58,8 +58,8 @@ def tree(model: Any, *, max_leaves: int = 12, ax: Axes | None = None) -> Axes:
             if is_end:
                 write(_ANSWERS, y[node], _prediction(grown.values[node], fitted.classes), look.INK)
                 ax.axhspan(y[node] - 0.45 * height, y[node] + 0.45 * height, color=colour, alpha=0.11, lw=0, zorder=0)
-        notes = ["* or missing"] * bool(opened) + ["○ splits further"] * (len(opened) + 1 < grown.n_leaves)
-        write(0, heights.sum() + 0.7, "     ".join(notes))
+        notes = ["* Or missing."] * bool(opened) + ["○ Splits further."] * (len(opened) + 1 < grown.n_leaves)
+        write(0, heights.sum() + 0.7, " ".join(notes))
         ax.set(xlim=(-1.2, _WHOLE + 0.6), ylim=(heights.sum() + 1.2, -1))
         ax.set_axis_off()
     return ax

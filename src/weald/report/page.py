@@ -3,7 +3,7 @@
 import io
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from weald import plot
+from weald.data.reading.options import counted
 from weald.data.writing import atomic_write
 from weald.evaluation.audit import audit
 from weald.evaluation.metrics import USUAL_METRICS
@@ -84,13 +85,23 @@ def _attempt(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> tupl
         return None, f"{type(error).__name__}: {error}"
 
 
+def _code(name: Any) -> Markup:
+    """A user's name for something, set off from the sentence around it."""
+    return Markup("<code>{}</code>").format(words.shortened(name, 80))
+
+
+def _listed(items: Iterable[Any], most: int = 12) -> Markup:
+    shown = list(items)
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return Markup(" and ").join(filter(None, [Markup(", ").join(shown[:-1]), *shown[-1:]]))
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("weald.report"),
     autoescape=True,
     finalize=lambda value: value if isinstance(value, Markup) else words.one_line(value),
     undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
 )
 _TEMPLATES.globals.update(
     attempt=_attempt,
@@ -104,6 +115,9 @@ _TEMPLATES.globals.update(
 )
 _TEMPLATES.filters.update(
     capitalised=words.capitalised,
+    listed=_listed,
+    code=_code,
+    counted=counted,
     metric_name=words.metric_name,
     number=words.number,
     percent=words.percent,

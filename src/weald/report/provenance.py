@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 
 from weald.evaluation.results import Results
 
@@ -18,8 +17,7 @@ _ARRAYS = ("groups", "time", "sample_weight")
 def python_call(results: Results) -> list[str]:
     """The lines of a call. What has a value for each row, and a list of folds, stands as a name."""
     arguments = results.arguments | {"random_state": results.seed}
-    with config_context(print_changed_only=True):
-        given = [f"{name}={_written(name, value)}" for name, value in arguments.items() if name != "progress"]
+    given = [f"{name}={_written(name, value)}" for name, value in arguments.items()]
     return ["weald.compare(", *(f"    {argument}," for argument in ("X, y", *given)), ")"]
 
 
