@@ -112,6 +112,7 @@ def test_labels_are_kept_as_typed_until_declared_missing(save):
         (column(["$1", "€2"]), "one currency"),
         ("name\nSmith, J\nLee, K\n", "single column.*--separator"),
         ("5.1,3.5\n4.9,3.0\n", "--header-line"),
+        (bytes(range(256)), "not xlsx, Parquet or UTF-8 text"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
     ],
 )
@@ -217,6 +218,11 @@ def test_batches_are_typed_as_asked_and_other_columns_not_at_all(save):
     path = save("id,shop,junk\n007,10,1\n008,,about 2\n009,30,3\n")
     (batch,) = read_batches(path, {"shop": "category"}, ReadOptions(), keep=["id"])
     assert values(batch.frame) | values(batch.kept) == {"shop": ["10", None, "30"], "id": ["007", "008", "009"]}
+
+
+def test_in_batches_a_row_of_totals_is_told_of_whichever_column_has_its_label(save):
+    (batch,) = read_batches(save("id,x\na,1\nb,2\nTotal,3\n"), {"x": "number"}, ReadOptions())
+    assert batch.remarks[0].startswith("Line 4, column 'id': 'Total' marks a row of totals.")
 
 
 def test_a_late_row_settles_the_notation_of_early_batches(save, monkeypatch):

@@ -13,6 +13,7 @@ from weald.data.reading.names import find_columns, positions_by_name, positions_
 from weald.data.reading.notation import Notation
 from weald.data.reading.options import Kind, ReadOptions
 from weald.data.reading.source import Source, open_grid
+from weald.data.reading.totals import find_labelled_total
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ def read_batches(
     with open_grid(source, options, [tidy(name) for name in kinds], whole=False) as grid:
         names = column_names(grid.header)
         keep = find_columns(names, keep)
-        notes = []
+        typist = Typist(options, Notation(options, grid.separator))
         if named or set(kinds) <= set(names):
             positions = positions_by_name(names, list(kinds))
         else:
             positions = positions_in_order(names, list(kinds), keep)
-            notes.append("The model knows no column names, so the columns are taken in their order.")
-        typist = Typist(options, _survey(grid, kinds, positions, options), notes)
+            typist.notes.append("The model knows no column names, so the columns are taken in their order.")
+        _survey(grid, {positions[name]: kind for name, kind in kinds.items()}, typist)
         said: set[str] = set()
         for columns in _nonempty_batches(grid, [*positions.values(), *map(names.index, keep)]):
             rows = len(columns[0].cells)
@@ -50,14 +51,14 @@ def read_batches(
             yield Batch(to_frame(values, rows), kept.reindex(pd.RangeIndex(rows)), remarks)
 
 
-def _survey(grid: Grid, kinds: Mapping[str, Kind], positions: Mapping[str, int], options: ReadOptions) -> Notation:
+def _survey(grid: Grid, kinds: Mapping[int, Kind], typist: Typist) -> None:
     """A first pass, so that a late 31/01/2024 decides how an early 01/02/2024 is read."""
-    notation = Notation(options, grid.separator)
-    names = [name for name, kind in kinds.items() if kind in ("number", "date")]
-    for columns in grid.batches([positions[name] for name in names]) if names else ():
-        for name, column in zip(names, columns, strict=True):
-            notation.observe(column, kinds[name])
-    return notation
+    positions = list(kinds) if grid.is_typed else range(len(grid.header))
+    for columns in _nonempty_batches(grid, positions):
+        for position, column in zip(positions, columns, strict=True):
+            typist.notation.observe(column, kinds.get(position, "category"))
+    if not grid.is_typed and (total := find_labelled_total(columns, typist.options)):
+        typist.notes.append(str(total))  # and no refusal: one prediction too many harms no other
 
 
 def _nonempty_batches(grid: Grid, positions: Sequence[int]) -> Iterator[list[Column]]:

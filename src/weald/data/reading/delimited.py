@@ -87,9 +87,7 @@ class _Delimited:
         with self._bytes() as stream:
             start = stream.read(_ENCODING_SAMPLE_BYTES)
         found = chardet.detect(start, max_bytes=_ENCODING_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
-        if found is None:
-            raise ValueError(f"The file is not text, xlsx or Parquet. If it is text, set {option('encoding')}.")
-        return "UTF-8" if found.lower() in ("ascii", "utf-8", "utf-8-sig") else found
+        return "UTF-8" if found in (None, "ascii", "utf-8", "utf-8-sig") else found
 
     def _find_separator(self) -> str:
         start = "".join(islice(filter(str.strip, self._lines(newline=None)), 30))[: 2**14]
@@ -103,7 +101,8 @@ class _Delimited:
                 yield from text
             except UnicodeError:
                 raise ValueError(
-                    f"The file is not {self.encoding} text throughout. Set {option('encoding')}, say to 'cp1252'."
+                    f"The file is not xlsx, Parquet or {self.encoding} text throughout. "
+                    f"If it is text, set {option('encoding')}, say to 'cp1252'."
                 ) from None
 
     def _rows(self) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from weald.data.reading.options import listed, quoted
 
 def require_columns(names: Sequence[str], wanted: Sequence[str]) -> None:
     if absent := sorted(set(wanted) - set(names)):
-        plain = {plain_spelling(name): name for name in names}
+        plain = {plain_spelling(name): name for name in names if name not in wanted}
         close = get_close_matches(plain_spelling(absent[0]), plain, n=1)
         hint = f"Did you mean {quoted(plain[close[0]])}?" if close else f"Its columns are {listed(names, 20)}."
         raise ValueError(f"The table has no column {listed(absent)}. {hint}")

@@ -18,7 +18,7 @@ from weald.data.reading.names import find_columns, require_columns
 from weald.data.reading.notation import Notation
 from weald.data.reading.options import Kind, ReadOptions, counted, listed, quoted
 from weald.data.reading.source import Source, open_grid
-from weald.data.reading.totals import refuse_labelled_total, refuse_summed_row
+from weald.data.reading.totals import find_labelled_total, refuse_summed_row
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ def read(source: Source, options: ReadOptions, target: str | None = None, drop: 
         if not columns or not len(columns[0].cells):
             raise ValueError("The file has column names but no rows of data.")
         columns, skipped, notes = _drop_unnamed(columns, grid.header, [*targets, *options.categories, *drop])
-        if not grid.is_typed:
-            refuse_labelled_total(columns, options)
+        if not grid.is_typed and (total := find_labelled_total(columns, options)):
+            raise total
         skipped += [f"{counted(len(drop), 'column')}, as asked: {listed(drop)}"] if drop else []
         values = _typed([column for column in columns if column.name not in drop], grid, options, target, notes)
     rows = len(next(iter(values.values())))

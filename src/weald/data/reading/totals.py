@@ -16,7 +16,7 @@ _LABEL = re.compile(r"((grand|sub)[- ]?)?(totals?|sum|summe|gesamt|totale|totaal
 _FEWEST_TERMS = 4  # fewer add up to the next by chance
 
 
-def refuse_labelled_total(columns: Sequence[Column], options: ReadOptions) -> None:
+def find_labelled_total(columns: Sequence[Column], options: ReadOptions) -> ValueError | None:
     """A label such as Total near the end, found nowhere above and with nothing but numbers beside it."""
     rows = len(columns[0].cells)
     for row in range(max(2, rows - 3), rows):
@@ -28,7 +28,8 @@ def refuse_labelled_total(columns: Sequence[Column], options: ReadOptions) -> No
         labelled = pc.equal(column.cells, label)
         if count_true(labelled) == 1 and column.name not in options.categories:
             remedy = f"Remove the row; if it is data, list the column in {option('categories')}."
-            raise column.refusal(labelled, f"marks a row of totals. {remedy}")
+            return column.refusal(labelled, f"marks a row of totals. {remedy}")
+    return None
 
 
 def refuse_summed_row(columns: Sequence[Column], values: Mapping[str, Array]) -> None:
