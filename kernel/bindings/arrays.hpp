@@ -94,8 +94,8 @@ inline std::vector<TreeView> views_of(nb::handle trees, size_t n_features) {
     std::span values = contents_of<double>(tree[1]);
     std::span categories = contents_of<i32>(tree[3]);
     require(!nodes.empty() && !values.empty() && values.size() % nodes.size() == 0, "every node needs its values");
-    views.push_back({nodes, values.data(), u32(values.size() / nodes.size()), categories.data()});
-    require(views.back().is_sound(n_features, categories.size()), "a tree has an index out of range");
+    views.push_back({nodes, values.data(), u32(values.size() / nodes.size()), categories});
+    require(views.back().is_sound(n_features), "a tree has an index out of range");
   }
   return views;
 }

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "data/ranks.hpp"
 #include "support/pool.hpp"
 
 namespace weald {
@@ -98,23 +99,25 @@ BinnedTable::BinnedTable(const Matrix& X, std::vector<FeatureBins> bins, int n_t
   with_code_type([&]<class Code>(Code) {
     by_column_ = Buffer<u8>(X.n_rows * n_features() * sizeof(Code));
     by_row_ = Buffer<u8>(X.n_rows * n_panels * panel_width_ * sizeof(Code));
-    encode<Code>(X, n_threads);
+    X.is_double ? encode<Code, double>(X, n_threads) : encode<Code, float>(X, n_threads);
   });
 }
 
-template <class Code>
+template <class Code, class Real>
 void BinnedTable::encode(const Matrix& X, int n_threads) {
-  std::vector<std::vector<double>> edges(n_features());
+  std::vector<Edges> edges(n_features());
   parallel_for(n_features(), n_threads, [&](size_t feature, int) {
     const FeatureBins& bins = bins_[feature];
-    for (u32 bin = 1; bin < bins.lowest.size(); bin++) edges[feature].push_back(bins.threshold_between(bin - 1, bin));
+    std::vector<double> between;
+    for (u32 bin = 1; bin < bins.lowest.size(); bin++) between.push_back(bins.threshold_between(bin - 1, bin));
+    edges[feature] = Edges(std::move(between));
   });
 
   // A block's rows should stay in cache from feature to feature, but many edges need many rows to repay loading them.
   size_t block = std::clamp<size_t>(most_codes_ / 4, 512, 16384);
   parallel_blocks(n_rows_, block, n_threads, [&](size_t begin, size_t end, int) {
     size_t count = end - begin;
-    Buffer<double> values(count);
+    Buffer<Real> values(count);
     Buffer<u32> codes(count);
     for (u32 feature = 0; feature < n_features(); feature++) {
       checkpoint();
@@ -123,7 +126,7 @@ void BinnedTable::encode(const Matrix& X, int n_threads) {
       if (bins.is_categorical()) {
         for (size_t i = 0; i < count; i++) codes[i] = values[i] >= 0 && values[i] < bins.n_levels ? values[i] : 0;
       } else {
-        count_edges_below(edges[feature].data(), edges[feature].size(), values.data(), count, codes.data());
+        edges[feature].rank(values.data(), count, codes.data());
       }
       if (u32 missing = bins.missing_code(); bins.has_missing)
         for (size_t i = 0; i < count; i++) codes[i] = std::isnan(values[i]) ? missing : codes[i];

@@ -66,7 +66,7 @@ class BinnedTable {
   }
 
  private:
-  template <class Code>
+  template <class Code, class Real>
   void encode(const Matrix& X, int n_threads);
 
   std::vector<FeatureBins> bins_;

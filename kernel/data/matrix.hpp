@@ -15,15 +15,26 @@ struct Matrix {
   const i64* column_starts = nullptr;      // sparse: compressed columns, with ascending rows
   const i32* row_numbers = nullptr;
 
-  double at(size_t row, size_t feature) const {
-    if (!column_starts) return value(i64(row) * row_stride + i64(feature) * feature_stride);
-    double x;
-    read(feature, row, 1, &x);
-    return x;
+  // Calls action(value_at), where value_at(row, feature) knows this matrix's layout.
+  template <class Action>
+  void with_reader(Action action) const {
+    auto dense = [&](const auto* cells) {
+      action([=, down = row_stride, across = feature_stride](i64 row, i64 feature) {
+        return cells[row * down + feature * across];
+      });
+    };
+    if (!column_starts)
+      return is_double ? dense(static_cast<const double*>(values)) : dense(static_cast<const float*>(values));
+    action([this](size_t row, size_t feature) {
+      double x;
+      read(feature, row, 1, &x);
+      return x;
+    });
   }
 
   // Copies `count` consecutive rows of one feature.
-  void read(size_t feature, size_t first_row, size_t count, double* out) const {
+  template <class Real>
+  void read(size_t feature, size_t first_row, size_t count, Real* out) const {
     if (column_starts) {
       std::fill_n(out, count, 0.0);
       const i32 *begin = row_numbers + column_starts[feature], *end = row_numbers + column_starts[feature + 1];
@@ -52,21 +63,5 @@ struct Matrix {
     return is_double ? static_cast<const double*>(values)[position] : static_cast<const float*>(values)[position];
   }
 };
-
-// For each value, how many of the ascending `edges` are below it. NaN gives 0. Reads and writes up to 7 too many.
-inline void count_edges_below(const double* edges, u32 n_edges, const double* values, size_t count, u32* out) {
-  if (n_edges == 0) return void(std::fill_n(out, count, 0));
-  constexpr int kAbreast = 8;  // binary searches in step, so that their loads overlap
-  for (size_t i = 0; i < count; i += kAbreast) {
-    const double* at[kAbreast];
-    std::fill_n(at, kAbreast, edges);
-    for (u32 length = n_edges; length > 1; length -= length / 2) {
-      size_t half = length / 2;
-#pragma GCC unroll 8
-      for (int k = 0; k < kAbreast; k++) at[k] += half & -size_t(values[i + k] > at[k][half - 1]);
-    }
-    for (int k = 0; k < kAbreast; k++) out[i + k] = at[k] - edges + (values[i + k] > *at[k]);
-  }
-}
 
 }  // namespace weald

@@ -29,10 +29,10 @@ struct TreeView {
   std::span<const Node> nodes;
   const double* values;  // `width` numbers a node
   u32 width;
-  const i32* categories;
+  std::span<const i32> categories;
 
   std::span<const i32> listed_levels(const Node& node) const {
-    const i32* list = categories + size_t(node.threshold);
+    const i32* list = categories.data() + size_t(node.threshold);
     return {list + 1, size_t(list[0])};
   }
 
@@ -44,7 +44,8 @@ struct TreeView {
   }
 
   // Whether every index is in range and every node but the root has one parent.
-  bool is_sound(size_t n_features, size_t n_category_cells) const {
+  bool is_sound(size_t n_features) const {
+    size_t n_category_cells = categories.size();
     std::vector<bool> has_parent(nodes.size());
     for (size_t at = 0; at < nodes.size(); at++) {
       const Node& node = nodes[at];
@@ -60,13 +61,6 @@ struct TreeView {
       if (std::ranges::any_of(listed_levels(node), [](i32 level) { return level < 0; })) return false;
     }
     return true;
-  }
-
-  template <class Row>
-  i32 leaf_of(Row feature_value) const {
-    i32 at = 0;
-    while (!nodes[at].is_leaf()) at = nodes[at].left + !goes_left(nodes[at], feature_value(nodes[at].feature));
-    return at;
   }
 };
 
@@ -85,7 +79,7 @@ struct Tree {
   std::vector<double> values, impurities;  // impurities are kept only where the values do not imply them
   std::vector<i32> categories;
 
-  TreeView view() const { return {nodes, values.data(), width, categories.data()}; }
+  TreeView view() const { return {nodes, values.data(), width, categories}; }
 
   // The node's children must have their weights: where no missing value was seen, it follows the heavier.
   void write_split(i32 at, const Split& split) {

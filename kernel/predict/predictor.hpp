@@ -1,53 +1,45 @@
-// A weighted sum of trees.
+// A weighted sum of trees. Whichever way the leaves are found, they are added in the trees' order, so a row's bits do
+// not depend on its batch.
 #pragma once
 
-#include <stdexcept>
+#include <atomic>
 
-#include "data/matrix.hpp"
-#include "data/tree.hpp"
-#include "support/pool.hpp"
+#include "predict/byte_forest.hpp"
 
 namespace weald {
 
 class Predictor {
  public:
+  // Tree t adds weights[t] times its leaf's values to the outputs from outputs[t] on.
   Predictor(std::vector<TreeView> trees, std::span<const double> weights, std::span<const i32> outputs,
-            std::span<const double> offset, size_t n_features)
-      : trees_(std::move(trees)),
-        weights_(weights.begin(), weights.end()),
-        offset_(offset.begin(), offset.end()),
-        outputs_(outputs.begin(), outputs.end()),
-        n_features_(n_features) {}
+            std::span<const double> offset, size_t n_features);
+  Predictor(const Predictor&) = delete;
+  ~Predictor() { delete bytes_.load(); }
 
   size_t n_trees() const { return trees_.size(); }
   size_t n_outputs() const { return offset_.size(); }
   size_t n_features() const { return n_features_; }
 
-  void sum(const Matrix& X, double* out, int n_threads) const {
-    parallel_blocks(X.n_rows, 1024, n_threads, [&](size_t begin, size_t end, int) {
-      for (size_t row = begin; row < end; row++) std::copy(offset_.begin(), offset_.end(), out + row * n_outputs());
-      for (size_t t = 0; t < n_trees(); t++)
-        for (size_t row = begin; row < end; row++) {
-          const TreeView& tree = trees_[t];
-          const double* value = tree.values + size_t(tree.leaf_of([&](i32 f) { return X.at(row, f); })) * tree.width;
-          for (u32 k = 0; k < tree.width; k++) out[row * n_outputs() + outputs_[t] + k] += weights_[t] * value[k];
-        }
-    });
-  }
-
-  void find_leaves(const Matrix& X, i32* out, int n_threads) const {
-    parallel_blocks(X.n_rows, 1024, n_threads, [&](size_t begin, size_t end, int) {
-      for (size_t t = 0; t < n_trees(); t++)
-        for (size_t row = begin; row < end; row++)
-          out[row * n_trees() + t] = trees_[t].leaf_of([&](i32 f) { return X.at(row, f); });
-    });
-  }
+  // Both write row after row.
+  void sum(const Matrix& X, double* out, int n_threads) const;
+  void find_leaves(const Matrix& X, i32* out, int n_threads) const;
 
  private:
+  const ByteForest* bytes_for(size_t n_rows) const;
+  template <class Take>
+  void walk(const Matrix& X, int n_threads, Take take) const;
+  template <class Take>
+  void label(const ByteForest& bytes, const Matrix& X, int n_threads, Take take) const;
+
   std::vector<TreeView> trees_;
   std::vector<double> weights_, offset_;
   std::vector<i32> outputs_;
-  size_t n_features_;
+  size_t n_features_, n_nodes_ = 0, most_nodes_ = 0;
+  bool has_categories_ = false;
+  double walking_cost_ = 0;  // roughly the cycles for a row
+  // Made when it is first worth it. There is no lock, which a forked child could find taken.
+  mutable std::atomic<const ByteForest*> bytes_ = nullptr;
+  mutable std::atomic<size_t> n_rows_seen_ = 0;
 };
 
 }  // namespace weald

@@ -88,7 +88,7 @@ class GradientBoosting(TreeEnsemble):
         "min_impurity_decrease": Parameter([NOT_NEGATIVE], "The least gain of a split, over the total weight."),
         "subsample": Parameter([Interval(Real, 0, 1, closed="right"), AUTO], "The share of the rows that a tree sees."),
         "splitter": Parameter(
-            [one_of("auto", "best", "random")], "Try every threshold of a feature, or one at random."
+            [one_of("auto", "best", "random")], "Try all of a feature's thresholds, or a random one."
         ),
         "l1_regularization": Parameter([NOT_NEGATIVE], "The penalty on the size of a leaf's step or a coefficient."),
         "l2_regularization": Parameter([NOT_NEGATIVE, AUTO], "The penalty on half its square."),
@@ -132,7 +132,7 @@ class GradientBoosting(TreeEnsemble):
         n_rounds = None if isinstance(self.n_estimators, str) else int(self.n_estimators)
         learner = TreeBooster if self.base_learner == "tree" else LinearBooster
         plain = recipe.plain_settings(data.n_rows, given)
-        if held_out := self._rows_to_stop_on(data, validation, seed):
+        if held_out := self._stopping_rows(data, validation, seed):
             shapes = recipe.shapes(data, given) if n_rounds is None and learner is TreeBooster else [plain]
             patience = None if isinstance(self.n_iter_no_change, str) else self.n_iter_no_change
             outcome = recipe.boost_with_early_stopping(
@@ -149,9 +149,7 @@ class GradientBoosting(TreeEnsemble):
             self._held_out[np.isnan(outcome.held_out_scores[:, 0])] = np.nan
         return model
 
-    def _rows_to_stop_on(
-        self, data: TrainingSet, validation: TrainingSet | None, seed: int
-    ) -> list[Fold] | TrainingSet:
+    def _stopping_rows(self, data: TrainingSet, validation: TrainingSet | None, seed: int) -> list[Fold] | TrainingSet:
         if not self._stops_early(validation is not None):
             return []
         if validation is not None:
@@ -234,7 +232,7 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
     loss: Any = "log_loss"
 
     _glossary: ClassVar[dict[str, Parameter]] = {
-        "loss": Parameter([one_of(*_CLASS_LOSSES), losses.Loss], "What is minimised: a name, or a `weald.losses.Loss`.")
+        "loss": Parameter([one_of(*_CLASS_LOSSES), losses.Loss], "What is minimised: a name, or a `losses.Loss`.")
     }
 
     def decision_function(self, X: Any) -> Floats:
@@ -266,9 +264,7 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
     quantile: Any = None
 
     _glossary: ClassVar[dict[str, Parameter]] = {
-        "loss": Parameter(
-            [one_of(*_NUMBER_LOSSES), losses.Loss], "What is minimised: a name, or a `weald.losses.Loss`."
-        ),
+        "loss": Parameter([one_of(*_NUMBER_LOSSES), losses.Loss], "What is minimised: a name, or a `losses.Loss`."),
         "quantile": Parameter(
             [PROPER_FRACTION, "array-like", None],
             'The level of the "quantile" loss (0.5 unless given) or a list of them, or that of "huber" (0.9).',

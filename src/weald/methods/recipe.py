@@ -90,9 +90,7 @@ def boost_with_early_stopping(
     chosen = [(run, share) for run, share in zip(runs, shares, strict=True) if share]
     if isinstance(held_out, list) and _leaves_rows_unused(held_out, problem.data.n_rows):
         fresh = [learner(problem, run.boosters[0].settings, None, None, next(seeds), n_threads) for run, _ in chosen]
-        members = [
-            (_boost(b, run.n_rounds), run.n_rounds, share) for b, (run, share) in zip(fresh, chosen, strict=True)
-        ]
+        members = [(_boost(b, run.n_rounds), run.n_rounds, s) for b, (run, s) in zip(fresh, chosen, strict=True)]
     else:
         members = [(booster, run.n_rounds, share / len(folds)) for run, share in chosen for booster in run.boosters]
 

@@ -1,0 +1,136 @@
+#include "predict/byte_forest.hpp"
+
+namespace weald {
+
+ByteForest::ByteForest(std::span<const TreeView> trees, std::span<const double> weights, size_t n_features)
+    : features_(n_features) {
+  collect_thresholds(trees);
+  for (size_t t = 0; t < trees.size(); t++) add_tree(trees[t], weights[t]);
+}
+
+void ByteForest::collect_thresholds(std::span<const TreeView> trees) {
+  std::vector<std::vector<double>> found(features_.size());
+  for (const TreeView& tree : trees) {
+    for (const Node& node : tree.nodes) {
+      if (node.is_leaf()) continue;
+      Feature& feature = features_[node.feature];
+      if (!node.is_categorical)
+        found[node.feature].push_back(node.threshold);
+      else
+        for (u32 level : tree.listed_levels(node)) feature.n_levels = std::max(feature.n_levels, level + 1);
+    }
+  }
+  for (size_t f = 0; f < features_.size(); f++) {
+    Feature& feature = features_[f];
+    std::ranges::sort(found[f]);
+    feature.thresholds = Edges({found[f].begin(), std::unique(found[f].begin(), found[f].end())});
+    feature.first_level_column = n_columns_;
+    n_columns_ += ceil_div(feature.n_levels, kLevelsPerColumn);
+    has_categories_ |= feature.n_levels > 0;
+  }
+}
+
+void ByteForest::add_tree(const TreeView& tree, double weight) {
+  size_t n_leaves = (tree.nodes.size() + 1) / 2, first_leaf = leaves_.size(), first_test = tests_.size();
+  leaves_.resize(first_leaf + n_leaves);
+  u8 label_of[2 * kMostLeaves] = {}, n_labels = 1;
+  for (size_t at = 0; at < tree.nodes.size(); at++) {
+    const Node& node = tree.nodes[at];
+    if (node.is_leaf()) {
+      leaves_[first_leaf + label_of[at]] = at;
+      continue;
+    }
+    Feature& feature = features_[node.feature];
+    i8 from = label_of[at], to = n_labels++;
+    bool passing_goes_left = node.is_categorical && !node.missing_left;
+    label_of[node.left + !passing_goes_left] = to, label_of[node.left + passing_goes_left] = from;
+    if (node.is_categorical) {
+      for (u32 level : tree.listed_levels(node)) {
+        u32 column = feature.first_level_column + level / kLevelsPerColumn;
+        if (tests_.size() == first_test || tests_.back().to != to || tests_.back().column != column)
+          tests_.push_back({column, from, to, 0, 0});
+        tests_.back().mask |= 1 << level % kLevelsPerColumn;
+      }
+      continue;
+    }
+    std::span thresholds = feature.thresholds.exact();
+    u32 rank = std::ranges::lower_bound(thresholds, node.threshold) - thresholds.begin();
+    u32 first = rank - rank % kThresholdsPerColumn;
+    auto column = std::ranges::find_if(feature.columns, [&](const Feature::Column& known) {
+      return known.first_threshold == first && known.missing_left == bool(node.missing_left);
+    });
+    if (column == feature.columns.end())
+      column = feature.columns.insert(column, {n_columns_++, first, bool(node.missing_left)});
+    tests_.push_back({column->number, from, to, -1, i8(rank - first - 128)});
+  }
+  for (size_t label = 0; label < n_leaves; label++)
+    for (u32 k = 0; k < tree.width; k++)
+      values_.push_back(weight * tree.values[size_t(leaves_[first_leaf + label]) * tree.width + k]);
+  starts_.push_back({tests_.size(), leaves_.size(), values_.size()});
+}
+
+double ByteForest::cost() const {
+  double cycles = (2.0 * tests_.size() + 4.0 * n_columns_) / kVectorBytes;
+  for (const Feature& feature : features_)
+    cycles += std::bit_width(feature.thresholds.exact().size()) + 3 * (feature.n_levels > 0);
+  return cycles;
+}
+
+void ByteForest::encode(const Matrix& X, size_t first_row, size_t n_rows, Block& block) const {
+  i8* columns = block.columns.at_least(n_columns_ * kRows);
+  X.is_double ? encode_as<double>(X, first_row, n_rows, columns) : encode_as<float>(X, first_row, n_rows, columns);
+}
+
+template <class Real>
+void ByteForest::encode_as(const Matrix& X, size_t first_row, size_t n_rows, i8* columns) const {
+  alignas(64) Real values[kRows] = {};
+  alignas(64) u32 ranks[kRows] = {};
+  size_t n_padded = ceil_div(n_rows, 64) * 64;
+  for (size_t f = 0; f < features_.size(); f++) {
+    const Feature& feature = features_[f];
+    if (feature.columns.empty() && feature.n_levels == 0) continue;
+    X.read(f, first_row, n_rows, values);
+    if (feature.n_levels) {
+      i8* bits = columns + feature.first_level_column * kRows;
+      std::fill_n(bits, ceil_div(feature.n_levels, kLevelsPerColumn) * kRows, 0);
+      for (size_t i = 0; i < n_rows; i++) {
+        u32 level = values[i] >= 0 && values[i] < feature.n_levels ? values[i] : 0;
+        bits[level / kLevelsPerColumn * kRows + i] = (values[i] == Real(level)) << level % kLevelsPerColumn;
+      }
+    }
+    feature.thresholds.rank(values, n_rows, ranks);
+    for (const Feature::Column& column : feature.columns) {
+      i8* __restrict codes = columns + column.number * kRows;
+      i32 first = column.first_threshold, if_missing = column.missing_left ? 0 : 255;
+      for (size_t i = 0; i < n_padded; i++) {
+        i32 code = std::min(std::max(i32(ranks[i]) - first, 0), 255);
+        codes[i] = (values[i] == values[i] ? code : if_missing) - 128;
+      }
+    }
+  }
+}
+
+void ByteForest::label(size_t tree, size_t n_rows, Block& block) const {
+  constexpr size_t kVectors = std::min<size_t>(8, kRows / kVectorBytes);  // as many as the registers hold
+  std::span<const Test> tests(tests_.data() + starts_[tree].test, tests_.data() + starts_[tree + 1].test);
+  auto run = [&](auto masked) {
+    for (size_t first = 0; first < n_rows; first += kVectors * kVectorBytes) {
+      Bytes labels[kVectors] = {};
+      for (const Test& test : tests) {
+        const i8* codes = &block.columns[test.column * kRows + first];
+        Bytes from = broadcast(test.from), to = broadcast(test.to), mask = broadcast(test.mask),
+              above = broadcast(test.above);
+#pragma GCC unroll 8
+        for (size_t v = 0; v < kVectors; v++) {
+          Bytes some = load(codes + v * kVectorBytes);
+          labels[v] = (labels[v] == from) & ((masked ? some & mask : some) > above) ? to : labels[v];
+        }
+      }
+#pragma GCC unroll 8
+      for (size_t v = 0; v < kVectors; v++) store(block.labels + first + v * kVectorBytes, labels[v]);
+    }
+  };
+  has_categories_ ? run(std::true_type()) : run(std::false_type());
+}
+
+}  // namespace weald

@@ -1,0 +1,154 @@
+#include "predict/predictor.hpp"
+
+#include <stdexcept>
+
+#include "predict/walk.hpp"
+#include "support/pool.hpp"
+
+namespace weald {
+
+namespace {
+
+constexpr size_t kFewRows = 24;
+constexpr double kCyclesWorthAThread = 100'000;
+
+int threads_for(double cycles, int n_threads) {
+  return std::clamp<double>(cycles / kCyclesWorthAThread, 1, std::max(1, n_threads));
+}
+
+}  // namespace
+
+Predictor::Predictor(std::vector<TreeView> trees, std::span<const double> weights, std::span<const i32> outputs,
+                     std::span<const double> offset, size_t n_features)
+    : trees_(std::move(trees)),
+      weights_(weights.begin(), weights.end()),
+      offset_(offset.begin(), offset.end()),
+      outputs_(outputs.begin(), outputs.end()),
+      n_features_(n_features) {
+  if (weights.size() != n_trees() || outputs.size() != n_trees() || n_features == 0)
+    throw std::invalid_argument("every tree needs a weight and an output");
+  for (size_t t = 0; t < n_trees(); t++) {
+    const TreeView& tree = trees_[t];
+    if (outputs[t] < 0 || outputs[t] + size_t(tree.width) > n_outputs())
+      throw std::invalid_argument("a tree's output is out of range");
+    n_nodes_ += tree.nodes.size();
+    most_nodes_ = std::max(most_nodes_, tree.nodes.size());
+    walking_cost_ += 5.0 * std::bit_width(tree.nodes.size());
+    has_categories_ |= !tree.categories.empty();
+  }
+  if (has_categories_) walking_cost_ *= 3;
+}
+
+const ByteForest* Predictor::bytes_for(size_t n_rows) const {
+  constexpr size_t kRowsToRepayMaking = 256;
+  if (n_rows < kFewRows || most_nodes_ >= 2 * ByteForest::kMostLeaves) return nullptr;
+  if (!bytes_) {
+    if ((n_rows_seen_ += n_rows) < kRowsToRepayMaking) return nullptr;
+    const ByteForest *none = nullptr, *made = new ByteForest(trees_, weights_, n_features_);
+    if (!bytes_.compare_exchange_strong(none, made)) delete made;
+  }
+  double waste = std::max(1.0, double(ByteForest::kRows) / n_rows);
+  return bytes_.load()->cost() * waste < walking_cost_ ? bytes_.load() : nullptr;
+}
+
+// Calls take(tree, first_row, n_rows, leaves), for each row in the order of the trees.
+template <class Take>
+void Predictor::walk(const Matrix& X, int n_threads, Take take) const {
+  X.with_reader([&](auto value_at) {
+    auto run = [&](u32 n_walks, auto tree_of, auto value_of, i32* leaves) {
+      has_categories_ ? walk_abreast<true>(n_walks, tree_of, value_of, leaves)
+                      : walk_abreast<false>(n_walks, tree_of, value_of, leaves);
+    };
+    if (X.n_rows < kFewRows) {
+      i32 leaves[kWalksAbreast];
+      for (size_t row = 0; row < X.n_rows; row++) {
+        for (size_t first = 0; first < n_trees(); first += kWalksAbreast) {
+          u32 count = std::min<size_t>(kWalksAbreast, n_trees() - first);
+          run(
+              count, [trees = &trees_[first]](u32 i) -> auto& { return trees[i]; },
+              [=](u32, i32 feature) { return value_at(row, feature); }, leaves);
+          for (u32 i = 0; i < count; i++) take(first + i, row, 1, leaves + i);
+        }
+      }
+      return;
+    }
+    // Either a block of rows stays in cache for all the trees, or a big tree stays there for a block as big.
+    n_threads = threads_for(walking_cost_ * X.n_rows, n_threads);
+    size_t bytes = std::max<size_t>(1 << 18, 4 * most_nodes_ * sizeof(Node));
+    size_t most_rows = std::max<size_t>(64, bytes / (X.n_features * sizeof(float) + n_outputs() * sizeof(double)));
+    size_t n_blocks = ceil_div(X.n_rows, most_rows * n_threads) * n_threads;
+    parallel_blocks(X.n_rows, ceil_div(X.n_rows, n_blocks), n_threads, [&](size_t begin, size_t end, int) {
+      i32 leaves[kWalksAbreast];
+      for (size_t t = 0; t < n_trees(); t++) {
+        if (t % 16 == 0 || end - begin > 4096) checkpoint();
+        const TreeView tree = trees_[t];
+        for (size_t first = begin; first < end; first += kWalksAbreast) {
+          u32 count = std::min<size_t>(kWalksAbreast, end - first);
+          run(
+              count, [&](u32) -> auto& { return tree; },
+              [=](u32 i, i32 feature) { return value_at(first + i, feature); }, leaves);
+          take(t, first, count, leaves);
+        }
+      }
+    });
+  });
+}
+
+// Calls take(tree, first_row, n_rows, labels), for each row in the order of the trees.
+template <class Take>
+void Predictor::label(const ByteForest& bytes, const Matrix& X, int n_threads, Take take) const {
+  n_threads = threads_for(bytes.cost() * X.n_rows, n_threads);
+  std::vector<ByteForest::Block> blocks(n_threads);
+  parallel_blocks(X.n_rows, ByteForest::kRows, n_threads, [&](size_t begin, size_t end, int thread) {
+    checkpoint();
+    bytes.encode(X, begin, end - begin, blocks[thread]);
+    for (size_t t = 0; t < n_trees(); t++) {
+      bytes.label(t, end - begin, blocks[thread]);
+      take(t, begin, end - begin, blocks[thread].labels);
+    }
+  });
+}
+
+void Predictor::sum(const Matrix& X, double* out, int n_threads) const {
+  const size_t stride = n_outputs();
+  for (size_t row = 0; row < X.n_rows; row++) std::ranges::copy(offset_, out + row * stride);
+  auto add = [&](size_t t, size_t first_row, size_t n_rows, const auto* entries, const double* table, auto weigh) {
+    double* __restrict sums = out + first_row * stride + outputs_[t];
+    auto add_rows = [&](auto width, auto step) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < n_rows; i++)
+        for (size_t k = 0; k < width; k++) sums[i * step + k] += weigh(table[size_t(entries[i]) * width + k]);
+    };
+    constexpr std::integral_constant<size_t, 1> kOne;
+    constexpr std::integral_constant<size_t, 2> kTwo;
+    size_t width = trees_[t].width;
+    stride == 1  ? add_rows(kOne, kOne)
+    : width == 1 ? add_rows(kOne, stride)
+    : width == 2 ? add_rows(kTwo, stride)
+                 : add_rows(width, stride);
+  };
+  if (const ByteForest* bytes = bytes_for(X.n_rows)) {
+    label(*bytes, X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const u8* labels) {
+      add(t, first_row, n_rows, labels, bytes->values(t), [](double value) { return value; });
+    });
+  } else {
+    walk(X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const i32* leaves) {
+      add(t, first_row, n_rows, leaves, trees_[t].values,
+          [weight = weights_[t]](double value) { return weight * value; });
+    });
+  }
+}
+
+void Predictor::find_leaves(const Matrix& X, i32* out, int n_threads) const {
+  if (const ByteForest* bytes = bytes_for(X.n_rows)) {
+    label(*bytes, X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const u8* labels) {
+      for (size_t i = 0; i < n_rows; i++) out[(first_row + i) * n_trees() + t] = bytes->leaves(t)[labels[i]];
+    });
+  } else {
+    walk(X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const i32* leaves) {
+      for (size_t i = 0; i < n_rows; i++) out[(first_row + i) * n_trees() + t] = leaves[i];
+    });
+  }
+}
+
+}  // namespace weald
