@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from weald.data.containers import Table, open_table
 from weald.data.encoding import Column, learn_column
 from weald.data.folds import IndexArray
-from weald.explanation.shuffling import _with_column_shuffled as with_column_shuffled
+from weald.explanation.shuffling import with_column_shuffled
 from weald.losses.links import Floats
 from weald.model.committee import answer
 from weald.plot import look
