@@ -37,13 +37,14 @@ def plain(name, **growth):
     tree = default(f"DecisionTree{kind}", **growth)
     forest = {"n_estimators": 2, "bootstrap": False, "max_features": None} | growth
     boosting = {"learning_rate": 1.0, "min_samples_leaf": 1, "l2_regularization": 0.0, "subsample": 1.0}
+    rounds = 20 if kind == "Classifier" else 1  # a step in log odds is bounded
     settings = {
         "DecisionTree": growth,
         "Bagging": {"estimator": tree, "n_estimators": 2, "bootstrap": False},
         "RandomForest": forest,
         "ExtraTrees": forest,
         "AdaBoost": {"estimator": tree, "n_estimators": 1},
-        "GradientBoosting": {"n_estimators": 1, "max_leaf_nodes": 31, "max_features": None} | boosting | growth,
+        "GradientBoosting": {"n_estimators": rounds, "max_leaf_nodes": 31, "max_features": None} | boosting | growth,
         "WeightedEnsemble": {"estimators": [("one", tree), ("other", tree)], "weights": "equal"},
     }
     return default(name, **settings[stem])

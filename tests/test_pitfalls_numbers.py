@@ -54,7 +54,8 @@ def test_integers_too_long_for_a_float_are_named_in_a_warning(name):
 def test_the_scale_of_the_target_does_not_matter(name, scale, shift):
     y = np.array([0, 0, 1, 1]) * scale + shift
     model = plain(name).fit(column(1, 2, 3, 4), y)
-    assert_array_equal(model.predict(column(1, 2.5, 2.5001, 4)), y)
+    rounding = 1e-14 * scale if name.startswith("GradientBoosting") else 0  # it adds a leaf to a constant
+    assert_allclose(model.predict(column(1, 2.5, 2.5001, 4)), y, rtol=0, atol=rounding)
 
 
 @pytest.mark.parametrize(

@@ -73,8 +73,7 @@ def test_a_noise_column_of_many_categories_does_little_harm(name):
     y = 2 * X["useful"] + rng.normal(size=10_000)
     y, score = (y > 0, brier_score_loss) if name in CLASSIFIERS else (y, mean_squared_error)
 
-    is_tree = name.startswith("DecisionTree")
-    model = default(name, pruning="cost_complexity") if is_tree else default(name)
+    model = default(name, pruning="cost_complexity") if name.startswith("DecisionTree") else default(name)
     if "bootstrap" in model.get_params():
         model.set_params(n_estimators=20)
 
@@ -82,7 +81,7 @@ def test_a_noise_column_of_many_categories_does_little_harm(name):
         answers = responses(model.fit(X[columns][:5_000], y[:5_000]), X[5_000:])
         return score(y[5_000:], answers[:, 1] if name in CLASSIFIERS else answers)
 
-    assert error(["useful", "noise"]) < (1.1 if is_tree else 1.05) * error(["useful"])
+    assert error(["useful", "noise"]) < 1.05 * error(["useful"])
 
 
 @each(LEARNERS)

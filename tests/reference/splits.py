@@ -20,9 +20,14 @@ def cost(criterion, y, weights):
     return weights.sum() * shares @ (1 - shares if criterion == "gini" else -np.log2(shares))
 
 
-def newton_cost(gradients, hessians, l2):
-    """The change in loss that the best step for these rows brings, to second order."""
-    return -(gradients.sum() ** 2) / (hessians.sum() + l2) / 2
+def newton_step(gradient, hessian, l1, l2):
+    return -np.sign(gradient) * max(abs(gradient) - l1, 0) / (hessian + l2)
+
+
+def newton_cost(gradient, hessian, l1, l2):
+    """Twice the change in the penalised loss, to second order, that the best step for these sums brings."""
+    step = newton_step(gradient, hessian, l1, l2)
+    return 2 * gradient * step + (hessian + l2) * step**2 + 2 * l1 * abs(step)
 
 
 def left_sides(x, is_categorical):
