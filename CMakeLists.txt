@@ -4,6 +4,7 @@ project(weald LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 option(WEALD_WERROR "Treat warnings as errors" OFF)
+set(WEALD_SIMD "" CACHE STRING "Build only this instruction set, for a test that forces it")
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
@@ -15,6 +16,9 @@ list(FILTER SOURCES EXCLUDE REGEX "bindings/cpu.cpp$")
 # Each instruction set is a module of its own. In one library, the linker could hand a baseline caller the AVX2
 # copy of an inline function.
 function(add_kernel path)
+  if(WEALD_SIMD AND NOT WEALD_SIMD STREQUAL path)
+    return()
+  endif()
   set(name _kernel_${path})
   nanobind_add_module(${name} NB_SUPPRESS_WARNINGS NOMINSIZE ${SOURCES})
   target_include_directories(${name} PRIVATE kernel)

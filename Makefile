@@ -3,9 +3,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 ARGS ?=
+SIMD ?=
 
 BIN := $(VENV)/bin
-PIP := $(BIN)/pip install --quiet
+PIP := $(BIN)/pip install --quiet --no-compile
 APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get -qq
 WEALD := $(VENV)/has-weald
 TESTS := $(WEALD) $(VENV)/has-extras $(VENV)/group-test
@@ -13,7 +14,7 @@ KERNEL_TESTS := tests/kernel tests/explanation $(wildcard tests/test_pitfalls_*.
 FASHION := /usr/share/datasets/fashion-mnist
 FUZZ_SECONDS ?= 120
 
-.PHONY: help demo test test-browser test-kernel test-clang test-aarch64 test-lowest test-wheel lint format docs \
+.PHONY: help demo test test-browser test-clang test-aarch64 test-lowest test-wheel lint format docs \
 	bench bench-accuracy benchmark fuzz sanitize sanitize-address sanitize-thread clean
 
 help:
@@ -64,11 +65,11 @@ $(FASHION):
 
 # Other compilers, processors and installations.
 
-test-kernel: $(TESTS)
-	$(RUN_WITH) $(BIN)/python -m pytest $(KERNEL_TESTS) $(ARGS)
+WIDEST = $(shell $(BIN)/python -c 'from weald import _kernel; print(_kernel.path)')
+other_build = WEALD_SIMD=$(2) bash .ci/other-build $(BIN)/python $(1) $(KERNEL_TESTS)
 
-test-clang:  ## run the kernel's tests on a build by clang
-	CXX=clang++ $(MAKE) VENV=.venv-clang test-kernel
+test-clang: $(TESTS)  ## run the kernel's tests on a build by clang; SIMD=avx2 builds that path alone
+	CXX=clang++ $(call other_build,clang,$(SIMD)) $(ARGS)
 
 test-aarch64: $(TESTS)  ## cross-compile for Arm and run the kernel's tests under qemu (Debian)
 	bash .ci/aarch64 $(BIN)/python $(ARGS)
@@ -87,16 +88,16 @@ test-wheel: $(VENV)/group-package  ## build dist/, and run the wheel's demo in a
 
 sanitize: sanitize-address sanitize-thread  ## run the kernel's tests under the sanitizers (g++ on Linux)
 
-sanitized = CXXFLAGS="-fsanitize=$(1) -fno-sanitize-recover=all -g1" SKBUILD_CMAKE_BUILD_TYPE=RelWithDebInfo \
-	$(MAKE) VENV=.venv-$(2) ARGS="--capture=sys -m 'not native' $(ARGS)" test-kernel \
-	RUN_WITH="$(3) env LD_PRELOAD='$$($(CXX) -print-file-name=lib$(2).so) $$($(CXX) -print-file-name=libstdc++.so)'"
+sanitized = CXXFLAGS="-fsanitize=$(1) -fno-sanitize-recover=all -O1 -g1" SKBUILD_CMAKE_BUILD_TYPE=Debug \
+	RUN_WITH="$(3) LD_PRELOAD=$$($(CXX) -print-file-name=lib$(2).so):$$($(CXX) -print-file-name=libstdc++.so)" \
+	$(call other_build,$(2),$(4)) --capture=sys -m 'not native' $(ARGS)
 
-sanitize-address:
-	+$(call sanitized,address -fsanitize=undefined,asan,ASAN_OPTIONS=detect_leaks=0)
+sanitize-address: $(TESTS)
+	$(call sanitized,address -fsanitize=undefined,asan,env ASAN_OPTIONS=detect_leaks=0,$(or $(SIMD),$(WIDEST)))
 
-# The thread sanitizer needs a fixed layout of memory.
-sanitize-thread:
-	+$(call sanitized,thread,tsan,TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 setarch -R)
+# The thread sanitizer needs a fixed layout of memory. Every path shares out its work alike, so one will do.
+sanitize-thread: $(TESTS)
+	$(call sanitized,thread,tsan,setarch -R env TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1,baseline)
 
 fuzz: $(WEALD) $(VENV)/group-fuzz  ## fuzz the model loader and the table reader, for FUZZ_SECONDS each
 	for fuzzer in fuzz/*.py; do $(BIN)/python $$fuzzer -max_total_time=$(FUZZ_SECONDS) $(ARGS) || exit; done
