@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_args
@@ -17,12 +18,15 @@ from weald.data.cells import Level
 from weald.data.containers import Matrix, SparseTable, Table, float_type, open_table
 from weald.data.encoding import BOOLEAN_LEVELS, Column, Kind, learn_column
 
-__all__ = ["Column", "Matrix", "Schema", "Unseen", "UnseenCategoryWarning", "learn_schema"]
+__all__ = ["REPORTED_UNSEEN", "Column", "Matrix", "Schema", "Unseen", "UnseenCategoryWarning", "learn_schema"]
 
 _FLOATS = frozenset((np.dtype(np.float32), np.dtype(np.float64)))
 _SHOWN = 5  # names or values in one message
 
 Unseen = dict[int, list[Level]]  # by position in the schema
+
+# Set while the members of an ensemble read the same table, so that they do not repeat each other's warnings.
+REPORTED_UNSEEN: ContextVar[set[str]] = ContextVar("reported_unseen")
 
 
 class UnseenCategoryWarning(UserWarning):
@@ -174,7 +178,12 @@ class Schema:
         return first
 
     def report_unseen(self, unseen: Unseen, strict: bool) -> None:
-        details = "; ".join(_describe_unseen(self.columns[index], levels) for index, levels in unseen.items())
+        reported = REPORTED_UNSEEN.get(set())
+        found = [_describe_unseen(self.columns[index], levels) for index, levels in unseen.items()]
+        details = "; ".join(detail for detail in found if strict or detail not in reported)
+        reported.update(found)
+        if not details:
+            return
         if strict:
             raise ValueError(f"Categories not seen in training: {details}. Correct them, or make them missing.")
         message = f"Categories not seen in training are treated as missing: {details}."

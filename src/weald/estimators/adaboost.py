@@ -22,6 +22,7 @@ from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untri
 from weald.methods.members import check_member, count_evidence, fit_parameter, limited_by_members
 from weald.methods.tree import TreeSettings
 from weald.methods.weak_learners import EstimatorLearner, Learner, TreeLearner
+from weald.model.committee import Committee
 from weald.model.model import Model
 
 _N_FOLDS = 5
@@ -58,6 +59,12 @@ class AdaBoost(TreeEnsemble):
         "loss": Parameter([one_of(*R2_LOSSES)], "How a row's error, as a share of the largest, becomes its loss."),
     }
 
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members."""
+        scorer = self._fitted_model.scorer
+        return list(scorer.members) if isinstance(scorer, Committee) else super().estimators_
+
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """The predictions after each round."""
         return self._staged(X, self._fitted_model.decide)
@@ -67,12 +74,17 @@ class AdaBoost(TreeEnsemble):
             check_member(self.estimator, self, "estimator")
         seed, learners, rules = self._seed(), self._learners(data), self._rules()
         trial = self._try(data, learners, rules, seed) if self.n_estimators == "auto" else None
-        booster = Booster(data, trial.learner if trial else learners[0], rules, seed)
-        booster.run_to(trial.n_rounds if trial else _UNTRIED_ROUNDS if self.n_estimators == "auto" else self.n_estimators)
+        if trial:
+            learner, n_rounds = trial.learner, trial.n_rounds
+        else:
+            learner, n_rounds = learners[0], _UNTRIED_ROUNDS if self.n_estimators == "auto" else self.n_estimators
+        booster = Booster(data, learner, rules, seed)
+        booster.run_to(n_rounds)
         if not booster.members:
+            limit = "max_error" if booster.max_error == self.max_error else "chance"
             raise ValueError(
                 f"AdaBoost has no member: in {1 + self.max_retries} tries the weighted error was never below "
-                f"{booster.max_error:.3g}, which is {'max_error' if booster.max_error == self.max_error else 'chance'}. "
+                f"{booster.max_error:.3g}, which is {limit}. "
                 "Use a stronger estimator, such as a deeper tree, or features that tell more about the target."
             )
         self.n_estimators_ = len(booster.members)

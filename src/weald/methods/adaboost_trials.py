@@ -19,9 +19,9 @@ from weald.methods.members import count_evidence
 from weald.methods.weak_learners import Learner
 from weald.model.committee import as_votes
 
-ROUNDS = (12, 25, 50, 100, 200, 400, 800)
-_LEAST_ROUNDS = 100  # before which the loss is too noisy to show that it has levelled off
-_LEAST_GAIN = 0.005  # the share of the loss that doubling the rounds must remove for another doubling to be tried
+ROUNDS = (12, 25, 50, 100, 200, 400)
+_LEAST_ROUNDS = 50  # before which the loss is too noisy to show that it has levelled off
+_LEAST_GAIN = 0.01  # the share of the loss that doubling the rounds must remove for another doubling to be tried
 _ENOUGH_TESTS = 1000  # held-out rows
 _MEAN_LOG_ODDS = 4.0  # of the winner over the runner-up; from 4 to 5 did best on real tables, from stumps to 48 leaves
 _STEP = 1.05
@@ -46,25 +46,33 @@ def enough_folds(folds: list[Fold]) -> list[Fold]:
 def best_trial(
     data: TrainingSet, learners: Sequence[Learner], rules: Rules, folds: list[Fold], seed: int, n_threads: int
 ) -> Trial | None:
-    """None if there is no fold on which a learner beats chance."""
+    """The learners race, doubling their rounds. None if there is no fold on which one beats chance."""
     parts = [(data.take(train), data.take(test), test) for train, test in folds]
-    trials = []
-    for learner in learners:
-        boosters = [Booster(train, learner, rules, seed + 1 + k) for k, (train, _, _) in enumerate(parts)]
-        least = np.inf
-        for n_rounds in ROUNDS:
-            map_in_threads(partial(Booster.run_to, n_rounds=n_rounds), boosters, n_threads)
-            scores = np.full((data.n_rows, data.n_classes or 1), np.nan)
-            for booster, (_, tested, rows) in zip(boosters, parts, strict=True):
-                if booster.members:
-                    scores[rows] = booster.vote_shares(tested, n_threads)
-            if np.isnan(scores).all():
-                break
-            trials.append(trial := Trial(learner, n_rounds, *_judge(scores, data)))
-            if n_rounds >= _LEAST_ROUNDS and trial.loss >= least * (1 - _LEAST_GAIN):
-                break
-            least = min(least, trial.loss)
+
+    def run(boosters: list[Booster], n_rounds: int) -> Trial | None:
+        map_in_threads(partial(Booster.run_to, n_rounds=n_rounds), boosters, n_threads)
+        scores = np.full((data.n_rows, data.n_classes or 1), np.nan)
+        for booster, (_, tested, rows) in zip(boosters, parts, strict=True):
+            if booster.members:
+                scores[rows] = booster.vote_shares(tested, n_threads)
+        return None if np.isnan(scores).all() else Trial(boosters[0].learner, n_rounds, *_judge(scores, data))
+
+    trials: list[Trial] = []
+    racing = [[Booster(part[0], each, rules, seed + 1 + k) for k, part in enumerate(parts)] for each in learners]
+    for n_rounds in ROUNDS:
+        latest = [(boosters, trial) for boosters in racing if (trial := run(boosters, n_rounds))]
+        trials += [trial for _, trial in latest]
+        racing = [boosters for boosters, trial in latest if _is_promising(trial, trials)]
     return min(reversed(trials), key=lambda trial: trial.loss, default=None)
+
+
+def _is_promising(trial: Trial, trials: list[Trial]) -> bool:
+    """Whether its last doubling gained enough to be worth another, and to catch the leader in two more."""
+    if trial.n_rounds < _LEAST_ROUNDS:
+        return True
+    before = min(each.loss for each in trials if each.learner is trial.learner and each is not trial)
+    lag = trial.loss - min(each.loss for each in trials)
+    return before - trial.loss > max(_LEAST_GAIN * trial.loss, lag / 2)
 
 
 def untried_sharpness(booster: Booster, n_threads: int) -> float:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from weald.data.containers import open_table, select_columns
-from weald.data.schema import Schema
+from weald.data.schema import REPORTED_UNSEEN, Schema
 from weald.data.target import encode_labels
 from weald.losses.links import Floats
 from weald.model.scorers import weighted_median
@@ -53,9 +54,11 @@ class Committee:
         return self.weights[self.weights > 0]
 
     def _answers(self, X: Any) -> Iterator[Floats]:
+        context = copy_context()
+        context.run(REPORTED_UNSEEN.set, REPORTED_UNSEEN.get(set()))
         for m in np.flatnonzero(self.weights).tolist():
             table = X if self.columns is None else select_columns(X, self.columns[m])
-            yield answer(self.members[m], table, self.classes, vote=self.rule == "vote")
+            yield context.run(answer, self.members[m], table, self.classes, vote=self.rule == "vote")
 
 
 def answer(member: Any, X: Any, classes: NDArray[Any] | None, *, vote: bool = False) -> Floats:
