@@ -169,7 +169,7 @@ def test_the_blend_fits_nothing_again_and_equals_one_fitted_on_the_fold(monkeypa
     expected = cross_val_score(weald.WeightedEnsembleRegressor(members), X, y, cv=FOLDS)
     np.testing.assert_allclose(values(result, "blend", "r2"), expected)
     test = result.folds[0].test
-    assert result.first_fold_model("blend").score(X[test], y[test]) == pytest.approx(expected[0])
+    assert result._first_fold_model("blend").score(X[test], y[test]) == pytest.approx(expected[0])
 
 
 def test_a_scorer_also_scores_the_blend():
@@ -241,7 +241,7 @@ def test_the_filter_sees_only_the_training_rows():
 
 def test_the_result_remembers_what_a_report_needs_to_repeat_the_call():
     result = weald.compare(X, pd.Series(y, name="price"), methods=["tree"], cv=5, n_repeats=1, time=np.arange(120))
-    assert (result.target, result.arguments) == ("price", {"methods": ["tree"], "n_repeats": 1, "time": "..."})
+    assert (result._target, result._arguments) == ("price", {"methods": ["tree"], "n_repeats": 1, "time": "..."})
 
 
 def test_a_drawn_seed_repeats_the_comparison():

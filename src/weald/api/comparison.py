@@ -20,7 +20,7 @@ class Comparison(Results):
 
     def refit(self, method: str | None = None) -> Any:
         """The method fitted on all the rows, a final hold-out included, and filtered and tuned as in the folds."""
-        return self.fit(method, self.problem.usable_rows)
+        return self._fit_rows(method, self._problem.usable_rows)
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write the comparison as one HTML page that needs no network."""

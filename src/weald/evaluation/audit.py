@@ -27,11 +27,11 @@ class _Finding(NamedTuple):
     message: str
 
 
-def audit(X: Any, y: Any, *, folds: int = 5, groups: Any = None, task: str = "auto") -> pd.DataFrame:
+def audit(X: Any, y: Any, *, n_folds: int = 5, groups: Any = None, task: str = "auto") -> pd.DataFrame:
     """Find leaks and other faults in a table, before any model is trusted.
 
     Returns a row for each finding, gravest first: its `kind` ("leak", "identifier", "duplicates", "rare_class",
-    "empty" or "constant"), its `column` if it has one, and a `message`. `folds` and `groups` describe the intended
+    "empty" or "constant"), its `column` if it has one, and a `message`. `n_folds` and `groups` describe the intended
     cross-validation; `task` is "classification", "regression" or "auto".
     """
     task = infer_task(y) if task == "auto" else task
@@ -48,7 +48,7 @@ def audit(X: Any, y: Any, *, folds: int = 5, groups: Any = None, task: str = "au
     findings = [
         *sorted(_telling_columns(matrix, schema.columns, target, task), key=lambda finding: finding.kind != "leak"),
         *_duplicates(matrix, target, groups),
-        *(_rare_classes(target, folds) if task == "classification" else ()),
+        *(_rare_classes(target, n_folds) if task == "classification" else ()),
         *_idle_columns(matrix, schema.columns),
     ]
     return pd.DataFrame(findings, columns=list(_Finding._fields))
@@ -160,13 +160,13 @@ def _hashed_cells(matrix: Matrix) -> Iterator[tuple[NDArray[Any], NDArray[np.uin
         yield from ((rows, hashed(values, position)) for position, values in enumerate(matrix.T))
 
 
-def _rare_classes(y: NDArray[Any], folds: int) -> Iterator[_Finding]:
+def _rare_classes(y: NDArray[Any], n_folds: int) -> Iterator[_Finding]:
     counts = pd.Series(y).value_counts()
-    rare = counts[counts < folds]
+    rare = counts[counts < n_folds]
     if len(rare):
         shown = ", ".join(f"{label!r} has {count}" for label, count in rare.head(5).items())
         more = f", and {len(rare) - 5:,} more are as rare" if len(rare) > 5 else ""
-        message = f"Some classes have fewer rows than the {folds} folds: {shown}{more}."
+        message = f"Some classes have fewer rows than the {n_folds} folds: {shown}{more}."
         yield _Finding("rare_class", None, f"{message} Merge or drop them, or use fewer folds.")
 
 

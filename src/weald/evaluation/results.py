@@ -26,8 +26,8 @@ class Results:
     def __init__(
         self, contest: Contest, outcomes: dict[str, list[Outcome]], target: str | None, arguments: dict[str, Any]
     ) -> None:
-        self.target = target  # the name of y, if it had one
-        self.arguments = arguments  # those of `compare` that were not left at their defaults
+        self._target = target  # the name of y, if it had one
+        self._arguments = arguments  # those of `compare` that were not left at their defaults
         self._contest = contest
         self._outcomes = {name: each[: len(contest.folds)] for name, each in outcomes.items()}
         self._test_outcomes = {} if contest.test is None else {name: each[-1] for name, each in outcomes.items()}
@@ -36,17 +36,17 @@ class Results:
     @property
     def task(self) -> Task:
         """Whether the target was taken as classes or numbers: "classification" or "regression"."""
-        return self.problem.task
+        return self._problem.task
 
     @property
     def classes(self) -> NDArray[Any] | None:
         """The sorted labels of a classification."""
-        return self.problem.classes
+        return self._problem.classes
 
     @property
     def positive(self) -> Any:
         """The label that F1, sensitivity and specificity speak of, where there are two classes."""
-        return self.problem.positive_label
+        return self._problem.positive_label
 
     @property
     def metric(self) -> str:
@@ -136,7 +136,7 @@ class Results:
         probability as `p_` and the label.
         """
         parts = []
-        for fold, answers in self.answers(method, test=test):
+        for fold, answers in self._answers(method, test=test):
             actual, predicted = (self._labelled(values) for values in (answers.y, answers.predicted))
             part = {
                 "repeat": fold.repeat,
@@ -175,10 +175,10 @@ class Results:
     # The rest is for weald's own report and plots.
 
     @property
-    def problem(self) -> Problem:
+    def _problem(self) -> Problem:
         return self._contest.problem
 
-    def answers(self, method: str | None = None, *, test: bool = False) -> list[tuple[Fold, Answers]]:
+    def _answers(self, method: str | None = None, *, test: bool = False) -> list[tuple[Fold, Answers]]:
         """Of each fold in which the method did not fail."""
         name = self._known(method)
         if not test:
@@ -191,13 +191,13 @@ class Results:
             raise ValueError(f"{name} has no predictions, because it failed. {pairs[0][1].error}")
         return [(fold, outcome.answers) for fold, outcome in pairs if outcome.answers is not None]
 
-    def first_fold_model(self, method: str | None = None) -> Any:
+    def _first_fold_model(self, method: str | None = None) -> Any:
         """Fitted on `folds[0].train`, or None if it failed there."""
         return self._outcomes[self._known(method)][0].model
 
-    def fit(self, method: str | None, rows: IndexArray) -> Any:
+    def _fit_rows(self, method: str | None, rows: IndexArray) -> Any:
         """Filtered, tuned and fitted on these rows, exactly as in a fold."""
-        return self._contest.entrants.fit_rows(self._known(method), self.problem, rows, self._contest.n_jobs)
+        return self._contest.entrants.fit_rows(self._known(method), self._problem, rows, self._contest.n_jobs)
 
     def _known(self, method: str | None) -> str:
         if method is not None and method not in self._outcomes:
@@ -253,8 +253,8 @@ class Results:
         if task != self.task:
             wanted = "residual_summary" if self.task == "regression" else "confusion_matrix"
             raise ValueError(f"This is a {self.task}. Use {wanted}.")
-        parts = self.answers(method, test=test)
+        parts = self._answers(method, test=test)
         rows, first = np.unique(np.concatenate([fold.test for fold, _ in parts]), return_index=True)
         predicted = np.concatenate([answers.predicted for _, answers in parts])[first]
-        data = self.problem.data
-        return Answers(data.y[rows], None, predicted, None, data.n_classes, self.problem.positive)
+        data = self._problem.data
+        return Answers(data.y[rows], None, predicted, None, data.n_classes, self._problem.positive)

@@ -62,7 +62,9 @@ def bias_variance(results: Mapping[Any, pd.DataFrame], setting: str = "", *, ax:
     `results` maps each value of the setting to what `weald.bias_variance` returned for it, and `setting` is its name.
     """
     if not isinstance(results, Mapping) or not results:
-        raise ValueError("This figure takes a dict of results, as in {depth: weald.bias_variance(...) for depth in ...}.")
+        raise ValueError(
+            "This figure takes a dict of results, as in {depth: weald.bias_variance(...) for depth in ...}."
+        )
     table = pd.concat(results.values(), ignore_index=True)
     keys = list(results)
     are_numbers = all(isinstance(key, Real) for key in keys)
@@ -86,12 +88,12 @@ def bias_variance(results: Mapping[Any, pd.DataFrame], setting: str = "", *, ax:
 def first_fold_rows(comparison: Results) -> Problem:
     """Rows that no first-fold model has seen."""
     rows = comparison.folds[0].test
-    return comparison.problem.take(rows[look.some_rows(len(rows), MOST_SCORED_ROWS)])
+    return comparison._problem.take(rows[look.some_rows(len(rows), MOST_SCORED_ROWS)])
 
 
 def first_fold_ensembles(comparison: Results) -> dict[str, Any]:
     """A blend's members count, whether or not they were entered on their own."""
-    models = {name: comparison.first_fold_model(name) for name in comparison.methods}
+    models = {name: comparison._first_fold_model(name) for name in comparison.methods}
     models |= getattr(models.get(BLEND), "named_estimators_", {})
     fitted = {name: getattr(model, "_model", None) for name, model in models.items()}
     return {name: model for name, model in fitted.items() if (trees := _trees_of(model)) and len(trees.trees) > 1}
@@ -99,8 +101,8 @@ def first_fold_ensembles(comparison: Results) -> dict[str, Any]:
 
 def learning_scores(comparison: Results, method: str | None) -> pd.DataFrame:
     """A row for each `fold` and `share` of its training rows, with the number of `rows` and the `score`."""
-    problem, scoring, found = comparison.problem, comparison._scoring, []
-    scored = sorted(comparison.answers(method), key=lambda pair: -len(pair[0].train))
+    problem, scoring, found = comparison._problem, comparison._scoring, []
+    scored = sorted(comparison._answers(method), key=lambda pair: -len(pair[0].train))
     # A blend costs as much as all its members, so it gets half of the folds.
     n_folds = max(1, len(scored) // (10 if comparison._known(method) == BLEND else 5))
     recorded = comparison.scores.set_index(["method", "repeat", "fold", "metric"])["value"]
@@ -108,7 +110,7 @@ def learning_scores(comparison: Results, method: str | None) -> pd.DataFrame:
         test = problem.take(fold.test)
         for share, rows in _nested_parts(problem, fold.train, comparison.seed).items():
             try:
-                model = comparison.fit(method, rows)
+                model = comparison._fit_rows(method, rows)
                 score = scoring.score(test.answers_of(model, count_threads(comparison._contest.n_jobs)), test, model)
             except ValueError:  # too few rows for this method, so its curve starts later
                 continue

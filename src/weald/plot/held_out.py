@@ -142,7 +142,7 @@ def each_row_once(comparison: Results, method: str | None, task: Task) -> tuple[
     """The rows that were held out, and what was said of each the first time."""
     if comparison.task != task:
         raise ValueError(f"This figure is for a {task}, but the comparison is of a {comparison.task}.")
-    folds, parts = zip(*comparison.answers(method), strict=True)
+    folds, parts = zip(*comparison._answers(method), strict=True)
     rows, first = np.unique(np.concatenate([fold.test for fold in folds]), return_index=True)
     names = [name for name in ("y", "weights", "predicted", "probabilities") if getattr(parts[0], name) is not None]
     joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts])[first] for name in names}

@@ -33,7 +33,7 @@ class Learning(NamedTuple):
 
 
 def reliance(results: Results) -> Reliance:
-    model, rows = results.first_fold_model(), first_fold_rows(results)
+    model, rows = results._first_fold_model(), first_fold_rows(results)
     if model is None:
         raise ValueError(f"{results.winner} failed in the first fold.")
     n_repeats = min(5, max(1, _SHUFFLES // len(rows.data.schema.columns)))
@@ -52,11 +52,11 @@ def reliance(results: Results) -> Reliance:
 
 def pruned_tree(results: Results) -> Any:
     """The comparison's own, or if it has none, one fitted in the same way."""
-    model = results.first_fold_model("tree") if "tree" in results.methods else None
+    model = results._first_fold_model("tree") if "tree" in results.methods else None
     if isinstance(model, DecisionTree) and hasattr(model, "pruning_table_"):
         return model
     contest = results._contest
-    (train,) = filtered(contest.entrants.cutoff, results.problem.take(results.folds[0].train))
+    (train,) = filtered(contest.entrants.cutoff, results._problem.take(results.folds[0].train))
     return fit(make_estimator("tree", results.task), train, results.seed, count_threads(contest.n_jobs))
 
 

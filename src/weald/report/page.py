@@ -56,8 +56,8 @@ def notebook_view(results: Results) -> str:
 
 def _opening(results: Results, findings: pd.DataFrame | None) -> dict[str, Any]:
     if findings is None:
-        problem, n_folds = results.problem, max(fold.number for fold in results.folds) + 1
-        findings = audit(problem.X, problem.y, folds=n_folds, groups=problem.data.groups, task=results.task)
+        problem, n_folds = results._problem, max(fold.number for fold in results.folds) + 1
+        findings = audit(problem.X, problem.y, n_folds=n_folds, groups=problem.data.groups, task=results.task)
     return {
         "results": results,
         "verdict": Verdict.of(results),

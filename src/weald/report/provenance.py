@@ -3,7 +3,6 @@
 import platform
 import sys
 from collections.abc import Iterator
-
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ _ARRAYS = ("groups", "time", "sample_weight")
 
 def python_call(results: Results) -> list[str]:
     """The lines of a call. What has a value for each row, and a list of folds, stands as a name."""
-    arguments = results.arguments | {"random_state": results.seed}
+    arguments = results._arguments | {"random_state": results.seed}
     given = [f"{name}={_written(name, value)}" for name, value in arguments.items()]
     return ["weald.compare(", *(f"    {argument}," for argument in ("X, y", *given)), ")"]
 
