@@ -41,7 +41,7 @@ format: $(VENV)/group-lint  ## format the Python and the C++
 	$(BIN)/ruff format
 	$(BIN)/clang-format -i $(shell find kernel -name '*.?pp')
 
-docs: $(WEALD) $(VENV)/group-docs  ## build the manual in site/
+docs: $(WEALD) $(VENV)/has-extras $(VENV)/group-docs  ## build the manual in site/
 	$(BIN)/mkdocs build --strict
 
 clean:  ## remove the environments and all that was built
