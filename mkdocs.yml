@@ -21,7 +21,7 @@ validation:
   anchors: warn
 
 markdown_extensions:
-  - toc: {permalink: true, toc_depth: 3}
+  - toc: {permalink: true, toc_depth: 2}
   - pymdownx.highlight
   - pymdownx.superfences
   - pymdownx.arithmatex: {generic: true}
@@ -33,6 +33,7 @@ plugins:
         python:
           options:
             force_inspection: true  # an estimator's parameters are written into its docstring at import
+            extensions: [docs/plain_attributes.py]
             inherited_members: true
             docstring_style: numpy
             docstring_section_style: list
@@ -40,6 +41,7 @@ plugins:
             filters: ["!^_", "!_request$"]
             show_root_heading: true
             show_root_full_path: false
+            separate_signature: true
             show_bases: false
             show_source: false
             show_labels: false

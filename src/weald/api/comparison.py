@@ -68,7 +68,7 @@ def compare(
     methods : list or dict, optional
         Any of "tree", "bagging", "forest", "extra_trees", "adaboost", "boosting" and "blend", scikit-learn estimators
         and pipelines, and (name, estimator) pairs. By default, every name but "extra_trees".
-    task : "auto", "classification" or "regression"
+    task : "auto" or "classification" or "regression"
         Whether the target holds classes or numbers.
     metric : str or scorer, optional
         What ranks the methods: "log_loss" (the default), "accuracy", "balanced_accuracy", "kappa", "f1", "auc" or
@@ -93,16 +93,12 @@ def compare(
         Weights, for both fitting and scoring.
     positive : label, optional
         Which of two classes is the positive one. By default, the rarer.
-    random_state : int, RandomState or None
+    random_state : int or RandomState or None
         The seed of the folds, and of each estimator that has none of its own.
     n_jobs : int, optional
         The number of threads. None uses the cores that the process may use.
     progress : callable, optional
         Called as `progress(done, total)` whenever a method finishes a fold.
-
-    Returns
-    -------
-    Comparison
     """
     arguments = _changed_options(locals())
     check_jobs(n_jobs)

@@ -29,7 +29,7 @@ def with_parameters(cls: Class) -> Class:
         glossary |= vars(base).get("_glossary", {})
     parameters = inspect.signature(made).parameters
     made._parameter_constraints = {name: glossary[name].allowed for name in parameters}
-    entries = (f"{name} : default={p.default!r}\n    {glossary[name].meaning}" for name, p in parameters.items())
+    entries = (glossary[name].documented(name, p.default) for name, p in parameters.items())
     summary, heading, rest = inspect.cleandoc(made.__doc__ or "").partition("\n\nAttributes\n")
     made.__doc__ = "\n".join([summary, "", "Parameters", "----------", *entries]) + heading + rest
     return cls

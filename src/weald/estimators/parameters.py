@@ -1,5 +1,6 @@
 """What each parameter means and may be, said once for the checks and for every docstring."""
 
+import inspect
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -11,6 +12,21 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 class Parameter(NamedTuple):
     allowed: list[Any] | str  # in the form of scikit-learn's parameter constraints
     meaning: str
+
+    def documented(self, name: str, default: Any) -> str:
+        """Its entry in a docstring."""
+        kinds = ["object"] if isinstance(self.allowed, str) else dict.fromkeys(map(_kind, self.allowed))
+        optional = "" if default is inspect.Parameter.empty else f", default={default!r}"
+        return f"{name} : {' or '.join(kinds)}{optional}\n    {self.meaning}"
+
+
+def _kind(constraint: Any) -> str:
+    if isinstance(constraint, StrOptions):
+        return " or ".join(map(repr, sorted(constraint.options)))
+    if isinstance(constraint, Interval):
+        return "int" if constraint.type is Integral else "float"
+    names = {"boolean": "bool", "array-like": "array", "random_state": "int or RandomState or None"}
+    return str(names.get(constraint) or getattr(constraint, "__name__", constraint))
 
 
 @dataclass(frozen=True)
