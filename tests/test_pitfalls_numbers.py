@@ -45,8 +45,9 @@ def test_close_and_huge_values_are_told_apart_also_after_saving(name, x, tmp_pat
 
 @each(LEARNERS)
 def test_integers_too_long_for_a_float_are_named_in_a_warning(name):
-    with pytest.warns(UserWarning, match="'serial'"):
+    with pytest.warns(UserWarning, match="'serial'") as caught:
         plain(name).fit(pd.DataFrame({"serial": [2**53, 2**53 + 1, 0, 0], "x": [0, 1, 0, 0]}), [0, 1, 0, 0])
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 @each(REGRESSORS, but=RANDOM_THRESHOLDS)
@@ -56,6 +57,15 @@ def test_the_scale_of_the_target_does_not_matter(name, scale, shift):
     model = plain(name).fit(column(1, 2, 3, 4), y)
     rounding = 1e-14 * scale if name.startswith("GradientBoosting") else 0  # it adds a leaf to a constant
     assert_allclose(model.predict(column(1, 2.5, 2.5001, 4)), y, rtol=0, atol=rounding)
+
+
+@each(REGRESSORS, but=("WeightedEnsemble",))
+@pytest.mark.parametrize("scale", [2.0**-660, 2.0**660])
+def test_importances_survive_a_target_whose_squares_do_not(name, scale):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    y = X @ [3, 2, 1]
+    usual, extreme = (quick(name).fit(X, target).feature_importances_ for target in (y, y * scale))
+    assert_allclose(extreme, usual, atol=0.01)
 
 
 @pytest.mark.parametrize(

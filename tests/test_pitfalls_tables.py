@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import brier_score_loss, mean_squared_error
 
+from tests import learners
 from tests.learners import CLASSIFIERS, LEARNERS, default, each, plain, quick, responses
 
 NAMES = ["size (m²)", 'the "best" [of] {all}', "prénom, nom"]
@@ -61,7 +62,7 @@ def test_unseen_categories_are_missing_with_one_warning(name):
     model = quick(name).fit(pd.DataFrame({"city": ["Berlin", "London", "Paris"] * 20}), [1, 2, 3] * 20)
     with pytest.warns(UserWarning, match=r"'city'.*'london'.*case") as caught:
         unseen = responses(model, pd.DataFrame({"city": ["Dublin", "Madrid", "london"]}))
-    assert len(caught) == 1
+    assert [warning.filename for warning in caught] == [learners.__file__]  # where the model is called
     assert_array_equal(unseen, responses(model, pd.DataFrame({"city": [None] * 3})))
 
 

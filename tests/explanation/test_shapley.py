@@ -86,13 +86,12 @@ def test_every_sum_of_trees_is_explained_exactly_on_its_stated_scale(model, y, s
 
 @pytest.mark.parametrize("y", [TWO, THREE])
 def test_the_linear_booster_is_explained_against_its_training_rows(y):
-    rows = X.fillna({"town": "Ayr"})
-    model = weald.GradientBoostingClassifier(base_learner="linear", **FEW).fit(rows, y)
+    model = weald.GradientBoostingClassifier(base_learner="linear", **FEW).fit(X, y)
     found = weald.explain(model, X)
     assert_adds_up(found, model)
 
     def mean_score(known):
-        return model.decision_function(rows.assign(**{X.columns[j]: X.iloc[0, j] for j in known})).mean(axis=0)
+        return model.decision_function(X.assign(**{X.columns[j]: X.iloc[0, j] for j in known})).mean(axis=0)
 
     values, base_value = shapley_values(mean_score, X.shape[1])
     np.testing.assert_allclose(found.values[0], values, atol=1e-9)

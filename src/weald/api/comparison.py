@@ -1,11 +1,11 @@
 """Compare the methods on a table, and hand back the one to use."""
 
 import math
-import warnings
 from numbers import Real
 from os import PathLike
 from typing import Any
 
+from weald.data.notices import warn
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
 from weald.evaluation.catalogue import BASELINE
 from weald.evaluation.contest import Contest, Progress
@@ -137,4 +137,4 @@ def _announce_failures(result: Comparison) -> None:
     if scores["value"].isna().all():
         raise ValueError(f"{result.metric} is undefined in every fold. Use fewer folds, or another metric.")
     for name, messages in errors.items():
-        warnings.warn(f"{name} failed in {len(messages)} of its fits. {messages.iloc[0]}", stacklevel=3)
+        warn(f"{name} failed in {len(messages)} of its fits. {messages.iloc[0]}")

@@ -1,7 +1,6 @@
 """A fitted column: how its kind is learned, and how its values become features."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -14,6 +13,7 @@ from weald.data import cells, dates
 from weald.data.cells import Level
 from weald.data.columns import Factor, Values, factorize
 from weald.data.containers import has_huge
+from weald.data.notices import warn
 
 Kind = Literal["number", "category", "boolean", "date"]
 
@@ -109,10 +109,9 @@ def _learn_from_cells(name: str, factor: Factor) -> Column:
     column = _category(name, present)
     if any(are(str)) and any(are(cells.NUMBER_TYPES + dates.DATE_TYPES)):
         text = next(value for value in present if isinstance(value, str))
-        warnings.warn(
+        warn(
             f"Column {name!r} mixes numbers or dates with text such as {text!r}, so each value is taken as a category. "
-            "Replace the text with missing values, or list the column in categorical_features.",
-            stacklevel=2,
+            "Replace the text with missing values, or list the column in categorical_features."
         )
     return column
 
@@ -129,8 +128,7 @@ def _category(name: str, present: list[Any]) -> Column:
 
 def _warn_if_merged(name: str, distinct: list[Any]) -> None:
     if len(set(map(cells.to_number, distinct))) < len(set(distinct)):
-        warnings.warn(
+        warn(
             f"Column {name!r} holds numbers too long for a float64 to tell apart (integers beyond 2^53). "
-            "Subtract an offset from it, or list it in categorical_features.",
-            stacklevel=2,
+            "Subtract an offset from it, or list it in categorical_features."
         )

@@ -1,7 +1,6 @@
 """What a model knows of its table's columns, and the step from any table to a matrix of floats."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from weald.data import dates
 from weald.data.cells import Level
 from weald.data.containers import Matrix, SparseTable, Table, float_type, open_table
 from weald.data.encoding import BOOLEAN_LEVELS, Column, Kind, learn_column
+from weald.data.notices import warn
 
 __all__ = ["REPORTED_UNSEEN", "Column", "Matrix", "Schema", "Unseen", "UnseenCategoryWarning", "learn_schema"]
 
@@ -187,7 +187,7 @@ class Schema:
         if strict:
             raise ValueError(f"Categories not seen in training: {details}. Correct them, or make them missing.")
         message = f"Categories not seen in training are treated as missing: {details}."
-        warnings.warn(message, UnseenCategoryWarning, stacklevel=3)
+        warn(message, UnseenCategoryWarning)
 
 
 def learn_schema(X: Any, categorical_features: Any = "auto") -> Schema:

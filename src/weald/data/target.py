@@ -1,6 +1,5 @@
 """The checks of what comes with each row: its target, its weight and its group. All go by position."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from weald.data import cells
+from weald.data.notices import warn
 
 Task = Literal["classification", "regression"]
 
@@ -134,7 +134,7 @@ def _as_target(y: Any, n_rows: int | None = None) -> NDArray[Any]:
         )
     if values.ndim == 2 and values.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Pass it with the shape (n_samples,)."
-        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        warn(message, DataConversionWarning)
     return _as_vector(values, "y", n_rows)
 
 

@@ -1,6 +1,5 @@
 """What bagging and the forests share: bags, out-of-bag estimates and warm starts."""
 
-import warnings
 import zlib
 from dataclasses import asdict
 from typing import Any, ClassVar
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 
+from weald.data.notices import warn
 from weald.data.training import TrainingSet
 from weald.estimators.base import with_parameters
 from weald.estimators.parameters import AUTO, SHARE, Parameter, one_of, whole
@@ -136,7 +136,7 @@ class Bagged(TreeEnsemble):
         if not self.oob_score:
             return
         if data.groups is not None:
-            warnings.warn("Bags split groups, so oob_score_ flatters the model on new groups.", stacklevel=5)
+            warn("Bags split groups, so oob_score_ flatters the model on new groups.")
         by_given_row = np.full((data.n_given_rows, *responses.shape[1:]), np.nan)
         by_given_row[slice(None) if data.kept is None else data.kept] = responses
         setattr(self, "oob_decision_function_" if data.n_classes else "oob_prediction_", by_given_row)

@@ -1,10 +1,10 @@
 """Predictions with bounds that hold."""
 
 import math
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from weald.data.notices import warn
 from weald.data.threads import count_threads
 from weald.data.training import TrainingSet
 from weald.estimators.base import Regressor, with_parameters
@@ -47,10 +47,9 @@ class IntervalRegressor(Regressor):
         bounds = super().predict(X)[:, [0, 2]]
         if math.isinf(self.margin_):
             needed = intervals.fewest_calibration_rows(self.coverage)
-            warnings.warn(
+            warn(
                 f"The intervals are infinite: a coverage of {self.coverage} needs {needed:,} rows, or groups, of even "
-                "weight to calibrate on, and as many again to fit on. Fit on more rows, or lower the coverage.",
-                stacklevel=2,
+                "weight to calibrate on, and as many again to fit on. Fit on more rows, or lower the coverage."
             )
             bounds[:] = -math.inf, math.inf
         return bounds

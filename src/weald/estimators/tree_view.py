@@ -72,8 +72,13 @@ def paths_to(tree: Tree, leaves: Indices) -> Any:
 def impurity_importances(trees: TreeSum, schema: Schema, criterion: str) -> Floats:
     """Each column's share of the impurity that splits removed, with each tree counted by its weight."""
     totals = np.zeros(len(schema.columns))
+    reach = max(np.ptp(tree.values) for tree in trees.trees)
     for tree, weight in zip(trees.trees, trees.weights, strict=True):
-        gains = split_gains(tree, node_impurities(tree, criterion) * tree.nodes["weight"])
+        if reach == 0 or 1e-130 < reach < 1e130 or criterion != "squared_error":
+            impurities = node_impurities(tree, criterion)
+        else:  # squared errors overflow or vanish, but a split's gain also follows from how far it moves the means
+            impurities = -np.square((tree.values[:, 0] - tree.values[0, 0]) / reach)
+        gains = split_gains(tree, impurities * tree.nodes["weight"])
         columns = schema.feature_columns[tree.nodes["feature"]]  # a leaf adds its gain of 0 to the last
         totals += abs(weight) * np.bincount(columns, gains, len(totals))
     return totals / (totals.sum() or 1)

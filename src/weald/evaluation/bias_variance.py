@@ -39,7 +39,7 @@ def bias_variance(
     test_size: float = 0.25,
     sample_weight: Any = None,
     groups: Any = None,
-    random_state: Any = None,
+    random_state: Any = 0,
 ) -> pd.DataFrame:
     """Split the expected loss into bias, variance and noise: squared error for a regressor, 0-1 loss for a classifier.
 

@@ -1,6 +1,5 @@
 """Exact Shapley values: what each column added to each prediction."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.base import is_classifier
 
 from weald import _kernel
 from weald.data.containers import select_columns
+from weald.data.notices import warn
 from weald.data.schema import Column, Matrix, Schema
 from weald.data.threads import count_threads
 from weald.estimators.base import Estimator
@@ -86,7 +86,7 @@ def _explain_members(model: Any, committee: Committee, X: Any, n_jobs: int | Non
     if not explanations:
         raise NoExactAnswerError(model, "none of its members has")
     for message in refusals:
-        warnings.warn(message, stacklevel=3)
+        warn(message)
     return explanations
 
 

@@ -41,14 +41,14 @@ def line_search(slopes_at: Callable[[Floats], Floats], n_steps: int, limit: floa
     def still_falls(sizes: Floats) -> NDArray[np.bool_]:
         return np.asarray(slopes_at(sizes * downhill) * downhill < 0)
 
-    limit = min(limit, 1e150)
-    near, far = np.zeros(n_steps), np.full(n_steps, min(1.0, limit))
+    limit = min(limit, 1e300)
+    near, far = np.zeros(n_steps), np.full(n_steps, min(1.0, limit), np.float64)
     while (too_short := still_falls(far) & (far < limit)).any():
         near, far = np.where(too_short, far, near), np.where(too_short, np.minimum(4 * far, limit), far)
-    for _ in range(120):
-        middle = (near + far) / 2
-        falls = still_falls(middle)
-        near, far = np.where(falls, middle, near), np.where(falls, far, middle)
-        if (far - near).max() <= 1e-9 * (near * downhill**2).max():
-            break
-    return np.asarray(downhill * (near + far) / 2)
+    # Positive floats are ordered as their bits are. Bisecting those finds nine digits of a step, however small it is.
+    low, high = near.view(np.int64), far.view(np.int64)
+    while (high - low).max() > 2**22:
+        middle = low + (high - low) // 2
+        falls = still_falls(middle.view(np.float64))
+        low, high = np.where(falls, middle, low), np.where(falls, high, middle)
+    return np.asarray(downhill * low.view(np.float64))

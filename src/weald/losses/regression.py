@@ -1,6 +1,7 @@
 """Losses of a predicted number."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -92,9 +93,9 @@ class Huber(Loss):
     quantile: float = 0.9
 
     def __post_init__(self) -> None:
-        if self.delta is not None and not 0 < self.delta < np.inf:
+        if self.delta is not None and not _is_between(self.delta, 0, np.inf):
             raise ValueError(f"delta must be a positive number or None, not {self.delta!r}.")
-        if np.ndim(self.quantile) or not 0 < self.quantile < 1:
+        if not _is_between(self.quantile, 0, 1):
             raise ValueError(f"The Huber loss's quantile must be one level between 0 and 1, not {self.quantile!r}.")
 
     def value(self, y: NDArray[Any], raw: Floats) -> Floats:
@@ -110,10 +111,15 @@ class Huber(Loss):
     def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> Loss:
         if self.delta is not None:
             return self
-        return replace(self, delta=float(rows.quantiles(np.abs(y - scores[0]), self.quantile)[0]) or None)
+        return _HuberOfRound(float(rows.quantiles(np.abs(y - scores[0]), self.quantile)[0]) or None)
 
+    def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
+        return rows.quantiles(y, 0.5) if self.delta is None else super()._start(y, n_outputs, rows)
+
+
+class _HuberOfRound(Huber):
     def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
-        """One step from the median towards the minimum, which is all that Friedman takes."""
+        """One step from the median towards the minimum, as in Friedman. It nearly arrives, as few rows are clipped."""
         residuals = y - scores[0]
         medians, delta = groups.quantiles(residuals, 0.5), self.delta or 0
         return medians + groups.means(np.clip(residuals - groups.spread(medians), -delta, delta))
@@ -142,3 +148,7 @@ class Poisson(Loss):
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
         mean = rows.means(y)
         return _kernel.log(np.where(mean > 0, mean, 1e-9))  # a fold may hold only zeros
+
+
+def _is_between(value: Any, low: float, high: float) -> bool:
+    return isinstance(value, Real) and low < float(value) < high

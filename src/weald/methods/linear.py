@@ -31,22 +31,20 @@ class Design:
             if n_levels:
                 codes = np.zeros(data.n_rows)
                 codes[rows] = values
-                columns += _level_columns(codes, n_levels)
+                columns += _level_columns(codes, n_levels, shares)
                 continue
-            known = ~np.isnan(values)
-            is_full = len(rows) == data.n_rows
-            known_share = shares[rows[known]].sum() if is_full else 1 - shares[rows[~known]].sum()
-            mean = self.feature_means[feature] = (shares[rows] * values)[known].sum() / max(known_share, 1e-300)
+            known, is_full = ~np.isnan(values), len(rows) == data.n_rows
+            mean = self.feature_means[feature] = _mean_of_known(rows, values, shares)
             # A column without zeros is centred here, since its offset could swamp its spread.
             columns.append((rows, np.where(known, values, mean) - (mean if is_full else 0)))
 
         self.means, self.scales = np.zeros((2, len(columns)))
         for j, (rows, values) in enumerate(columns):
-            mean, counted = (shares[rows] * values).sum(), shares[rows] > 0
-            has_zeros = counted.sum() < np.count_nonzero(shares)
-            if counted.any() and np.ptp(np.append(values[counted], [0] * int(has_zeros))) > 0:
-                variance = (shares[rows] * np.square(values - mean)).sum() + max(0, 1 - shares[rows].sum()) * mean**2
-                self.scales[j] = 1 / np.sqrt(variance)
+            mean = (shares[rows] * values).sum()
+            counted, weights = _counted(rows, values, shares)
+            if counted.min() < counted.max():
+                reach = np.abs(counted - mean).max()  # so that no square overflows or vanishes
+                self.scales[j] = 1 / (reach * np.sqrt((weights * np.square((counted - mean) / reach)).sum()))
             self.means[j] = mean * self.scales[j]
         starts = np.cumsum([0, *(len(rows) for rows, _ in columns)])
         all_rows, all_values = map(np.concatenate, zip(*columns, strict=True))
@@ -66,10 +64,30 @@ class Design:
         return LinearSum(self.n_levels, self.feature_means, offsets, effects)
 
 
-def _level_columns(codes: Floats, n_levels: int) -> list[tuple[Any, Floats]]:
+def _counted(rows: Any, values: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """A sparse column's values in the rows that have a share, and those shares. One entry stands for all its zeros."""
+    has_share = shares[rows] > 0
+    values, weights = values[has_share], shares[rows[has_share]]
+    if len(values) == np.count_nonzero(shares):
+        return values, weights
+    return np.append(values, 0), np.append(weights, max(1 - weights.sum(), 1e-300))
+
+
+def _mean_of_known(rows: Any, values: Floats, shares: Floats) -> float:
+    values, weights = _counted(rows, values, shares)
+    values, weights = values[~np.isnan(values)], weights[~np.isnan(values)]
+    # Clipped, since a gap in a constant column must not differ from the rest by rounding, and be scaled up.
+    return float(np.clip(np.average(values, weights=weights), values.min(), values.max())) if len(values) else 0.0
+
+
+def _level_columns(codes: Floats, n_levels: int, shares: Floats) -> list[tuple[Any, Floats]]:
+    """An indicator of each level. Like a missing number, a missing category is given each column's mean."""
     order = np.argsort(codes, kind="stable")
-    groups = np.split(order, np.searchsorted(codes[order], np.arange(1, n_levels + 1)))
-    return [(rows, np.ones(len(rows))) for rows in groups[:-1]]
+    *of_levels, missing = np.split(order, np.searchsorted(codes[order], np.arange(1, n_levels + 1)))
+    totals = np.array([shares[rows].sum() for rows in of_levels])
+    filled = [np.sort(np.append(rows, missing)) for rows in of_levels]
+    means = totals / (totals.sum() or 1)
+    return [(rows, np.where(np.isnan(codes[rows]), mean, 1.0)) for rows, mean in zip(filled, means, strict=True)]
 
 
 class LinearBooster(Booster):
