@@ -64,8 +64,8 @@ def test_the_scale_of_the_target_does_not_matter(name, scale, shift):
 def test_importances_survive_a_target_whose_squares_do_not(name, scale):
     X = np.random.default_rng(0).normal(size=(100, 3))
     y = X @ [3, 2, 1]
-    usual, extreme = (quick(name).fit(X, target).feature_importances_ for target in (y, y * scale))
-    assert_allclose(extreme, usual, atol=0.01)
+    usual, extreme = (plain(name, max_depth=3).fit(X, target).feature_importances_ for target in (y, y * scale))
+    assert_allclose(extreme, usual, atol=1e-9)
 
 
 @pytest.mark.parametrize(

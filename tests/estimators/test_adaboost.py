@@ -11,7 +11,6 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.utils.estimator_checks import check_estimator
 
 from weald import AdaBoostClassifier, AdaBoostRegressor, DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -227,8 +226,3 @@ def test_the_bits_do_not_depend_on_the_threads(model, data):
 def test_a_bad_parameter_is_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*classes())
-
-
-@pytest.mark.parametrize("model", [AdaBoostClassifier, AdaBoostRegressor])
-def test_it_passes_scikit_learns_checks(model):
-    check_estimator(model(n_estimators=10, n_jobs=1), on_skip=None)

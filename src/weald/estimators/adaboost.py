@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +19,7 @@ from weald.estimators.tree_models import TreeEnsemble
 from weald.losses.links import Floats
 from weald.methods.adaboost import R2_LOSSES, Booster, Rules
 from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untried_sharpness
-from weald.methods.members import check_member, count_evidence, fit_parameter, limited_by_members
+from weald.methods.members import check_member, count_evidence, fit_parameter, lightest_leaf, limited_by_members
 from weald.methods.tree import TreeSettings
 from weald.methods.weak_learners import EstimatorLearner, Learner, TreeLearner
 from weald.model.committee import Committee
@@ -108,7 +108,8 @@ class AdaBoost(TreeEnsemble):
         """Those to choose among. The first serves where there is no trial."""
         base, n_threads = self.estimator, count_threads(self.n_jobs)
         if base is None:
-            return [TreeLearner(settings, n_threads) for settings in _usual_trees(data)]
+            trees = _usual_trees(data, lightest_leaf(self, data))
+            return [TreeLearner(settings, n_threads) for settings in trees]
         if type(base) in (DecisionTreeClassifier, DecisionTreeRegressor) and base._is_plain:
             base._validate_params()
             return [TreeLearner(base._settings(data), n_threads)]
@@ -169,7 +170,7 @@ class AdaBoostRegressor(AdaBoost, Regressor):
     loss: str = "linear"
 
 
-def _usual_trees(data: TrainingSet) -> list[TreeSettings]:
+def _usual_trees(data: TrainingSet, least_share: float) -> list[TreeSettings]:
     """Large trees and small ones. Drawing the features of each split makes a round cheaper and the vote better."""
     n_features = data.schema.n_features
     most_leaves = max(4, data.n_classes, int(count_evidence(data).sum()) // _ROWS_A_LEAF)
@@ -177,9 +178,9 @@ def _usual_trees(data: TrainingSet) -> list[TreeSettings]:
         criterion, sizes, max_features = "gini", (64, 8), math.ceil(math.sqrt(n_features))
     else:
         criterion, sizes, max_features = "squared_error", (256, 24), math.ceil(n_features / 3)
+    usual = TreeSettings(criterion, min_weight_fraction_leaf=least_share, max_features=max_features, max_bins=255)
     return [
-        TreeSettings(criterion, max_leaf_nodes=n_leaves, max_features=max_features, max_bins=255)
-        for n_leaves in dict.fromkeys(min(size, most_leaves) for size in sizes)
+        replace(usual, max_leaf_nodes=n_leaves) for n_leaves in dict.fromkeys(min(size, most_leaves) for size in sizes)
     ]
 
 

@@ -13,10 +13,8 @@ from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.parameters import CHECKED_ON_USE, SHARE, Parameter, count_features, whole
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.methods.bagging import AnyLearner, Bags, Learner, TreeLearner
-from weald.methods.members import check_member, limited_by_members
+from weald.methods.members import check_member, lightest_leaf, limited_by_members
 from weald.model.committee import Committee
-
-_LIGHTEST_LEAF = 0.1  # under class weights, as a share of the mean weight of a row
 
 
 @with_parameters
@@ -49,9 +47,7 @@ class _Bagging(Bagged):
         tree = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
         base = self.estimator
         if base is None:
-            # A full tree's leaves are pure whatever the weights, so a class weighed down to nothing would keep its own.
-            least_share = 0.0 if getattr(self, "class_weight", None) is None else _LIGHTEST_LEAF / data.n_rows
-            base = tree(max_bins="auto", min_weight_fraction_leaf=least_share)
+            base = tree(max_bins="auto", min_weight_fraction_leaf=lightest_leaf(self, data))
         check_member(base, self, "estimator")
         if not (type(base) is tree and base._is_plain):
             n_columns = count_features(self.max_features, len(data.schema.columns))

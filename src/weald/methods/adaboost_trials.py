@@ -22,7 +22,7 @@ from weald.model.committee import as_votes
 ROUNDS = (12, 25, 50, 100, 200, 400)
 _LEAST_ROUNDS = 50  # before which the loss is too noisy to show that it has levelled off
 _LEAST_GAIN = 0.01  # the share of the loss that doubling the rounds must remove for another doubling to be tried
-_ENOUGH_TESTS = 1000  # held-out rows
+_ENOUGH_TESTS = 600  # held-out rows
 _MEAN_LOG_ODDS = 4.0  # of the winner over the runner-up; from 4 to 5 did best on real tables, from stumps to 48 leaves
 _STEP = 1.05
 _SHARPNESSES = 0.1 * np.full(200, _STEP).cumprod()

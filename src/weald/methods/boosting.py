@@ -46,12 +46,13 @@ class BoostingSettings:
     monotonic_cst: tuple[int, ...] = ()  # by feature; empty if there is none
 
     def limits(self, total_weight: float, link: Link) -> _kernel.Limits:
+        least_hessian = _LEAST_CLASS_HESSIAN * min(1, 1e6 / total_weight)  # a rare class starts with its tiny share
         return _kernel.Limits(
             max_depth=self.max_depth or 0,
             max_leaves=self.max_leaf_nodes or 0,
             min_rows_split=self.min_samples_split,
             min_rows_leaf=self.min_samples_leaf,
-            min_weight_leaf=_LEAST_CLASS_HESSIAN if link in ("logit", "softmax") else 0,
+            min_weight_leaf=least_hessian if link in ("logit", "softmax") else 0,
             min_gain=self.min_impurity_decrease * total_weight,
             max_features=self.max_features or 0,
             random_thresholds=self.splitter == "random",

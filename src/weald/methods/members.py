@@ -102,3 +102,11 @@ def _with_copies_grouped(data: TrainingSet, member: Any) -> TrainingSet:
         return data
     originals: NDArray[np.intp] = np.unique(data.kept, return_inverse=True)[1]
     return data if originals.max() + 1 == data.n_rows else replace(data, groups=originals)
+
+
+def lightest_leaf(ensemble: Any, data: TrainingSet) -> float:
+    """As a share of the weight: under `class_weight`, a tenth of an average row.
+
+    Pure leaves take no notice of weights, so a class that is weighed down to nothing would keep its own.
+    """
+    return 0.0 if getattr(ensemble, "class_weight", None) is None else 0.1 / data.n_rows
