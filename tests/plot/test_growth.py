@@ -23,15 +23,15 @@ def test_error_against_trees_ends_at_the_folds_score_and_a_forest_starts_as_one_
     scores = result.scores.query("fold == 0 and metric == 'rmse'").set_index("method")["value"]
     for name, line in lines.items():
         assert line.get_ydata()[-1] == pytest.approx(scores[name])
-    test, first = result.problem.take(result.folds[0].test), result.first_fold_model("forest").estimators_[0]
+    test, first = result._problem.take(result.folds[0].test), result._first_fold_model("forest").estimators_[0]
     assert_allclose(lines["forest"].get_xydata()[0], [1, root_mean_squared_error(test.y, first.predict(test.X))])
 
 
 def test_a_vote_of_trees_is_scored_as_it_stood_after_each_round(ax):
     X, y = table()
     result = weald.compare(X, y > 0, methods=[weald.AdaBoostClassifier(n_estimators=8)], cv=2, n_repeats=1, n_jobs=1)
-    test = result.problem.take(result.folds[0].test)
-    expected = [np.mean(stage != test.y) for stage in result.first_fold_model().staged_predict(test.X)]
+    test = result._problem.take(result.folds[0].test)
+    expected = [np.mean(stage != test.y) for stage in result._first_fold_model().staged_predict(test.X)]
     assert_allclose(plot.error_against_trees(result, ax=ax).lines[0].get_ydata(), expected)
 
 

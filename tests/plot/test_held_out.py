@@ -28,7 +28,7 @@ def key(ax):
 )
 def test_a_curve_is_of_the_positive_class_with_its_weights(draw, name, area, ax):
     rows = first_repeat(two_classes())
-    expected = area(rows["actual"] == "churned", rows["p_churned"], sample_weight=two_classes().problem.weights)
+    expected = area(rows["actual"] == "churned", rows["p_churned"], sample_weight=two_classes()._problem.weights)
     x, y = draw(two_classes(), ax=ax).lines[-1].get_data()
     assert abs(np.trapezoid(y, x)) == pytest.approx(expected)
     assert key(ax) == [f"churned ({name} {expected:.3f})"]

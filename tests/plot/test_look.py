@@ -33,8 +33,8 @@ def test_without_axes_a_figure_is_made_and_no_setting_changes():
     [
         lambda result, ax: plot.score_against_time(result, ax=ax),
         lambda result, ax: plot.confusion_matrix(result, ax=ax),
-        lambda result, ax: plot.effect(result.first_fold_model(), result.problem.X, NOT_MATHS, ax=ax),
-        lambda result, ax: plot.partition(result.first_fold_model(), result.problem.X, None, [MARKUP, 1], ax=ax),
+        lambda result, ax: plot.effect(result._first_fold_model(), result._problem.X, NOT_MATHS, ax=ax),
+        lambda result, ax: plot.partition(result._first_fold_model(), result._problem.X, None, [MARKUP, 1], ax=ax),
     ],
 )
 def test_dollar_signs_and_underscores_are_drawn_as_typed(draw, ax):

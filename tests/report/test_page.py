@@ -50,7 +50,7 @@ def test_the_report_has_every_figure_and_leaves_matplotlib_as_it_was(tmp_path):
     text = as_text(markup)
     assert "The positive class is churned." in text
     assert re.search(r"For 1 of 3, the harm could be chance.*any\. noise\.", text)
-    assert "sample_weight=sample_weight, random_state=0, )" in text
+    assert re.search(r"weald\.compare\( X, y, .*sample_weight=sample_weight, .*random_state=0, .*\)", text)
     assert f"weald {weald.__version__}" in text
 
 
@@ -95,7 +95,7 @@ def test_a_model_that_refuses_to_be_looked_into_costs_only_its_section(tmp_path,
     monkeypatch.setattr(page.look.Sheet, "savefig", lambda *_, **__: None)
     X, y = table()
     result = weald.compare(X[["signal"]], y, methods=[LinearRegression()], cv=2, n_repeats=1, n_jobs=1)
-    result.first_fold_model().coef_ = "broken"
+    result._first_fold_model().coef_ = "broken"
     result.report(tmp_path / "report.html")
     text = as_text((tmp_path / "report.html").read_text("utf-8"))
     assert text.count("could not be worked out") == 1

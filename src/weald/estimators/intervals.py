@@ -15,6 +15,10 @@ from weald.methods import intervals
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
 
+# One model, where the default would average fold models of several shapes: calibration, not the fit, makes bounds hold.
+# Small trees leave enough rows in a leaf to place an outer quantile.
+_BOOSTING: dict[str, Any] = {"n_estimators": 1000, "n_iter_no_change": 20, "learning_rate": 0.1, "max_leaf_nodes": 12}
+
 
 @with_parameters
 class IntervalRegressor(Regressor):
@@ -59,7 +63,7 @@ class IntervalRegressor(Regressor):
         split, inner_cv = intervals.split_for_calibration(data, self.cv, self.coverage, seed)
         levels = intervals.quantile_levels(self.coverage)
         booster = GradientBoostingRegressor(
-            loss="quantile", quantile=levels, cv=inner_cv, random_state=seed, n_jobs=self.n_jobs
+            loss="quantile", quantile=levels, cv=inner_cv, random_state=seed, n_jobs=self.n_jobs, **_BOOSTING
         )
         model = booster._fit_prepared(data if split is None else data.take(split[0]))._fitted_model
         assert isinstance(model.scorer, TreeSum)
