@@ -68,7 +68,8 @@ const Binding binding([](nb::module_& module) {
   nb::class_<Penalties>(module, "Penalties")
       .def(nb::init<double, double, double, std::vector<i8>>(), nb::kw_only(), "l1"_a = 0.0, "l2"_a = 0.0,
            "max_step"_a = kInfinity, "monotone"_a = std::vector<i8>());
-  nb::class_<HeldGrower>(module, "GradientGrower")
+  nb::class_<GradientGrower>(module, "_GradientGrower");  // as SharedGrower takes it
+  nb::class_<HeldGrower, GradientGrower>(module, "GradientGrower")
       .def(nb::init<const BinnedTable&, Optional<const double>, bool, Optional<const bool>, const Limits&,
                     const Penalties&, int>(),
            "table"_a, nb::kw_only(), "weights"_a.none(), "are_repeats"_a, "held_out"_a.none(), "limits"_a,

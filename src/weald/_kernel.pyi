@@ -129,6 +129,22 @@ class GradientGrower:
     def leaves(self) -> NDArray[np.int32]:
         """A row that the tree did not learn from gets the number of nodes."""
 
+class SharedGrower:
+    """Grows in place of `local`, together with other machines. `add_up` replaces an array by its sum over them all."""
+
+    def __init__(
+        self,
+        local: GradientGrower,
+        table: BinnedTable,
+        *,
+        first_row: int,
+        n_table_rows: int,
+        table_weight: float,
+        add_up: Callable[[NDArray[Any]], object],
+        n_threads: int,
+    ) -> None: ...
+    def grow(self, derivatives: _Floats, share_of_rows: float, seed: int) -> _Tree: ...
+
 def settle_steps(tree: _Tree, penalties: Penalties, steps: _Floats) -> None:
     """From new steps of the leaves: fills in the other nodes', and clips all to the constraints."""
 

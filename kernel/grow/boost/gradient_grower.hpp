@@ -43,6 +43,8 @@ class GradientGrower {
   const GradientRows& rows() const { return rows_; }
 
  private:
+  friend class SharedGrower;  // which grows on the same rows, together with other machines
+
   u32 n_rows_;
   double weight_scale_ = 0;
   Limits limits_;

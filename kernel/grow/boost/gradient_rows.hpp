@@ -31,6 +31,11 @@ class GradientRows final : public BinSource {
   void divide(const TreeView& tree, i32 node) override;
   void sum_bins(i32 node, size_t n_entries, const Reader& read) override;
 
+  // Node i is from now on the one that was `old_numbers[i]`.
+  void renumber(std::span<const i32> old_numbers) {
+    for (Shard& shard : shards_) shard.learners.renumber(old_numbers);
+  }
+
   // The weight of each leaf's rows, times `scale` and rounded row by row.
   std::vector<i64> weigh_leaves(const TreeView& tree, double scale) const;
 

@@ -48,6 +48,12 @@ class RowSet {
     ranges_[left + 1] = {range.middle, 0, range.end};
   }
 
+  void renumber(std::span<const i32> old_numbers) {
+    std::vector<Range> ranges;
+    for (i32 node : old_numbers) ranges.push_back(ranges_[node]);
+    ranges_ = std::move(ranges);
+  }
+
   // Sends the rows from the root to their leaves.
   void follow(const TreeView& tree) {
     for (size_t at = 0; at < tree.nodes.size(); at++) {

@@ -13,12 +13,14 @@ from weald.data.training import TrainingSet
 _CELLS_WORTH_THREADS = 500_000
 
 
-def binned(data: TrainingSet, max_bins: int | None, n_threads: int) -> _kernel.BinnedTable:
-    """Made once for each `max_bins`. None gives every distinct value a bin."""
+def binned(
+    data: TrainingSet, max_bins: int | None, n_threads: int, bins: list[_kernel.FeatureBins] | None = None
+) -> _kernel.BinnedTable:
+    """Made once for each `max_bins`. None gives every distinct value a bin. Part of a larger table is given its `bins`."""
     key = ("binned", max_bins)
     if key not in data.cache:
         X = data.X if isinstance(data.X, np.ndarray) else data.X.tocsc()
-        bins = choose_bins(X, data.schema.n_levels, data.weights, max_bins, n_threads)
+        bins = bins or choose_bins(X, data.schema.n_levels, data.weights, max_bins, n_threads)
         data.cache[key] = _kernel.BinnedTable(X, bins, n_threads)
     table: _kernel.BinnedTable = data.cache[key]
     return table

@@ -24,7 +24,8 @@ from weald.model.tree import Tree
 _LONGEST_MOVE = 1.5
 _LEAST_CLASS_HESSIAN = 1e-3  # in a leaf, so that splits are not spent on rows that are already certain
 # Copies of a row are added exactly up to this total. Beyond it, rounding each row first would cost too many bits.
-_MOST_REPEATS = 2**26
+MOST_REPEATS = 2**26
+_DEEPEST_BEST_FIRST = 10  # every waiting leaf holds a histogram
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,11 @@ class BoostingSettings:
 
     def limits(self, total_weight: float, link: Link) -> _kernel.Limits:
         least_hessian = _LEAST_CLASS_HESSIAN * min(1, 1e6 / total_weight)  # a rare class starts with its tiny share
+        # A limit that cannot bind makes growth best first, for which a cluster needs far fewer round trips.
+        full = 2**self.max_depth if self.max_depth and self.max_depth <= _DEEPEST_BEST_FIRST else 0
         return _kernel.Limits(
             max_depth=self.max_depth or 0,
-            max_leaves=self.max_leaf_nodes or 0,
+            max_leaves=self.max_leaf_nodes or full,
             min_rows_split=self.min_samples_split,
             min_rows_leaf=self.min_samples_leaf,
             min_weight_leaf=least_hessian if link in ("logit", "softmax") else 0,
@@ -80,11 +83,14 @@ class Problem:
         self.data, self.loss = data, loss
         self.n_outputs = loss._count_outputs(data.y, data.n_classes)
         self.link = link_of(loss, data.n_classes, self.n_outputs)
-        self.are_repeats = data.repeats is not None and data.total_weight <= _MOST_REPEATS
+        self.are_repeats = data.repeats is not None and data.total_weight <= MOST_REPEATS
         # Penalties are in units of a row, so weights that do not count rows are scaled to a median of 1.
         is_scaled = data.weights is not None and data.repeats is None
         self.weights = data.weights / np.median(data.weights) if is_scaled else data.weights  # type: ignore[operator,arg-type]
         self.total_weight = data.n_rows if self.weights is None else float(self.weights.sum())
+
+    def groups(self, of_row: NDArray[np.int32], n_groups: int) -> Groups:
+        return Groups(of_row, n_groups, self.weights)
 
 
 def link_of(loss: Loss, n_classes: int, n_outputs: int) -> Link:
@@ -111,7 +117,7 @@ class Booster(ABC):
         self.fold, self.validation = fold, validation
         self.random = np.random.default_rng(seed)
         data = problem.data
-        self.learners = Groups(np.zeros(data.n_rows, np.int32), 1, problem.weights)
+        self.learners = problem.groups(np.zeros(data.n_rows, np.int32), 1)
         if fold is not None:
             self.learners.of_row[:] = 1
             self.learners.of_row[fold[0]] = 0
@@ -157,9 +163,9 @@ class TreeBooster(Booster):
         loss._derivatives(y, self.scores, self._derivatives, self.n_threads)
         for output, derivatives in enumerate(self._derivatives):
             seed = self.random.bit_generator.random_raw()
-            tree = Tree.from_kernel(self._grower.grow(derivatives, self.settings.subsample, seed))
+            tree = self._grow(derivatives, seed)
             if not loss._has_hessian:
-                leaves = Groups(self._grower.leaves(), len(tree.nodes), self.problem.weights)
+                leaves = self.problem.groups(self._grower.leaves(), len(tree.nodes))
                 steps = loss._steps(y, self.scores, output, leaves, self.settings.longest_step(self.problem.link))
                 _kernel.settle_steps(tree, self._penalties, steps)
                 tree.values[:, 0] = steps
@@ -168,6 +174,9 @@ class TreeBooster(Booster):
                 alone = _sum_of([tree], [rate], [0], np.zeros(1), self.problem.data, None)
                 self.validation_scores[output] += alone.scores(self.validation.X, self.n_threads)[:, 0]
             self.trees.append(tree)
+
+    def _grow(self, derivatives: Floats, seed: int) -> Tree:
+        return Tree.from_kernel(self._grower.grow(derivatives, self.settings.subsample, seed))
 
     @classmethod
     def average(cls, members: Sequence[tuple[Self, int, float]]) -> Scorer:
