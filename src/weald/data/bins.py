@@ -16,7 +16,7 @@ _CELLS_WORTH_THREADS = 500_000
 def binned(
     data: TrainingSet, max_bins: int | None, n_threads: int, bins: list[_kernel.FeatureBins] | None = None
 ) -> _kernel.BinnedTable:
-    """Made once for each `max_bins`. None gives every distinct value a bin. Part of a larger table is given its `bins`."""
+    """Made once for each `max_bins`. None gives every distinct value a bin. A part takes its table's `bins`."""
     key = ("binned", max_bins)
     if key not in data.cache:
         X = data.X if isinstance(data.X, np.ndarray) else data.X.tocsc()

@@ -94,11 +94,14 @@ class Estimator(BaseEstimator):
         """Estimators that are fitted on the same `data` share its bins."""
         self._validate_params()
         if not getattr(self, "warm_start", False):
-            for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
-                delattr(self, name)
+            self._forget()
         self._held_out: Floats | None = None
         self._model = self._fit(data, **extras)
         return self
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
+            delattr(self, name)
 
     def _validate_params(self) -> None:
         for name, value in self.get_params().items():

@@ -30,13 +30,12 @@ from weald.estimators.parameters import (
 )
 from weald.estimators.tree_models import TreeEnsemble
 from weald.estimators.validation import prepare_validation
-from weald.losses.links import Floats
+from weald.losses.links import Floats, Link
 from weald.methods import recipe
 from weald.methods.boosting import BoostingSettings, Problem, TreeBooster
 from weald.methods.linear import LinearBooster
 from weald.model.model import Model
 
-_PLAIN_ROUNDS = 100  # where nothing is held out to choose by
 _LINEAR_DEFAULTS = {"learning_rate": 0.3}
 _LINEAR_SETTINGS = ("learning_rate", "l1_regularization", "l2_regularization")
 _CLASS_LOSSES = {"log_loss": losses.LogLoss, "exponential": losses.Exponential}
@@ -139,9 +138,11 @@ class GradientBoosting(TreeEnsemble):
                 learner, problem, shapes, held_out, n_rounds or recipe.MAX_ROUNDS, patience, seed, n_threads
             )
         else:
-            outcome = recipe.boost_plainly(learner, problem, plain, n_rounds or _PLAIN_ROUNDS, seed, n_threads)
+            outcome = recipe.boost_plainly(learner, problem, plain, n_rounds or recipe.PLAIN_ROUNDS, seed, n_threads)
+        return self._keep(outcome, data, problem.link)
 
-        model = Model(data.schema, data.classes, outcome.scorer, problem.link)
+    def _keep(self, outcome: recipe.Outcome, data: TrainingSet, link: Link) -> Model:
+        model = Model(data.schema, data.classes, outcome.scorer, link)
         self.recipe_, self.validation_loss_ = outcome.recipe, outcome.losses
         self.n_estimators_ = int(outcome.recipe.n_estimators[outcome.recipe.share > 0].max())
         if outcome.held_out_scores is not None:
@@ -157,7 +158,7 @@ class GradientBoosting(TreeEnsemble):
         wants_folds = _is_auto(self.n_estimators) and _is_auto(self.validation_fraction)
         if wants_folds and not (_is_auto(self.cv) and recipe.is_large(data)):
             return inner_folds(data, self.cv, n_folds=5, seed=seed)
-        fraction = 0.1 if isinstance(self.validation_fraction, str) else self.validation_fraction
+        fraction = recipe.HELD_OUT if isinstance(self.validation_fraction, str) else self.validation_fraction
         fold = hold_out(data, self.cv, fraction=fraction, seed=seed)
         return [] if fold is None else [fold]
 

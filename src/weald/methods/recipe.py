@@ -14,6 +14,8 @@ from weald.methods.early_stopping import Judge, Run, advance
 from weald.model.model import Scorer
 
 MAX_ROUNDS = 3000
+PLAIN_ROUNDS = 100  # where nothing is held out to choose by
+HELD_OUT = 0.1  # the share of the rows in a single hold-out
 _BLEND_PARTS = 10
 
 
@@ -43,6 +45,10 @@ def shapes(data: TrainingSet, given: dict[str, Any]) -> list[BoostingSettings]:
     return list(dict.fromkeys(replace(shape, **given) for shape in found))
 
 
+def patience_for(shape: BoostingSettings) -> int:
+    return int(np.clip(2.5 / shape.learning_rate, 10, 200))
+
+
 @dataclass(frozen=True)
 class Outcome:
     scorer: Scorer
@@ -55,7 +61,7 @@ def boost_plainly(
     learner: type[Booster], problem: Problem, settings: BoostingSettings, n_rounds: int, seed: int, n_threads: int
 ) -> Outcome:
     booster = _boost(learner(problem, settings, None, None, seed, n_threads), n_rounds)
-    recipe = pd.DataFrame([_describe(settings, 0, n_rounds, np.nan, 1.0)])
+    recipe = pd.DataFrame([describe(settings, 0, n_rounds, np.nan, 1.0)])
     return Outcome(learner.average([(booster, n_rounds, 1.0)]), recipe, np.empty(0), None)
 
 
@@ -78,7 +84,7 @@ def boost_with_early_stopping(
         Run(
             [learner(problem, shape, fold, validation, next(seeds), threads_each) for fold in folds],
             max_rounds,
-            patience or int(np.clip(2.5 / shape.learning_rate, 10, 200)),
+            patience or patience_for(shape),
         )
         for shape in candidates
     ]
@@ -99,7 +105,7 @@ def boost_with_early_stopping(
         scores = np.full((problem.data.n_rows, problem.n_outputs), np.nan)
         scores[np.concatenate([test for _, test in held_out])] = sum(s * run.held_out_scores.T for run, s in chosen)
     described = zip(candidates, runs, shares, strict=True)
-    recipe = pd.DataFrame([_describe(shape, len(folds), run.n_rounds, run.loss, s) for shape, run, s in described])
+    recipe = pd.DataFrame([describe(shape, len(folds), run.n_rounds, run.loss, s) for shape, run, s in described])
     return Outcome(learner.average(members), recipe, np.array(runs[int(np.argmax(shares))].losses), scores)
 
 
@@ -124,6 +130,6 @@ def _blend(runs: list[Run], judge: Judge) -> list[float]:
     return [n / _BLEND_PARTS for n in parts]
 
 
-def _describe(settings: BoostingSettings, n_folds: int, n_rounds: int, loss: float, share: float) -> dict[str, Any]:
+def describe(settings: BoostingSettings, n_folds: int, n_rounds: int, loss: float, share: float) -> dict[str, Any]:
     chosen = {name: value for name, value in asdict(settings).items() if name != "monotonic_cst"}
     return {"share": share, "n_estimators": n_rounds, "n_folds": n_folds, "held_out_loss": loss, **chosen}
