@@ -63,7 +63,7 @@ class Quantile(Loss):
             raise ValueError(f"quantile must be a level between 0 and 1, or ascending ones, not {self.quantile!r}.")
 
     def value(self, y: NDArray[Any], raw: Floats) -> Floats:
-        losses = self.gradient(y, raw) * (raw.T - y).T
+        losses: Floats = self.gradient(y, raw) * (raw.T - y).T
         return losses if losses.ndim == 1 else losses.mean(axis=1)
 
     def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:

@@ -32,7 +32,7 @@ def fit_member(estimator: Any, data: TrainingSet, *, columns: list[int] | None =
         chosen = data.schema.columns if columns is None else [data.schema.columns[j] for j in columns]
         member.set_params(categorical_features=[column.kind == "category" for column in chosen])
 
-    extras = {}
+    extras: dict[str, Any] = {}
     if data.weights is not None:
         if (name := fit_parameter(member, "sample_weight")) is None:
             raise ValueError(f"The rows have weights, but {type(member).__name__}.fit takes no sample_weight.")

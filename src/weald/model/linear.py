@@ -44,6 +44,6 @@ class LinearSum:
         return (self.scores(X, n_threads, stage) for stage in range(len(self.offsets)))
 
 
-def refuse_infinity(values: Floats) -> None:
+def refuse_infinity(values: Matrix) -> None:
     if np.isinf(values).any():
         raise ValueError("X contains infinity, which a linear model cannot use. Make it missing, or use trees.")
