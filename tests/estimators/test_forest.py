@@ -6,6 +6,7 @@ from sklearn.metrics import f1_score, r2_score
 
 import weald
 from weald import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from weald.estimators.bagged import Bagged
 from weald.methods import bagging
 
 RNG = np.random.default_rng(0)
@@ -90,7 +91,7 @@ def test_trees_are_added_only_while_they_help():
 
 
 def test_a_large_model_stops_growing(monkeypatch):
-    monkeypatch.setattr(bagging, "LEVEL", -1)
+    monkeypatch.setattr(Bagged, "_level", -1)
     assert RandomForestRegressor().fit(X[:30], Y[:30]).n_estimators_ == 300
     monkeypatch.setattr(bagging, "MOST_BYTES", 1000)
     assert RandomForestRegressor().fit(X[:30], Y[:30]).n_estimators_ == 100

@@ -32,6 +32,7 @@ class Bagged(TreeEnsemble):
     oob_score: Any = False
     warm_start: bool = False
 
+    _level: ClassVar[float] = 0.02
     _glossary: ClassVar[dict[str, Parameter]] = {
         "n_estimators": Parameter(
             [whole(1), AUTO], 'The number of members. "auto" adds them until the out-of-bag error levels off.'
@@ -95,7 +96,7 @@ class Bagged(TreeEnsemble):
         if self.oob_score or (is_auto and bags.leave_rows_out):
             out_of_bag = OutOfBag(data, self._prior_vote(data), keeps_curve=bool(self.oob_score))
         if is_auto:
-            bag_until_level(learner, bags, members, out_of_bag)
+            bag_until_level(learner, bags, members, out_of_bag, self._level)
         else:
             bag(learner, bags, members, self.n_estimators, out_of_bag)
 

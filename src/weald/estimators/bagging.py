@@ -22,6 +22,7 @@ class _Bagging(Bagged):
     estimator: Any = field(default=None, kw_only=False)
     max_features: Any = None
 
+    _level: ClassVar[float] = 0.05  # a member that searches every feature costs several of a forest's
     _glossary: ClassVar[dict[str, Parameter]] = {
         "estimator": Parameter(CHECKED_ON_USE, "What is bagged: any scikit-learn estimator. None is a full tree."),
         "max_features": Parameter(

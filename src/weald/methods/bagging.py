@@ -24,7 +24,6 @@ Seeds = NDArray[np.uint64]
 BATCH = 25
 FEWEST, MOST = 100, 300
 MEMBERS_WITHOUT_CURVE = 200  # where no row is ever left out
-LEVEL = 0.02  # the curve is level once the second half of the members took less than this share off the error
 MOST_BYTES = 2**29  # past FEWEST, no trees are added to a model of this size
 
 
@@ -205,8 +204,10 @@ def bag(learner: Learner, bags: Bags, members: list[Any], n_members: int, out_of
                 out_of_bag.add(rows, answers)
 
 
-def bag_until_level(learner: Learner, bags: Bags, members: list[Any], out_of_bag: OutOfBag | None) -> None:
-    """Add to `members` until the out-of-bag error levels off.
+def bag_until_level(
+    learner: Learner, bags: Bags, members: list[Any], out_of_bag: OutOfBag | None, level: float
+) -> None:
+    """Add to `members` until their second half took less than the share `level` off the out-of-bag error.
 
     The error that is due to having only M members falls as 1 / M, so what the second half of the members took off
     is all that any number more could.
@@ -219,7 +220,7 @@ def bag_until_level(learner: Learner, bags: Bags, members: list[Any], out_of_bag
         bag(learner, bags, members, count, out_of_bag)
         errors[count] = out_of_bag.squared_error()
         if count >= FEWEST and count // 2 in errors:
-            is_level = errors[count // 2] <= errors[count] * (1 + LEVEL)
+            is_level = errors[count // 2] <= errors[count] * (1 + level)
             if is_level or learner.count_bytes(members[:count]) > MOST_BYTES:
                 break
     bag(learner, bags, members, len(members), out_of_bag)  # a warm start may have brought more
