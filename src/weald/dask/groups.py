@@ -1,0 +1,58 @@
+"""Sums and quantiles of groups whose rows lie on all of a team's workers. With them every loss works unchanged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from weald.dask.team import Team
+from weald.losses.groups import Groups
+from weald.losses.links import Floats
+
+_SIGN = np.uint64(1 << 63)
+
+
+@dataclass(frozen=True)
+class SharedGroups(Groups):
+    team: Team
+
+    def sums(self, values: Floats) -> Floats:
+        """Added in the order of the rows, worker after worker, so that they round as on one machine."""
+        weighed = values if self.weights is None else values * self.weights
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.team.in_turn(np.zeros(self.n_groups + 1), lambda sums: np.add.at(sums, self.of_row, weighed))[
+                :-1
+            ]
+
+    def quantiles(self, values: Floats, level: float) -> Floats:
+        """Exact, with the kernel's rule for ties. Each round trip settles one more byte of every group's answer."""
+        rows = np.flatnonzero(self.of_row < self.n_groups)
+        bits = (values[rows] + 0.0).view(np.uint64)
+        keys = np.where(bits & _SIGN, ~bits, bits | _SIGN)  # these sort as the values do
+        each, found = np.arange(self.n_groups), np.zeros(self.n_groups, np.uint64)
+        for shift in range(56, -1, -8):
+            groups, digits = self.of_row[rows], (keys >> np.uint64(shift)).astype(np.uint8)
+            weights = None if self.weights is None else self.weights[rows]
+            own = np.bincount(groups.astype(np.intp) * 256 + digits, weights, 256 * self.n_groups)
+            masses = self.team.combine(own.astype(np.float64)).reshape(-1, 256)
+            up_to = masses.cumsum(axis=1)
+            if shift == 56:
+                totals = up_to[:, -1]
+                wanted, rounding = level * totals, 1e-13 * totals
+            chosen = ((up_to >= np.minimum(wanted - rounding, up_to[:, -1])[:, None]) & (masses > 0)).argmax(axis=1)
+            mass = masses[each, chosen]
+            wanted = wanted - (up_to[each, chosen] - mass)
+            found |= chosen.astype(np.uint64) << np.uint64(shift)
+            remain = digits == chosen[groups]
+            rows, keys = rows[remain], keys[remain]
+        lower = np.where(totals > 0, np.where(found & _SIGN, found ^ _SIGN, ~found).view(np.float64), 0)
+        is_between = (totals > 0) & (mass <= wanted + rounding)
+        return (
+            np.where(is_between, lower / 2 + self._next_above(values, lower) / 2, lower) if is_between.any() else lower
+        )
+
+    def _next_above(self, values: Floats, floors: Floats) -> Floats:
+        """Or the floor itself, where a group has nothing above it."""
+        least = np.full(self.n_groups + 1, np.inf)
+        np.minimum.at(least, self.of_row, np.where(values > self.spread(floors), values, np.inf))
+        least = self.team.combine(least[:-1], np.minimum)
+        return np.where(np.isinf(least), floors, least)

@@ -1,0 +1,73 @@
+"""Predicting lazily, partition by partition."""
+
+from copy import copy
+from typing import Any, Literal
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+from dask.delayed import delayed
+from numpy.typing import NDArray
+
+from weald.dask.partitions import whole_rows
+from weald.estimators.base import Estimator
+from weald.model.model import Model
+
+
+def predict(estimator: Any, X: Any, *, method: Literal["predict", "predict_proba"] = "predict") -> Any:
+    """A fitted estimator's predictions for a Dask array or frame. Nothing is computed until it is asked for.
+
+    Parameters
+    ----------
+    estimator
+        Any of weald's classifiers and regressors, wherever it was fitted.
+    X : Dask array or frame
+        The table.
+    method : "predict" or "predict_proba"
+        The estimator's method that each partition is given to.
+
+    Returns
+    -------
+    Dask collection
+        For an array, an array. For a frame, a series with its index, or a frame with a column for each class or
+        quantile.
+    """
+    if not isinstance(estimator, Estimator):
+        raise ValueError(f"weald.dask.predict takes one of weald's estimators, not a {type(estimator).__name__}.")
+    if method not in ("predict", "predict_proba"):
+        raise ValueError(f"method must be 'predict' or 'predict_proba', not {method!r}.")
+    if not hasattr(estimator, method):
+        raise ValueError(f"A {type(estimator).__name__} has no {method}.")
+    model, X = estimator._fitted_model, whole_rows(X)
+    blank = _no_answers(model, method)
+    # One task, so that each worker is sent the model once. A copy, so that a later fit does not change the answers.
+    shared = delayed(copy(estimator), traverse=False)
+    if not isinstance(X, da.Array):
+        columns = model.classes if method == "predict_proba" else None
+        meta = _labelled(blank, X._meta.index, columns)
+        return X.map_partitions(_answer_frame, shared, method, blank, columns, meta=meta, enforce_metadata=False)
+    shape = {"drop_axis": 1} if blank.ndim == 1 else {"chunks": (X.chunks[0], blank.shape[1:])}
+    return X.map_blocks(_answer, shared, method, blank, dtype=blank.dtype, meta=blank, **shape)
+
+
+def _no_answers(model: Model, method: str) -> NDArray[Any]:
+    """The answers for no rows, which have the type and the width of any others."""
+    if model.classes is not None:
+        return model.classes[:0] if method == "predict" else np.empty((0, len(model.classes)))
+    if model.link == "sorted":
+        return model.scorer.scores(np.zeros((1, model.schema.n_features)), 1)[:0]
+    return np.empty(0)
+
+
+def _answer(X: Any, estimator: Estimator, method: str, blank: NDArray[Any]) -> NDArray[Any]:
+    return getattr(estimator, method)(X) if X.shape[0] else blank
+
+
+def _answer_frame(X: pd.DataFrame, estimator: Estimator, method: str, blank: NDArray[Any], columns: Any) -> Any:
+    return _labelled(_answer(X, estimator, method, blank), X.index, columns)
+
+
+def _labelled(answers: NDArray[Any], index: Any, columns: Any) -> Any:
+    if answers.ndim == 2:
+        return pd.DataFrame(answers, index, columns)
+    return pd.Series(answers, index, object if answers.dtype.kind in "OU" else None, "prediction")

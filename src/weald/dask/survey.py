@@ -1,0 +1,139 @@
+"""`data.training.prepare` for a table in partitions: each is surveyed, and then all are encoded alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from weald.dask import partitions
+from weald.dask.connection import Client, Future
+from weald.dask.table import Rows, SpreadTable
+from weald.data import cells, dates, target
+from weald.data.containers import Table, open_table
+from weald.data.schema import Column, Schema, learn_schema
+from weald.estimators.base import Estimator
+from weald.losses.links import Floats
+
+
+@dataclass(frozen=True)
+class _Target:
+    classes: NDArray[Any] | None
+    factors: Floats | None  # the weight of each class
+
+
+@dataclass(frozen=True)
+class _Findings:
+    schema: Schema
+    n_rows: int
+    some_dates: dict[int, Floats]  # by column: a part of a date may vary only from one partition to the next
+
+
+def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> SpreadTable:
+    given = partitions.load(client, X, {"y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight}))
+
+    def on_each(function: Callable[..., Any], *first: Any) -> list[Future]:
+        task = partial(_naming_partition, partial(function, *first))
+        return list(client.map(task, list(given), list(given.values()), key=function.__name__.strip("_"), pure=False))
+
+    wanted = _Target(None, None)
+    if is_classifier(estimator):
+        wanted = _merge_classes(client.gather(on_each(_weigh_labels)), estimator.class_weight)
+    findings = client.gather(on_each(_survey, wanted, estimator.categorical_features))
+    given = {number: parts for (number, parts), found in zip(given.items(), findings, strict=True) if found}
+    findings = [found for found in findings if found]
+    if not findings:
+        raise ValueError("All weights are zero. At least one row needs a positive weight.")
+    schema = _merge_schemas(findings)
+    starts = np.cumsum([0, *(found.n_rows for found in findings)]).tolist()
+    return SpreadTable(schema, wanted.classes, on_each(_encode, wanted, schema), starts)
+
+
+def _naming_partition(function: Callable[..., Any], number: int, parts: list[Any]) -> Any:
+    try:
+        return function(*parts)
+    except ValueError as error:
+        raise ValueError(f"In partition {number}: {error}") from None
+
+
+def _checked_weights(weights: NDArray[Any] | None) -> Floats | None:
+    if weights is None:
+        return None
+    # One partition's weights may all be zero.
+    return target.check_weights(weights, len(weights)) if (weights != 0).any() else np.zeros(len(weights))
+
+
+def _weigh_labels(_: Any, y: NDArray[Any], weights: NDArray[Any] | None = None) -> tuple[NDArray[Any], Floats]:
+    classes, codes = target.find_classes(target.check_labels(y))
+    return classes, np.bincount(codes, _checked_weights(weights)).astype(np.float64)
+
+
+def _merge_classes(found: Sequence[tuple[NDArray[Any], Floats]], class_weight: Any) -> _Target:
+    labels, totals = map(np.concatenate, zip(*found, strict=True))
+    classes, codes = target.find_classes(labels)
+    target.check_total_weight(totals)
+    return _Target(
+        classes, None if class_weight is None else target.weigh_classes(class_weight, classes, codes, totals)
+    )
+
+
+def _weighty_rows(
+    wanted: _Target, X: Any, y: NDArray[Any], weights: NDArray[Any] | None = None
+) -> tuple[Table, NDArray[Any], Floats | None] | None:
+    table, weights = open_table(X), _checked_weights(weights)
+    if wanted.classes is None:
+        y = target.check_numbers(y)
+    else:
+        y = target.encode_labels(target.check_labels(y), wanted.classes)
+    if wanted.factors is not None:
+        weights = wanted.factors[y] * (1 if weights is None else weights)
+    if weights is None or weights.all():
+        return table, y, weights
+    kept = np.flatnonzero(weights)
+    return (table.take(kept), y[kept], weights[kept]) if len(kept) else None
+
+
+def _survey(wanted: _Target, categorical_features: Any, *parts: Any) -> _Findings | None:
+    if (rows := _weighty_rows(wanted, *parts)) is None:
+        return None
+    table = rows[0]
+    schema, some_dates = learn_schema(table, categorical_features), {}
+    for position, column in enumerate(schema.columns):
+        if column.kind == "date":
+            seconds = column.encode(table.column(position), [])
+            some_dates[position] = seconds[~np.isnan(seconds)][:1]
+    return _Findings(schema, table.n_rows, some_dates)
+
+
+def _merge_schemas(findings: Sequence[_Findings]) -> Schema:
+    first = findings[0].schema
+    if len({tuple(column.name for column in found.schema.columns) for found in findings}) > 1:
+        raise ValueError("The partitions of X differ in their columns. Give them all the same, in the same order.")
+    return replace(first, columns=tuple(_merge_column(findings, position) for position in range(len(first.columns))))
+
+
+def _merge_column(findings: Sequence[_Findings], position: int) -> Column:
+    columns = [found.schema.columns[position] for found in findings]
+    # Where a column has no type and no values, it is a category without levels.
+    first, *_ = columns = [column for column in columns if column.kind != "category" or column.levels] or columns
+    if other := next((column for column in columns if column.kind != first.kind), None):
+        raise ValueError(
+            f"Column {first.name!r} is a {first.kind} in one partition and a {other.kind} in another. "
+            "Give it one type, or list it in categorical_features."
+        )
+    if first.kind == "category":
+        return replace(first, levels=cells.in_order({level for column in columns for level in column.levels}))
+    if first.kind == "date":
+        across = dates.varying_parts(np.concatenate([found.some_dates.get(position, []) for found in findings]))
+        varying = set(across).union(*(column.parts for column in columns))
+        return replace(first, parts=tuple(part for part in dates.PARTS if part in varying))
+    return first
+
+
+def _encode(wanted: _Target, schema: Schema, *parts: Any) -> Rows:
+    rows = _weighty_rows(wanted, *parts)
+    assert rows is not None
+    return Rows(schema.encode(rows[0]), *rows[1:])

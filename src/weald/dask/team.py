@@ -1,0 +1,163 @@
+"""Tasks, one a worker, that run side by side and combine arrays over Dask's own connections between the workers."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, wait
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, TypeAlias, TypeVar
+from uuid import uuid4
+
+import distributed
+import numpy as np
+from distributed.core import Status
+from distributed.protocol.serialize import to_serialize
+from numpy.typing import NDArray
+
+from weald import _kernel
+from weald.dask.connection import Client
+
+Result = TypeVar("Result")
+Array: TypeAlias = NDArray[Any]
+
+_SECONDS_BETWEEN_CHECKS = 0.2
+
+# By team and receiver, then by sender. A member whose mailbox is gone has been told to stop.
+_mailboxes: dict[tuple[str, str], list[SimpleQueue[Array]]] = {}
+
+
+class Disbanded(Exception):
+    """A member was lost, or the client wants the work no longer."""
+
+
+class Team:
+    """One member's side. All the members must make the same calls in the same order."""
+
+    def __init__(self, name: str, addresses: Sequence[str]) -> None:
+        self._worker: Any = distributed.get_worker()
+        self._name, self._addresses, self._task = name, addresses, self._worker.get_current_task()
+        self._rank = addresses.index(self._worker.address)
+        self.n_threads: int = self._worker.state.nthreads
+        self.n_trips = self.n_bytes_sent = 0
+
+    def combine(self, array: Array, operation: np.ufunc = np.add) -> Array:
+        """Reduce the members' arrays in place, to the same bits on each.
+
+        Members swap with partners ever further off, so n of them need log2(n) steps. Those beyond a power of two
+        leave the swapping to another.
+        """
+        self.n_trips += 1
+        rank, size = self._rank, len(self._addresses)
+        n_swapping = 1 << size.bit_length() - 1
+        if rank >= n_swapping:
+            array[...] = self._swap(array, rank - n_swapping)
+            return array
+        has_guest = rank + n_swapping < size
+        if has_guest:
+            operation(array, self._receive(rank + n_swapping), out=array)
+        for step in range(n_swapping.bit_length() - 1):
+            operation(array, self._swap(array, rank ^ 1 << step), out=array)
+        if has_guest:
+            self._send(array, rank + n_swapping)
+        return array
+
+    def in_turn(self, array: Array, update: Callable[[Array], object]) -> Array:
+        """Hand an array down the line, for each member to update in place. All get what the last made of it."""
+        if self._rank > 0:
+            array[...] = self._receive(self._rank - 1)
+        update(array)
+        if self._rank + 1 < len(self._addresses):
+            self._send(array, self._rank + 1)
+            array.fill(0)
+        return self.combine(array)
+
+    def check(self) -> None:
+        task = self._worker.state.tasks.get(self._task)
+        is_wanted = task is not None and task.state != "cancelled" and (self._name, self._worker.address) in _mailboxes
+        if not is_wanted or self._worker.status in (Status.closing, Status.closed):
+            raise Disbanded
+
+    def _swap(self, array: Array, partner: int) -> Array:
+        self._send(array, partner)
+        return self._receive(partner)
+
+    def _send(self, array: Array, receiver: int) -> None:
+        """Returns once it has arrived, so that the array may change and messages keep their order."""
+        address = self._addresses[receiver]
+        sent = array.copy() if address.startswith("inproc") else array  # between threads, Dask passes a reference
+        call = self._worker.rpc(address).weald_deliver(
+            team=self._name, receiver=address, sender=self._rank, array=to_serialize(sent)
+        )
+        delivery = asyncio.run_coroutine_threadsafe(call, self._worker.loop.asyncio_loop)
+        try:
+            while wait([delivery], _SECONDS_BETWEEN_CHECKS).not_done:
+                self.check()
+            delivery.result()
+        except OSError as error:
+            raise Disbanded from error
+        finally:
+            delivery.cancel()
+        self.n_bytes_sent += array.nbytes
+
+    def _receive(self, sender: int) -> Array:
+        while True:
+            self.check()
+            with suppress(Empty, KeyError):
+                return _mailboxes[self._name, self._worker.address][sender].get(timeout=_SECONDS_BETWEEN_CHECKS)
+
+
+def run_team(client: Client, job: Callable[..., Result], arguments: dict[str, Sequence[Any]]) -> Result | None:
+    """Call `job(team, *arguments[address])` on each worker, and return the first answer, or None if none is left.
+
+    When a worker is lost, the others' teams raise Disbanded, and the job may answer with what it has so far.
+    """
+    name, addresses = uuid4().hex, list(arguments)
+
+    def on_workers(function: Callable[..., None], *more: Any) -> None:
+        if present := [address for address in client.nthreads() if address in arguments]:
+            client.run(function, name, *more, workers=present, on_error="ignore")
+
+    tasks = {}
+    try:
+        on_workers(_open_mailbox, len(addresses))
+        for address in addresses:
+            tasks[address] = client.submit(
+                _join, name, addresses, job, *arguments[address], workers=[address], pure=False
+            )
+        while not (ended := [task for task in tasks.values() if task.done()]):
+            if lost := tasks.keys() - client.nthreads().keys():
+                on_workers(_close_mailbox)
+                tasks = {address: task for address, task in tasks.items() if address not in lost}
+                if not tasks:
+                    return None
+            with suppress(TimeoutError, CancelledError):
+                distributed.wait(list(tasks.values()), _SECONDS_BETWEEN_CHECKS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
+        return None if ended[0].cancelled() else ended[0].result()
+    finally:
+        if client.status == "running":
+            on_workers(_close_mailbox)
+
+
+def _join(name: str, addresses: list[str], job: Callable[..., Result], *arguments: Any) -> Result:
+    # Were it to keep the worker's thread, two teams could each wait for a member that the other keeps from starting.
+    distributed.secede()  # type: ignore[no-untyped-call]
+    team = Team(name, addresses)
+    _kernel.watch(team.check)
+    try:
+        return job(team, *arguments)
+    finally:
+        _kernel.watch(None)
+
+
+def _open_mailbox(name: str, size: int, dask_worker: Any) -> None:
+    dask_worker.handlers["weald_deliver"] = _deliver
+    _mailboxes[name, dask_worker.address] = [SimpleQueue() for _ in range(size)]
+
+
+def _close_mailbox(name: str, dask_worker: Any) -> None:
+    _mailboxes.pop((name, dask_worker.address), None)
+
+
+def _deliver(team: str, receiver: str, sender: int, array: Array) -> None:
+    if (mailbox := _mailboxes.get((team, receiver))) is not None:
+        mailbox[sender].put(array)
