@@ -1,6 +1,7 @@
 """A small fitted model of every kind, on a table with every kind of column."""
 
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,7 @@ KINDS = {
     "tree_best_first": ("number", lambda: weald.DecisionTreeRegressor(max_leaf_nodes=20, criterion="absolute_error")),
     "forest": ("grade", lambda: weald.RandomForestClassifier(n_estimators=4, min_samples_leaf=3, oob_score=True)),
     "forest_numbers": ("number", lambda: weald.RandomForestRegressor(n_estimators=3)),
+    "forest_quantiles": ("number", lambda: weald.RandomForestRegressor(n_estimators=2, max_depth=3, keep_targets=True)),
     "extra_trees": ("yes_no", lambda: weald.ExtraTreesClassifier(n_estimators=3)),
     "extra_trees_numbers": ("number", lambda: weald.ExtraTreesRegressor(n_estimators=3, max_depth=4)),
     "bagging_votes": ("grade", lambda: weald.BaggingClassifier(n_estimators=4, voting="hard", max_features=5)),
@@ -93,13 +95,20 @@ def fitted(kind):
     """Shared between tests, which must not change it."""
     target, make = KINDS[kind]
     X, targets = table()
-    return make().set_params(random_state=0).fit(X, targets[target])
+    with mock.patch.dict("weald.estimators.intervals._BOOSTING", n_estimators=4):  # which has no parameter for size
+        return make().set_params(random_state=0).fit(X, targets[target])
 
 
 def responses(model, X):
     """Everything that the model predicts, by method."""
     methods = [name for name in ("predict", "predict_proba", "predict_interval") if hasattr(model, name)]
     return {name: getattr(model, name)(X) for name in methods}
+
+
+def recollections(model, X):
+    """What the model works out from its saved attributes."""
+    found = {"in_bag_counts": model.in_bag_counts_} if hasattr(model, "in_bag_counts_") else {}
+    return found | ({"quantiles": model.predict_quantiles(X, [0.1, 0.9])} if getattr(model, "keep_targets", 0) else {})
 
 
 def assert_same_responses(model, twin, X):

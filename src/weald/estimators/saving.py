@@ -19,6 +19,7 @@ from weald.estimators.parameters import Unsaved
 from weald.model.file.container import UnreadableError, require
 from weald.model.file.models import read_model, write_model
 from weald.model.file.values import NotDataError, ValueReader, ValueWriter
+from weald.model.scorers import TreeSum
 
 _FAMILIES = {
     "DecisionTree": ("tree_sum",),
@@ -128,6 +129,9 @@ class _Reader(ValueReader):
             model = estimator._model = read_model(saved["model"], self)
             suits = saved["model"]["scorer"]["kind"] in _SCORERS[name]
             require(suits and is_classifier(estimator) == (model.classes is not None), "the model is of another kind")
+            if name == "IntervalRegressor":
+                has_bounds = isinstance(model.scorer, TreeSum) and len(model.scorer.offset) == 3
+                require(has_bounds and isinstance(vars(estimator)["margin_"], float), "the intervals have no bounds")
         return estimator
 
     def _construct(self, cls: Any, saved: Any) -> Any:

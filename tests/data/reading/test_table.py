@@ -68,7 +68,9 @@ def test_numbers_and_gaps_are_read_as_written(save, cell, value):
     assert values(frame)["x"] == [value, None, last]
 
 
-@pytest.mark.parametrize("cell", ["31/01/2024", "1/31/2024", "31.01.2024", "31 Jan 2024", "2024-01-31T01:00+01:00"])
+@pytest.mark.parametrize(
+    "cell", ["31/01/2024", "1/31/2024", "31.01.2024", "31 Jan 2024", "2024-01-31T00:00Z", "2024-01-31T01:00+01:00"]
+)
 def test_dates_are_read_as_written(save, cell):
     assert read_table(save(column([cell])))["x"].dt.tz_localize(None).tolist() == [datetime(2024, 1, 31)]
 
@@ -134,6 +136,18 @@ def test_a_first_row_of_dashes_is_data_if_the_header_line_is_given(save):
 def test_two_spellings_of_one_word_are_pointed_out(save, twin, target):
     with pytest.warns(UserWarning, match="'good' and .* are read as two values"):
         read_table(save(column(["good", "bad", twin])), target=target)
+
+
+def test_a_word_processors_apostrophe_is_pointed_out(save):
+    with pytest.warns(UserWarning, match="are read as two values"):
+        read_table(save(column(["O'Hare", "O\u2019Hare"])))
+
+
+def test_the_target_is_found_in_another_letter_case_unless_that_is_ambiguous(save):
+    with pytest.warns(UserWarning, match="'HAS LEFT' is taken as the target 'has_left'"):
+        assert values(read_table(save("a,HAS LEFT\n1,x\n2,\n"), target="has_left")) == {"a": [1], "has_left": ["x"]}
+    with pytest.raises(ValueError, match="no column 'left'"):
+        read_table(save("Left,LEFT\n1,x\n"), target="left")
 
 
 def test_between_semicolons_a_point_before_three_digits_is_never_taken_on_trust(save):

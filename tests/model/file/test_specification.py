@@ -2,6 +2,7 @@
 
 import struct
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,3 +77,15 @@ def test_the_written_specification_gives_the_same_nodes(kind):
     columns = {name: iter(entries(column)) for name, column in saved.items()}
     for tree in zoo.fitted(kind)._model.scorer.trees:
         assert read_tree(lambda name: next(columns[name])) == [described(tree, at) for at in range(len(tree.nodes))]
+
+
+@pytest.mark.parametrize("kind", zoo.KINDS)
+def test_no_name_enters_the_format_without_entering_the_specification(kind):
+    specification = (Path(__file__).parents[3] / "docs" / "model-file.md").read_text(encoding="utf-8")
+    document = forging.opened(to_bytes(zoo.fitted(kind)))
+    for node, key in forging.places(document):
+        if key == "parameters":  # the public signatures specify these
+            node[key] = {}
+    keys = {key for _, key in forging.places(document) if isinstance(key, str)}
+    keys |= {pair[0] for node, key in forging.places(document) if key == "dict" for pair in node[key]}
+    assert [key for key in keys if f"`{key}`" not in specification and f'"{key}"' not in specification] == []

@@ -22,7 +22,7 @@ def main():
     X.to_parquet(directory / "table.parquet")
     for kind, model in models.items():
         model.save(directory / f"{kind}.weald")
-        np.savez_compressed(directory / f"{kind}.npz", **zoo.responses(model, X))
+        np.savez_compressed(directory / f"{kind}.npz", **zoo.responses(model, X), **zoo.recollections(model, X))
 
 
 if __name__ == "__main__":

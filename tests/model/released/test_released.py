@@ -13,7 +13,8 @@ FILES = sorted(Path(__file__).parent.glob("*/*.weald"))
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_file_predicts_the_same_bits(path):
-    found = zoo.responses(weald.load(path), pd.read_parquet(path.with_name("table.parquet")))
+    model, X = weald.load(path), pd.read_parquet(path.with_name("table.parquet"))
+    found = zoo.responses(model, X) | zoo.recollections(model, X)
     with np.load(path.with_suffix(".npz")) as expected:
         for method, responses in expected.items():
             np.testing.assert_array_equal(found[method], responses, strict=True)

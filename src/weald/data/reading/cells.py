@@ -15,6 +15,7 @@ from weald.data.reading.options import quoted
 Array: TypeAlias = pa.ChunkedArray
 
 _SAMPLE_SIZE = 2000
+_AS_TYPED = str.maketrans("_\u2018\u2019\u201c\u201d\u2013\u2014", " ''\"\"--")  # undoes a word processor's punctuation
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def tidy(text: str) -> str:
 
 def plain_spelling(text: str) -> str:
     """What is left of a name or a label without the ways in which people vary in typing it."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split()).rstrip(".")
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_AS_TYPED).split()).rstrip(".")
 
 
 def tidy_cells(cells: Array) -> Array:

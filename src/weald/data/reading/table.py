@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from weald.data.reading.cells import Array, Column, Grid, column_names, count_true
 from weald.data.reading.columns import Typist
 from weald.data.reading.frames import kind_of, to_frame
-from weald.data.reading.names import find_columns, require_columns
+from weald.data.reading.names import find_columns, positions_by_name
 from weald.data.reading.notation import Notation
 from weald.data.reading.options import Kind, ReadOptions, counted, listed, quoted
 from weald.data.reading.source import Source, open_grid
@@ -93,16 +93,20 @@ def read(source: Source, options: ReadOptions, target: str | None = None, drop: 
     targets = [] if target is None else [target]
     with open_grid(source, options, [*targets, *options.categories], whole=True) as grid:
         names = column_names(grid.header)
-        require_columns(names, targets)
+        respelt = {names[at]: name for name, at in positions_by_name(names, targets).items() if names[at] != name}
+        names = [respelt.get(name, name) for name in names]
         options, drop = replace(options, categories=find_columns(names, options.categories)), find_columns(names, drop)
         if target in drop:
             raise ValueError(f"The target {target!r} cannot be dropped.")
-        if target and grid.header.count(target) > 1:
+        header = [respelt.get(cell, cell) for cell in grid.header]
+        if target and header.count(target) > 1:
             raise ValueError(f"Several columns are named {quoted(target)}. Give the target a name of its own.")
         (columns,) = grid.batches(range(len(grid.header)))
         if not columns or not len(columns[0].cells):
             raise ValueError("The file has column names but no rows of data.")
-        columns, skipped, notes = _drop_unnamed(columns, grid.header, [*targets, *options.categories, *drop])
+        columns = [replace(column, name=name) for column, name in zip(columns, names, strict=True)]
+        columns, skipped, notes = _drop_unnamed(columns, header, [*targets, *options.categories, *drop])
+        notes += [f"Column {quoted(cell)} is taken as the target {quoted(name)}." for cell, name in respelt.items()]
         if not grid.is_typed and (total := find_labelled_total(columns, options)):
             raise total
         skipped += [f"{counted(len(drop), 'column')}, as asked: {listed(drop)}"] if drop else []
