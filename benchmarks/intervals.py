@@ -4,6 +4,7 @@ python -m benchmarks.intervals [--tables concrete Wage] [--splits 10]
 """
 
 import argparse
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -34,12 +35,12 @@ def measure(X: pd.DataFrame, y: np.ndarray, seed: int) -> dict:
 
 
 def main() -> None:
-    regressions = CATALOGUE[CATALOGUE.task == "regression"]
+    regressions = list(CATALOGUE.index[CATALOGUE.task == "regression"])
     parser = argparse.ArgumentParser(description=__doc__)
-    default = list(regressions.index[regressions.group == "main"])
-    parser.add_argument("--tables", nargs="+", choices=list(regressions.index), default=default)
+    parser.add_argument("--tables", nargs="+", choices=regressions, default=regressions)
     parser.add_argument("--splits", type=int, default=10)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "Categories not seen in training")
 
     means = {}
     for name in options.tables:

@@ -145,6 +145,15 @@ def test_an_interval_model_writes_bounds(run, predict, shop):
     assert "80%" in run("show m").out
 
 
+def test_an_interval_models_reasons_add_up_to_its_prediction(run, predict, shop):
+    run("fit shop.csv --target spend --interval 0.8 --save m")
+    table, _ = predict(f"m shop.csv --reasons {shop.shape[1]}")
+    bases = weald.explain(weald.load("m"), shop).base_values
+    left = table["prediction"] - table.filter(like="_effect").sum(axis=1)
+    assert np.isclose(bases, left.to_numpy()[:, None]).any(axis=1).all()
+    assert np.isclose(bases[:, 1], left).mean() > 0.8
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -49,3 +50,12 @@ def test_other_models_are_refused(ax):
         plot.tree(weald.RandomForestRegressor(), ax=ax)
     with pytest.raises(ValueError, match="no pruning curve"):
         plot.pruning_curve(weald.DecisionTreeRegressor().fit([[1], [2]], [1, 2]), ax=ax)
+
+
+def test_a_long_rule_keeps_its_verb_and_counts_the_levels_that_it_leaves_out(ax):
+    towns = [f"Town number {k}" for k in range(10, 30)] * 20
+    X = pd.DataFrame({"The town in which the customer has its registered head office": towns})
+    model = weald.DecisionTreeRegressor(max_depth=1).fit(X, [town < "Town number 20" for town in towns])
+    rules = sorted(line[0].partition("\n")[2].replace("\n", " ") for line in outline(plot.tree(model, ax=ax))[1:])
+    assert [rule.partition(" {")[0] for rule in rules] == ["in", "not in"]
+    assert all(f"and {10 - rule.count('Town')} more" in rule for rule in rules)

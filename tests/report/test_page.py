@@ -76,10 +76,10 @@ def test_one_foreign_classifier_without_probabilities_on_one_split_of_a_sparse_t
 
 def test_a_blend_that_wins_is_explained_and_its_members_are_followed(read):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(600, 8))
+    X = rng.normal(size=(1200, 8))
     y = X[:, 1:].sum(axis=1) + 4 * np.abs(X[:, 0])
     methods = [LinearRegression(), ("forest", weald.RandomForestRegressor(n_estimators=8, max_features=8)), "blend"]
-    text = read(weald.compare(X, y, methods=methods, cv=5, n_repeats=1, n_jobs=1))
+    text = read(weald.compare(X, y, methods=methods, cv=10, n_repeats=1, n_jobs=1))
     for part in ("The winner is blend", "blend relies most on x0", "Error against number of trees", "More rows would"):
         assert part in text
 
@@ -127,3 +127,14 @@ def test_the_verdict_names_what_is_tied_and_how_far_the_baseline_is():
     assert f"It is tied with {other}:" in text
     assert "It is clearly better than stump." in text
     assert f"RMSE is {1 - means['line'] / means['baseline']:.0%} lower" in text
+
+
+def test_a_method_that_is_behind_by_its_own_interval_is_not_passed_off_as_equal():
+    X, y = table()
+    stumps = {f"stump {k}": weald.DecisionTreeRegressor(max_depth=1) for k in range(6)}
+    result = weald.compare(X[["signal"]], y, methods={"line": LinearRegression()} | stumps, cv=4, n_repeats=1, n_jobs=1)
+    pair = result.differences().query("method == 'line' and other == 'stump 0'").iloc[0]
+    assert pair.p_value < 0.05 < pair.p_adjusted
+    text = as_text(result._repr_html_())
+    assert "It is probably better than stump 0" in text
+    assert "It is tied" not in text

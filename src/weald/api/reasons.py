@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from weald.estimators.intervals import IntervalRegressor
 from weald.explanation.shapley import explain
 
 
@@ -22,16 +23,19 @@ class Reasoner:
             if not hasattr(model, "named_estimators_") or isinstance(trial, dict):
                 raise ValueError("--reasons cannot explain an ensemble of ensembles. Use weald.explain in Python.")
             model, whose = model.named_estimators_[name], f"the blend's member {name!r} for its"
-        if not hasattr(model, "classes_") and trial.values.ndim == 3:
+        has_bounds = isinstance(model, IntervalRegressor)
+        if trial.values.ndim == 3 and not (has_bounds or hasattr(model, "classes_")):
             raise ValueError("--reasons needs a model that gives one number a row, but this one gives several.")
         of_class = " of the predicted class" if hasattr(model, "classes_") else ""
-        say(f"Effects are the Shapley values of {whose} {trial.scale}{of_class}.")
+        say(f"Effects are the Shapley values of {whose} {'prediction' if has_bounds else trial.scale}{of_class}.")
         self.model, self.count = model, count
 
     def columns(self, X: pd.DataFrame, choices: NDArray[np.intp] | None) -> dict[str, Any]:
         """For each rank: the column's name, the row's value in it, and its effect. No effect is no reason."""
         explanation: Any = explain(self.model, X)
         effects, rows = explanation.values, np.arange(len(X))
+        if isinstance(self.model, IntervalRegressor):  # its prediction is the middle one of three sums
+            choices = np.argsort(explanation.base_values + effects.sum(axis=1), axis=1)[:, 1]
         if choices is not None:  # a single score is the log-odds of the second class
             effects = effects[rows, :, choices] if effects.ndim == 3 else effects * (2 * choices[:, None] - 1)
         names = np.array(explanation.feature_names, object)

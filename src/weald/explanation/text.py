@@ -63,9 +63,9 @@ def branch_rules(tree: Tree, node: int, schema: Schema, decimals: int | None = N
     """What holds of the rows that go left at this split, and of those that go right."""
     split = tree.nodes[node]
     feature, threshold, missing_left = int(split["feature"]), float(split["threshold"]), bool(split["missing_left"])
-    name, column = _printable(schema.feature_names[feature]), schema.columns[schema.feature_columns[feature]]
+    name, column = printable(schema.feature_names[feature]), schema.columns[schema.feature_columns[feature]]
     if split["is_categorical"]:
-        listed = ", ".join(_printable(column.levels[code]) for code in tree.listed_levels(node))
+        listed = ", ".join(printable(column.levels[code]) for code in tree.listed_levels(node))
         rules = (f"{name} in {{{listed}}}", f"{name} not in {{{listed}}} or missing")
         return (rules[1], rules[0]) if missing_left else rules
     if threshold == np.inf:
@@ -86,7 +86,7 @@ def _outcome(tree: Tree, node: int, classes: Any, decimals: int | None, show_wei
         answer = "value: " + ", ".join(_number(value, decimals, 6) for value in values)
         weights = [weight]
     else:
-        answer = f"class: {_printable(classes[values.argmax()])}"
+        answer = f"class: {printable(classes[values.argmax()])}"
         details.insert(0, f"{values.max():.1%}")
         weights = list(values * weight)
     shown = f", weights: [{', '.join(_number(part, decimals, 6) for part in weights)}]" if show_weights else ""
@@ -108,6 +108,6 @@ def _instant(seconds: float) -> str:
     return str(np.datetime_as_string(np.datetime64(round(seconds * 1e6), "us"), unit="auto")).replace("T", " ")
 
 
-def _printable(value: Any) -> str:
+def printable(value: Any) -> str:
     """With line breaks and terminal codes spelled out, so that a user's text cannot pass for a rule."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))

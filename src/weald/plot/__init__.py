@@ -1,4 +1,4 @@
-"""Every figure of the report and a few more. Each takes `ax=None`, draws on those axes or new ones, and returns them."""
+"""The report's figures and a few more. Each takes `ax=None`, draws on those axes or new ones, and returns them."""
 
 from weald.plot.features import effect, importance
 from weald.plot.growth import bias_variance, error_against_trees, learning_curve

@@ -112,7 +112,7 @@ def _mean_responses(model: Any, table: Table, position: int, donors: IndexArray,
     own = n_copies + np.arange(len(donors))
     changed = with_column_shuffled(stacked, position, np.concatenate([own.repeat(len(sample)), own]))
     responses = answer(model, nw.to_native(changed, pass_through=True), classes)
-    return responses[:n_copies].reshape(len(donors), len(sample), -1).mean(axis=1)
+    return np.asarray(responses[:n_copies].reshape(len(donors), len(sample), -1).mean(axis=1))
 
 
 def _outputs(means: Floats, classes: NDArray[Any] | None, label: Any) -> list[int]:
@@ -129,19 +129,16 @@ def _draw_levels(ax: Axes, levels: list[Any], means: Floats) -> list[Any]:
     order = np.argsort(-means[:, np.ptp(means, axis=0).argmax()], kind="stable")
     look.name_rows(ax, [levels[row] for row in order], width=20, lines=1)
     ax.grid(True, axis="y")
-    ax.locator_params(axis="x", nbins=3)
-    return [
-        ax.plot(line, range(len(order)), markersize=5, **look.mark(k))[0]
-        for k, line in enumerate(means[order].T)
-    ]
+    ax.locator_params(axis="x", nbins=4)
+    return [ax.plot(line, range(len(order)), markersize=5, **look.mark(k))[0] for k, line in enumerate(means[order].T)]
 
 
 def _draw_range(ax: Axes, column: Column, values: Floats, steps: Floats, means: Floats) -> list[Any]:
     deciles = np.quantile(values[np.isfinite(values)], np.linspace(0.1, 0.9, 9))
     if column.kind == "date":
         steps, deciles = (seconds.astype("M8[s]") for seconds in (steps, deciles))
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, usetex=False))
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, usetex=False))  # type: ignore[no-untyped-call]
     else:
         look.spread_out(ax.xaxis, values[values <= steps[-1]])
     lines = [ax.plot(steps, line, marker=".", markersize=3, **look.stroke(k))[0] for k, line in enumerate(means.T)]

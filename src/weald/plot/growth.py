@@ -15,7 +15,7 @@ from weald.evaluation.catalogue import BLEND
 from weald.evaluation.problem import Problem
 from weald.evaluation.results import Results
 from weald.losses.links import Floats
-from weald.model.scorers import TreeMedian, TreeSum
+from weald.model.scorers import TreeMedian, TreeSum, weighted_median
 from weald.plot import look
 from weald.plot.ranking import score_label
 from weald.plot.words import shortened
@@ -34,7 +34,8 @@ def error_against_trees(comparison: Results, *, ax: Axes | None = None) -> Axes:
     test = first_fold_rows(comparison)
     curves = {name: _staged_errors(model, test) for name, model in ensembles.items()}
     with look.drawing(ax) as ax:
-        lines = [ax.plot(*curve, **look.stroke(k))[0] for k, curve in enumerate(curves.values())]
+        names = [*comparison.methods, *curves]  # so that a method keeps its colour from figure to figure
+        lines = [ax.plot(*curve, **look.stroke(names.index(name)))[0] for name, curve in curves.items()]
         look.log_scale(ax.xaxis, np.concatenate([sizes for sizes, _ in curves.values()]))
         look.legend(ax, list(zip(lines, curves, strict=True)))
         # A booster's first rounds are so poor that they would flatten the part worth seeing.
@@ -161,14 +162,15 @@ def _staged_errors(model: Any, test: Problem) -> tuple[IndexArray, Floats]:
     assert trees is not None
     sizes = np.arange(1, len(trees.trees) + 1) if trees.stage_ends is None else trees.stage_ends
     wanted = np.unique(np.geomspace(1, len(sizes), _STAGES).round().astype(np.intp)) - 1
-    is_forest = model.scorer is trees and trees.divisor != 1
-    errors = []
-    for stage, raw in enumerate(model.staged_raw_scores(test.X, None)):
-        if stage in wanted:
-            if test.classes is None:
-                # A forest's stages come divided by the number of all its trees, and not of those so far.
-                scale = sizes[-1] / sizes[stage] if is_forest else 1
-                errors.append(metrics.rmse(test.answers(model.respond(raw * scale))))
-            else:
-                errors.append(np.average(model.decide(model.respond(raw)) != test.y, weights=test.weights))
-    return sizes[wanted], np.array(errors)
+    if isinstance(model.scorer, TreeMedian):  # each stage costs a sort, so only the wanted ones are worked out
+        answers = model.scorer._answers(model.schema.encode(test.X), count_threads(None))
+        stages = [weighted_median(answers[:, :size], trees.weights[:size])[:, None] for size in sizes[wanted]]
+    else:
+        stages = [raw for stage, raw in enumerate(model.staged_raw_scores(test.X, None)) if stage in wanted]
+        if trees.divisor != 1:  # a forest's stages come divided by the number of all its trees, not of those so far
+            stages = [raw * (sizes[-1] / size) for raw, size in zip(stages, sizes[wanted], strict=True)]
+    if test.classes is None:
+        errors = [metrics.rmse(test.answers(model.respond(raw))) for raw in stages]
+    else:
+        errors = [np.average(model.decide(model.respond(raw)) != test.y, weights=test.weights) for raw in stages]
+    return sizes[wanted].astype(np.intp), np.array(errors)

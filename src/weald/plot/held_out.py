@@ -37,14 +37,14 @@ def confusion_matrix(comparison: Results, method: str | None = None, *, ax: Axes
     is_roomy = size <= _MOST_CLASSES_WITH_COUNTS
     across = [look.wrapped(label, 40 // size) for label in labels] if size <= 4 else [shortened(x, 16) for x in labels]
     is_upright = size > 4 and size * (max(map(len, across)) + 1) > 40
-    with look.drawing(ax, min(4.6, 1.8 + 0.3 * size) + 0.8 * is_upright) as ax:
+    with look.drawing(ax, min(4.6, 2.6 + 0.2 * size) + 0.8 * is_upright) as ax:
         edges = np.arange(size + 1) - 0.5
         # The root brings out small shares, which is where the mistakes are.
         ax.pcolormesh(edges, edges, np.sqrt(shares), cmap=look.BLUES, vmin=0, vmax=1.15, edgecolor=look.GRID, lw=0.3)
         for (row, column), count in np.ndenumerate(counts if is_roomy else np.empty((0, 0))):
             share = shares[row, column]
             text = f"{count:,}\n{share:.1%}" if size <= 5 else f"{count:,}" if count else ""
-            style = {"color": "white" if share > 0.45 else look.INK, "size": min(look.FONT, 70 / size)}
+            style: dict[str, Any] = {"color": "white" if share > 0.45 else look.INK, "size": min(look.FONT, 70 / size)}
             ax.text(column, row, text, ha="center", va="center", **style)
         look.name_rows(ax, list(labels), width=16, lines=2 if is_roomy else 1)
         ax.set_xticks(range(size), across, color=look.INK, rotation=90 * is_upright)

@@ -19,14 +19,15 @@ from weald.plot.words import number, shortened
 
 INK, MUTED, FAINT, GRID = "#1c2530", "#5a6572", "#a9b1ba", "#e6e9ed"
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+BLUE, SKY, RED = "#0072b2", "#56b4e9", "#d55e00"
+COLOURS = (BLUE, "#e69f00", "#009e73", "#cc79a7", SKY, RED)
 DASHES = ("solid", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (8, 1.5)))
 MARKERS = "o^sDvP"
 BLUES = LinearSegmentedColormap.from_list("blues", ["#ffffff", "#8fc4e6", BLUE, "#06395c"])
 
 WIDTH = 4.6  # inches: narrow enough that the text can still be read when a phone shrinks the figure
 FONT, SMALL_FONT = 9.5, 8.5
-LEVEL = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 2))}  # a line to measure against
+LEVEL: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 2))}  # a line to measure against
 
 
 class Sheet(Figure):
@@ -77,9 +78,8 @@ def name_rows(ax: Axes, names: Sequence[Any], width: int = 22, lines: int = 2) -
 
 def wrapped(name: Any, width: int, lines: int = 2) -> str:
     """A name on a few short lines."""
-    text = shortened(name, width * lines)
-    by_words = textwrap.wrap(text, width)
-    return "\n".join(by_words if len(by_words) <= lines else (text[i : i + width] for i in range(0, len(text), width)))
+    attempts = (textwrap.wrap(shortened(name, most), width) for most in range(width * lines, width - 1, -1))
+    return "\n".join(next(attempt for attempt in attempts if len(attempt) <= lines))
 
 
 def log_scale(axis: Axis, values: Any) -> None:
@@ -93,7 +93,7 @@ def log_scale(axis: Axis, values: Any) -> None:
 def spread_out(axis: Axis, values: NDArray[Any]) -> None:
     """Where a long tail would crowd most values into a corner, make the axis logarithmic away from zero."""
     values = values[np.isfinite(values)]
-    if len(values) < 20 or values.min() < 0 or np.quantile(values, 0.9) >= 0.15 * values.max():
+    if len(values) < 20 or values.min() < 0 or np.quantile(values, 0.75) >= 0.15 * values.max():
         return
     width = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.25)))
     _set_scale(axis, "asinh", linear_width=width)

@@ -10,6 +10,8 @@ from weald.evaluation.results import Results
 from weald.plot import look
 from weald.plot.words import capitalised, metric_name, shortened
 
+_CROWDED = 4  # a score so many times another's would squeeze the good methods together on an even axis
+
 
 def scores(comparison: Results, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
     """A box plot for each method of its held-out score over the folds, with a dot for each fold.
@@ -34,6 +36,9 @@ def scores(comparison: Results, metric: str | None = None, *, ax: Axes | None = 
             jitter = np.linspace(-0.18, 0.18, len(values[name]) + 2)[1:-1]
             ax.plot(values[name], row + jitter, ".", color=colour, alpha=0.55, markeredgewidth=0, markersize=5.5)
         ax.use_sticky_edges = False
+        drawn = np.concatenate([values[name] for name in methods])
+        if 0 < _CROWDED * drawn.min() < drawn.max():
+            look.log_scale(ax.xaxis, drawn)
         look.name_rows(ax, methods)
         ax.set_xlabel(score_label(comparison, metric))
         if metric in ("error", "accuracy"):
@@ -50,13 +55,18 @@ def differences(comparison: Results, method: str | None = None, *, ax: Axes | No
         ax.axvline(0, **look.LEVEL)
         rows, entries = np.arange(len(table)), []
         ax.hlines(rows, table["low"], table["high"], color=look.MUTED, linewidth=1.4)
-        for differs, face, name in ((True, look.INK, "Clear difference"), (False, "white", "Could be chance")):
-            chosen = (table["significant"] == differs).to_numpy()
+        sureness = np.where(table["significant"], 0, np.where(table["low"] * table["high"] > 0, 1, 2))
+        for k, (name, face) in enumerate(
+            {"Clear": look.INK, "Probable": look.FAINT, "Could be chance": "white"}.items()
+        ):
+            chosen = sureness == k
             (dots,) = ax.plot(table["worse_by"][chosen], rows[chosen], "o", color=look.INK, markerfacecolor=face)
             entries.append((dots, name))
         look.name_rows(ax, list(table.index))
         look.legend(ax, entries)
-        ax.set_xlabel(f"Worse than {shortened(method, 16)} by ({shortened(metric_name(comparison.metric), 18)})")
+        ax.set_xlabel(
+            f"{capitalised(shortened(metric_name(comparison.metric), 18))}: how much worse than {shortened(method, 12)}"
+        )
     return ax
 
 
@@ -64,13 +74,14 @@ def score_against_time(comparison: Results, *, ax: Axes | None = None) -> Axes:
     """Each method's mean score and its 95% interval, against the seconds that it takes in a fold."""
     table = comparison.summary().set_index("method").dropna(subset="mean")
     table = table.loc[_worth_drawing(list(table.index), fewest=1)]
-    seconds = table["seconds"] / len(comparison.folds)
+    seconds = (table["seconds"] / len(comparison.folds)).to_dict()
     with look.drawing(ax, 2.6 + 0.1 * len(table)) as ax:
         entries = []
-        for k, (name, row) in enumerate(table.iterrows()):
-            ax.vlines(seconds[name], row["low"], row["high"], color=look.mark(k)["color"], linewidth=1.2)
-            entries.append((ax.plot(seconds[name], row["mean"], **look.mark(k))[0], name))
-        look.log_scale(ax.xaxis, seconds)
+        for name, row in table.to_dict("index").items():
+            mark = look.mark(comparison.methods.index(str(name)))
+            ax.vlines(seconds[name], row["low"], row["high"], color=mark["color"], linewidth=1.2)
+            entries.append((ax.plot(seconds[name], row["mean"], **mark)[0], name))
+        look.log_scale(ax.xaxis, list(seconds.values()))
         look.legend(ax, entries)
         ax.margins(0.1)
         ax.set(xlabel="Seconds a fold", ylabel=score_label(comparison))

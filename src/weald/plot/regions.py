@@ -44,6 +44,7 @@ def partition(
         predicted, leaves = _survey(model, table, positions, x_middles, y_middles)
         rows = look.some_rows(table.n_rows, _MOST_DOTS)
         dots = values[0][rows], values[1][rows]
+        shading: dict[str, Any]
         if is_classifier(model):
             classes = np.asarray(model.classes_)
             predicted = regions = target.encode_labels(predicted, classes)
@@ -52,7 +53,7 @@ def partition(
             labels = None if y is None else target.encode_labels(target.check_labels(y, table.n_rows), classes)[rows]
             _draw_classes(ax, dots, labels, classes)
         else:
-            regions = np.zeros(len(predicted))
+            regions = np.zeros(len(predicted), np.int32)
             shading = {"cmap": "viridis", "norm": Normalize(predicted.min(), predicted.max())}
             tones = {"color": "white"} if y is None else {"c": target.check_numbers(y, table.n_rows)[rows], **shading}
             ax.scatter(*dots, s=12, edgecolors="white", linewidths=0.3, zorder=2, **tones)
@@ -109,7 +110,7 @@ def _typical_row(column: "pd.Series[Any]") -> int:
         return 0
     if known.dtype.kind in "iufM":
         return int(known.sort_values().index[len(known) // 2])
-    return int((known == known.value_counts().idxmax()).idxmax())
+    return int(known.index[(known == known.value_counts().idxmax()).argmax()])
 
 
 def _draw_classes(ax: Axes, dots: tuple[Floats, Floats], labels: NDArray[Any] | None, classes: NDArray[Any]) -> None:
@@ -126,10 +127,12 @@ def _draw_classes(ax: Axes, dots: tuple[Floats, Floats], labels: NDArray[Any] | 
 
 
 def _name_regions(ax: Axes, regions: NDArray[Any], x: Floats, y: Floats, classes: NDArray[Any]) -> None:
-    """Each name goes where its class is furthest from any other."""
+    """Each name goes where its class is furthest from any other, and if it can, clear of the names so far."""
+    room = np.ones(regions.shape)
     for k in np.unique(regions):
         depths = ndimage.distance_transform_cdt(np.pad(regions == k, 1))[1:-1, 1:-1]
-        row, column = np.unravel_index(depths.argmax(), depths.shape)
+        row, column = divmod(int((depths * room).argmax()), _CELLS)
+        room[np.ix_(abs(np.arange(_CELLS) - row) < _CELLS / 25, abs(np.arange(_CELLS) - column) < _CELLS / 5)] = 0.01
         box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
         ax.text(x[column], y[row], shortened(classes[k], 12), ha="center", va="center", size=7, bbox=box, zorder=4)
 

@@ -2,20 +2,21 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from weald.data.schema import Schema
 from weald.estimators.tree import DecisionTree
-from weald.explanation.text import branch_rules
-from weald.model.model import Model
+from weald.explanation.text import branch_rules, printable
 from weald.model.tree import Tree
 from weald.plot import look
 from weald.plot.words import number, shortened
 
-_MISSING = " or missing"
+_MISSING, _MARK = " or missing", " *"
 # Across the figure, in characters of its font.
 _INDENT, _ANSWERS, _WHOLE = 2.0, 46, 72
 
@@ -32,10 +33,15 @@ def tree(model: Any, *, max_leaves: int = 12, ax: Axes | None = None) -> Axes:
 
     Of a tree with more than `max_leaves` leaves, the splits that matter most are drawn.
     """
+    return draw_tree(model, max_leaves, complete=(), ax=ax)
+
+
+def draw_tree(model: Any, max_leaves: int, complete: Container[str], *, ax: Axes | None = None) -> Axes:
+    """The `complete` columns have no missing values, so where those would go is not marked."""
     _require_tree(model)
     fitted, grown = model._fitted_model, model._scorer.trees[0]
     opened = _best_splits(grown, max_leaves)
-    branches = list(_branches(grown, fitted, opened, _Branch(0, 0, 0, "All rows")))
+    branches = list(_branches(grown, fitted.schema, complete, opened, _Branch(0, 0, 0, "All rows")))
     heights = np.array([1 + 0.75 * branch.rule.count("\n") for branch in branches])
     y = dict(zip((branch.node for branch in branches), heights.cumsum() - heights / 2, strict=True))
     colours = look.class_colours(grown.values.shape[1])
@@ -58,7 +64,8 @@ def tree(model: Any, *, max_leaves: int = 12, ax: Axes | None = None) -> Axes:
             if is_end:
                 write(_ANSWERS, y[node], _prediction(grown.values[node], fitted.classes), look.INK)
                 ax.axhspan(y[node] - 0.45 * height, y[node] + 0.45 * height, color=colour, alpha=0.11, lw=0, zorder=0)
-        notes = ["* Or missing."] * bool(opened) + ["○ Splits further."] * (len(opened) + 1 < grown.n_leaves)
+        notes = ["* Or missing."] * any(branch.rule.endswith(_MARK) for branch in branches)
+        notes += ["○ Splits further."] * (len(opened) + 1 < grown.n_leaves)
         write(0, heights.sum() + 0.7, " ".join(notes))
         ax.set(xlim=(-1.2, _WHOLE + 0.6), ylim=(heights.sum() + 1.2, -1))
         ax.set_axis_off()
@@ -73,13 +80,20 @@ def pruning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
         raise ValueError("This tree has no pruning curve. Fit it with pruning='cost_complexity' and ccp_alpha='auto'.")
     leaves, error, margin = table["n_leaves"], table["error"], table["standard_error"]
     chosen = table[table["chosen"]].iloc[0]
+    is_squared = model._cost == "squared_error"  # whose root is in the target's own unit
+
+    def scaled(loss: Any) -> Any:
+        return np.sqrt(np.maximum(loss, 0)) if is_squared else loss
+
     with look.drawing(ax) as ax:
-        ax.fill_between(leaves, error - margin, error + margin, color=look.BLUE, alpha=0.18, linewidth=0)
-        (held_out,) = ax.plot(leaves, error, **look.stroke(0))
-        (training,) = ax.plot(leaves, table["cost"], **look.stroke(1))
-        (mark,) = ax.plot(chosen["n_leaves"], chosen["error"], "o", color=look.INK)
+        ax.fill_between(
+            leaves, scaled(error - margin), scaled(error + margin), color=look.BLUE, alpha=0.18, linewidth=0
+        )
+        (held_out,) = ax.plot(leaves, scaled(error), **look.stroke(0))
+        (training,) = ax.plot(leaves, scaled(table["cost"]), **look.stroke(1))
+        (mark,) = ax.plot(chosen["n_leaves"], scaled(chosen["error"]), "o", color=look.INK)
         look.log_scale(ax.xaxis, leaves)
-        ax.set(xlabel="Leaves", ylabel=model._cost.replace("_", " ").capitalize())
+        ax.set(xlabel="Leaves", ylabel="RMSE" if is_squared else model._cost.replace("_", " ").capitalize())
         names = ("Held out", "Training", f"Chosen: {chosen['n_leaves']:,}")
         look.legend(ax, list(zip((held_out, training, mark), names, strict=True)))
     return ax
@@ -108,16 +122,38 @@ def _best_splits(grown: Tree, max_leaves: int) -> set[int]:
     return opened
 
 
-def _branches(grown: Tree, model: Model, opened: set[int], branch: _Branch) -> Iterator[_Branch]:
+def _branches(
+    grown: Tree, schema: Schema, complete: Container[str], opened: set[int], branch: _Branch
+) -> Iterator[_Branch]:
     yield branch
     if branch.node not in opened:
         return
     split, depth = grown.nodes[branch.node], branch.depth + 1
+    name, column = schema.feature_names[split["feature"]], schema.columns[schema.feature_columns[split["feature"]]]
     decimals = len(np.format_float_positional(split["threshold"], 5, fractional=False, trim="-").partition(".")[2])
-    width = max(12, math.floor(_ANSWERS - depth * _INDENT) - 5)
-    for child, rule in enumerate(branch_rules(grown, branch.node, model.schema, decimals), int(split["left"])):
-        text = rule.removesuffix(_MISSING).replace(" <= ", " ≤ ") + " *" * rule.endswith(_MISSING)
-        yield from _branches(grown, model, opened, _Branch(child, branch.node, depth, look.wrapped(text, width)))
+    width = max(12, math.floor(_ANSWERS - depth * _INDENT) - 7)
+    for child, rule in enumerate(branch_rules(grown, branch.node, schema, decimals), int(split["left"])):
+        takes_missing = rule.endswith(_MISSING)
+        test = rule.removeprefix(f"{printable(name)} ").removesuffix(_MISSING)
+        if split["is_categorical"]:
+            levels = [column.levels[code] for code in grown.listed_levels(branch.node)]
+            test = _membership("not in" if takes_missing else "in", levels, width)
+        elif test.startswith("<="):
+            test = f"≤{test[2:]}"
+        text = (" " if len(name) + len(test) < width else "\n").join([shortened(name, width), test])
+        text += _MARK * (takes_missing and column.name not in complete)
+        yield from _branches(grown, schema, complete, opened, _Branch(child, branch.node, depth, text))
+
+
+def _membership(verb: str, levels: list[Any], width: int) -> str:
+    """As many of the levels as fit on two lines, and a count of the rest."""
+    names = [shortened(level, max(6, width - 10)) for level in levels]
+    for count in range(min(len(names), width), 0, -1):
+        rest = f" and {len(names) - count:,} more" * (count < len(names))
+        lines = textwrap.wrap(f"{verb} {{{', '.join(names[:count])}{rest}}}", width)
+        if len(lines) <= 2:
+            break
+    return "\n".join(lines)
 
 
 def _prediction(values: Any, classes: Any) -> str:

@@ -18,7 +18,7 @@ from weald.data.writing import atomic_write
 from weald.evaluation.audit import audit
 from weald.evaluation.metrics import USUAL_METRICS
 from weald.evaluation.results import Results
-from weald.plot import growth, held_out, look, words
+from weald.plot import growth, held_out, look, trees, words
 from weald.report import inspection, provenance, tables
 from weald.report.verdict import Verdict
 
@@ -111,6 +111,7 @@ _TEMPLATES.globals.update(
     plot=plot,
     provenance=provenance,
     tables=tables,
+    trees=trees,
     written_like=words.written_like,
 )
 _TEMPLATES.filters.update(

@@ -87,7 +87,7 @@ def class_shares(problem: Problem) -> list[tuple[Any, float]]:
 
 
 def _chances(answers: Answers, classes: NDArray[Any]) -> NDArray[Any]:
-    return answers.responses[np.arange(len(classes)), classes]
+    return np.asarray(answers.responses[np.arange(len(classes)), classes])
 
 
 def _share(answers: Answers, holds: NDArray[np.bool_], among: NDArray[np.bool_]) -> float:
