@@ -4,7 +4,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -100,8 +99,7 @@ with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **{P
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         subprocess.Popen([sys.executable, "-c", script], **pipes) as process,
-        Client(process.stdout.readline().strip()) as client,
-        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        Client(process.stdout.readline().strip(), timeout=5) as client,
     ):
         model = weald.GradientBoostingRegressor(loss=loss_that_acts(killing_one_process(tmp_path / "killed"), 3))
         with pytest.raises(ConnectionError, match=f"scheduler at {client.scheduler.address} was lost"):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any, cast
 
@@ -28,6 +28,7 @@ from weald.losses.links import Floats, Link
 from weald.methods import recipe
 from weald.methods.boosting import MOST_REPEATS, BoostingSettings, Problem, TreeBooster
 from weald.methods.early_stopping import Judge, Run
+from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
 
 logger = logging.getLogger("weald.dask")
@@ -63,7 +64,7 @@ class Progress:
 class Finished:
     outcome: recipe.Outcome
     link: Link
-    traffic: dict[str, int]
+    traffic: dict[str, float]
 
 
 def boost(client: Client, estimator: GradientBoosting, table: SpreadTable) -> Finished:
@@ -79,7 +80,7 @@ def boost(client: Client, estimator: GradientBoosting, table: SpreadTable) -> Fi
         }
         answer = run_team(client, _boost_own_rows, arguments)
         if isinstance(answer, Finished):
-            message = "A worker made %(round_trips)d round trips and sent %(bytes)d bytes for %(trees)d trees."
+            message = "%(trees)d trees cost a worker %(round_trips)d round trips, %(bytes)d bytes, %(seconds).1f s."
             logger.info(message, answer.traffic)
             return answer
         n_failures += 1
@@ -146,7 +147,7 @@ def _boost_own_rows(
     n_rounds, loss = (run.n_rounds, run.loss) if judge else (plan.max_rounds, np.nan)
     described = pd.DataFrame([recipe.describe(plan.settings, int(bool(judge)), n_rounds, loss, 1.0)])
     outcome = recipe.Outcome(booster.scorer(n_rounds), described, np.array(run.losses), None)
-    traffic = {"round_trips": team.n_trips, "bytes": team.n_bytes_sent, "trees": len(booster.trees)}
+    traffic = asdict(team.traffic) | {"trees": len(booster.trees)}
     return Finished(outcome, booster.problem.link, traffic)
 
 

@@ -40,6 +40,11 @@ class Rows:
     def as_training_set(self, schema: Schema, classes: NDArray[Any] | None) -> TrainingSet:
         return TrainingSet(schema, self.X, self.y, classes, self.weights, None, None, len(self.y))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Dask delivers arrays at any offset within a message, but the kernel reads only aligned ones."""
+        for name, value in state.items():
+            vars(self)[name] = np.require(value, requirements="A") if isinstance(value, np.ndarray) else value
+
     def __sizeof__(self) -> int:
         """Dask places and spills data by its size."""
         return int(sizeof(self.X) + sizeof(self.y) + sizeof(self.weights))

@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import suppress
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
+from time import perf_counter
 from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 
@@ -30,6 +32,13 @@ class Disbanded(Exception):
     """A member was lost, or the client wants the work no longer."""
 
 
+@dataclass
+class Traffic:
+    round_trips: int = 0
+    bytes: int = 0  # sent
+    seconds: float = 0.0  # in round trips, which includes waiting for slower members
+
+
 class Team:
     """One member's side. All the members must make the same calls in the same order."""
 
@@ -38,27 +47,14 @@ class Team:
         self._name, self._addresses, self._task = name, addresses, self._worker.get_current_task()
         self._rank = addresses.index(self._worker.address)
         self.n_threads: int = self._worker.state.nthreads
-        self.n_trips = self.n_bytes_sent = 0
+        self.traffic = Traffic()
 
     def combine(self, array: Array, operation: np.ufunc = np.add) -> Array:
-        """Reduce the members' arrays in place, to the same bits on each.
-
-        Members swap with partners ever further off, so n of them need log2(n) steps. Those beyond a power of two
-        leave the swapping to another.
-        """
-        self.n_trips += 1
-        rank, size = self._rank, len(self._addresses)
-        n_swapping = 1 << size.bit_length() - 1
-        if rank >= n_swapping:
-            array[...] = self._swap(array, rank - n_swapping)
-            return array
-        has_guest = rank + n_swapping < size
-        if has_guest:
-            operation(array, self._receive(rank + n_swapping), out=array)
-        for step in range(n_swapping.bit_length() - 1):
-            operation(array, self._swap(array, rank ^ 1 << step), out=array)
-        if has_guest:
-            self._send(array, rank + n_swapping)
+        """Reduce the members' arrays in place, to the same bits on each."""
+        start = perf_counter()
+        self._reduce(array, operation)
+        self.traffic.round_trips += 1
+        self.traffic.seconds += perf_counter() - start
         return array
 
     def in_turn(self, array: Array, update: Callable[[Array], object]) -> Array:
@@ -76,6 +72,20 @@ class Team:
         is_wanted = task is not None and task.state != "cancelled" and (self._name, self._worker.address) in _mailboxes
         if not is_wanted or self._worker.status in (Status.closing, Status.closed):
             raise Disbanded
+
+    def _reduce(self, array: Array, operation: np.ufunc) -> None:
+        """Partners are ever further apart, so n members need log2(n) swaps. Those past a power of two are guests."""
+        rank, size = self._rank, len(self._addresses)
+        n_steps = size.bit_length() - 1
+        if (host := rank - 2**n_steps) >= 0:
+            array[...] = self._swap(array, host)
+            return
+        if (guest := rank + 2**n_steps) < size:
+            operation(array, self._receive(guest), out=array)
+        for step in range(n_steps):
+            operation(array, self._swap(array, rank ^ 2**step), out=array)
+        if guest < size:
+            self._send(array, guest)
 
     def _swap(self, array: Array, partner: int) -> Array:
         self._send(array, partner)
@@ -97,7 +107,7 @@ class Team:
             raise Disbanded from error
         finally:
             delivery.cancel()
-        self.n_bytes_sent += array.nbytes
+        self.traffic.bytes += array.nbytes
 
     def _receive(self, sender: int) -> Array:
         while True:
@@ -132,7 +142,8 @@ def run_team(client: Client, job: Callable[..., Result], arguments: dict[str, Se
                     return None
             with suppress(TimeoutError, CancelledError):
                 distributed.wait(list(tasks.values()), _SECONDS_BETWEEN_CHECKS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
-        return None if ended[0].cancelled() else ended[0].result()
+        lost_its_input = ended[0].cancelled() and client.status == "running"
+        return None if lost_its_input else ended[0].result()
     finally:
         if client.status == "running":
             on_workers(_close_mailbox)
