@@ -26,9 +26,9 @@ def time_model(contender: str, case: Case, threads: int) -> dict:
 
     model = new_model(case)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = _megabytes("VmRSS")
+    before = megabytes("VmRSS")
     first_fit = _seconds(partial(model.fit, split.X, split.y, **weights))
-    memory = _megabytes("VmHWM") - before
+    memory = megabytes("VmHWM") - before
     fit = _best(lambda: new_model(case).fit(split.X, split.y, **weights), first_fit)
 
     predict = model.predict_proba if split.classify else model.predict
@@ -89,5 +89,5 @@ def _best(call: Callable, first: float) -> float:
     return first if first > 2 else min(first, *_timings([call] * 4, within=2))
 
 
-def _megabytes(field: str) -> float:
+def megabytes(field: str) -> float:
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024

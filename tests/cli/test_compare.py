@@ -90,10 +90,11 @@ def test_the_demo_compares_on_spam(run):
 def test_a_cluster_does_the_fits_and_gives_the_same_scores(run):
     from distributed import LocalCluster
 
+    from tests.dask.clusters import PRIVATE
+
     command = f"compare shop.csv --target spend {QUICK} --json"
     local = strict_json(run(command).out)
-    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
-    with LocalCluster(n_workers=1, **options) as cluster:
+    with LocalCluster(n_workers=1, protocol="tcp", processes=False, **PRIVATE) as cluster:
         spread = strict_json(run(f"{command} --scheduler {cluster.scheduler_address}").out)
         assert cluster.workers[0].state.executed_count > 0
     assert spread["scores"] == local["scores"]

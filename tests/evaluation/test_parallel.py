@@ -2,10 +2,8 @@ import os
 import signal
 import threading
 
-import joblib
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
 
@@ -14,7 +12,6 @@ import weald
 X, y = make_friedman1(60, 5, noise=1, random_state=0)
 X = pd.DataFrame(X)
 OPTIONS = {"methods": ["tree", "forest", "boosting", Ridge(), "blend"], "cv": 3, "n_repeats": 1}
-GRID = {"max_depth": [1, 3], "n_estimators": [5, 20]}
 
 
 @pytest.fixture(scope="module")
@@ -49,30 +46,3 @@ def test_ctrl_c_stops_the_fits_on_other_threads():
 def test_an_error_in_the_progress_hook_comes_through_as_it_is():
     with pytest.raises(ZeroDivisionError):
         weald.compare(X, y, methods=["tree"], n_jobs=2, progress=lambda done, total: 1 / 0)
-
-
-def test_a_cluster_gives_the_same_bits_and_each_worker_gets_the_table_once(local_scores, tmp_path):
-    class Marked(str):
-        """Leaves a line in a file whenever a process receives it."""
-
-        def __reduce__(self):
-            return arrive, (str(self),)
-
-    def arrive(text):
-        with (tmp_path / str(os.getpid())).open("a") as file:
-            file.write("arrived\n")
-        return Marked(text)
-
-    table = X.copy()
-    table.attrs["mark"] = Marked("table")
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-        Client(cluster) as client,
-        joblib.parallel_config(backend="dask"),
-    ):
-        workers = client.run(os.getpid).values()
-        scores = weald.compare(table, y, **OPTIONS).scores
-        candidates = weald.tune("boosting", X, y, grid=GRID).candidates_
-    pd.testing.assert_frame_equal(scores, local_scores, check_exact=True)
-    pd.testing.assert_frame_equal(candidates, weald.tune("boosting", X, y, grid=GRID).candidates_, check_exact=True)
-    assert [(tmp_path / str(pid)).read_text() for pid in workers] == ["arrived\n"] * 2
