@@ -43,7 +43,7 @@ def test_separators_encodings_and_line_ends_give_the_same_table(save, separator,
     assert values(read_table(save(CLEAN.replace(",", separator).replace("\n", end).encode(encoding)))) == TABLE
 
 
-@pytest.mark.parametrize("above", ["Sizes\n\n", "sep=,\n", "Sizes\r\n\r\nby city\r\n"])
+@pytest.mark.parametrize("above", ["Sizes\n\n", "sep=,\n", "Sizes\r\n\r\nby city\r\n", "# a, b, c\n# by me\n"])
 def test_lines_above_the_header_are_skipped_and_told(save, above):
     with pytest.warns(UserWarning, match="above the header"):
         assert values(read_table(save(above + CLEAN))) == TABLE
@@ -103,6 +103,8 @@ def test_labels_are_kept_as_typed_until_declared_missing(save):
     [
         ('a,b\n"x\ny",1.5\n\nz,about 952.62\nw,2\n', "Line 5, column 'b': 'about 952.62'"),
         ("a,b\nname,kg\nx,1\ny,2\n", "Line 2, column 'b': 'kg'"),
+        ("a,b\nx,p\na,q\na,b\nz,p\n", "Line 4, column 'a'.*repeats the column names"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "old xls workbook"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "Line 4, column 'a': 'Total'"),
         ("a,b,c\n,-,-\nx,1,2\ny,2,3\n", "Line 2, column 'b': '-'.*row of units"),
         ("a,b\nw,1.5\nx,2\ny,7\nz,4\n,14.5\n", "Line 6, column 'b': '14.5' is the total"),
@@ -148,6 +150,24 @@ def test_the_target_is_found_in_another_letter_case_unless_that_is_ambiguous(sav
         assert values(read_table(save("a,HAS LEFT\n1,x\n2,\n"), target="has_left")) == {"a": [1], "has_left": ["x"]}
     with pytest.raises(ValueError, match="no column 'left'"):
         read_table(save("Left,LEFT\n1,x\n"), target="left")
+
+
+def test_the_targets_name_tells_the_header_from_a_title_of_the_same_shape(save):
+    with pytest.warns(UserWarning, match="above the header"):
+        assert values(read_table(save("Shops, by city\n" + CLEAN), target="size")) == TABLE
+
+
+def test_a_first_name_may_be_a_number_sign(save):
+    assert values(read_table(save("#,a\n#1,x\n#2,y\n"))) == {"#": ["#1", "#2"], "a": ["x", "y"]}
+
+
+def test_formulas_without_a_saved_result_are_told_of(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, "=A2*2"], [2, 4]):
+        book.active.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.warns(UserWarning, match="formulas with no saved result"):
+        assert values(read_table(path))["b"] == [None, 4]
 
 
 def test_between_semicolons_a_point_before_three_digits_is_never_taken_on_trust(save):

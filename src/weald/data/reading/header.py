@@ -1,9 +1,10 @@
 """Finding the row of names among titles, notes and data."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 from weald.data.reading.cells import tidy
 from weald.data.reading.numbers import GAP_MARKERS
@@ -54,7 +55,7 @@ def find_header(head: Sequence[Row], header_line: int | None, expected: Sequence
     if header_line == 0:
         return Header([""] * len(rows[0].cells), 0, [])
     if header_line is None:
-        index = _likeliest(rows)
+        index = _likeliest(rows, expected)
         if set(expected).isdisjoint(map(tidy, rows[index].filled)):
             _refuse_data(rows[index])
             _refuse_single_column(rows, index)
@@ -67,7 +68,22 @@ def find_header(head: Sequence[Row], header_line: int | None, expected: Sequence
     return Header([tidy(cell) for cell in rows[index].cells], rows[index].last_line, skipped)
 
 
-def _likeliest(rows: Sequence[Row]) -> int:
+def _likeliest(rows: Sequence[Row], expected: Sequence[str]) -> int:
+    """A note with commas in it has the shape of a header, so comment marks and the expected names count for more."""
+    usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    comments = len(list(takewhile(lambda row: row.cells[0].startswith("#"), rows[:-1])))
+    if any(len(row.cells) == usual for row in rows[:comments]):  # such as a header whose first name is "#"
+        comments = 0
+    index = comments + _by_shape(rows[comments:])
+    named = [at for at, row in enumerate(rows) if not set(expected).isdisjoint(map(tidy, row.filled))]
+    if len(named) == 1 and named[0] > index:
+        row, above = rows[named[0]], rows[index + 1 : named[0]]
+        if len(row.cells) == usual and not any(len(each.cells) == usual for each in above) and not _has_values(row):
+            return named[0]
+    return index
+
+
+def _by_shape(rows: Sequence[Row]) -> int:
     """The first row that is about as wide as the table, unless a fuller row of words stands between it and the data."""
     # The cell above row labels is often left empty.
     widths = [len(row.filled) + (not row.cells[0].strip() and bool(row.cells[1].strip())) for row in rows]

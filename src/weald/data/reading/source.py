@@ -31,6 +31,8 @@ def open_grid(source: Source, options: ReadOptions, expected: Sequence[str], *, 
                 yield open_parquet(path, whole=whole)
             elif start.startswith(b"PK\x03\x04"):
                 yield open_workbook(path, options, expected, whole=whole)
+            elif start.startswith(b"\xd0\xcf\x11\xe0"):
+                raise ValueError("The file is an old xls workbook, or has a password. Save it as plain xlsx or CSV.")
             else:
                 yield open_delimited(path, options, expected, gzipped=start.startswith(b"\x1f\x8b"), whole=whole)
     except (OSError, zlib.error, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:

@@ -18,7 +18,7 @@ from weald.data.reading.names import find_columns, positions_by_name
 from weald.data.reading.notation import Notation
 from weald.data.reading.options import Kind, ReadOptions, counted, listed, quoted
 from weald.data.reading.source import Source, open_grid
-from weald.data.reading.totals import find_labelled_total, refuse_summed_row
+from weald.data.reading.totals import find_labelled_total, refuse_repeated_header, refuse_summed_row
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,10 @@ def read(source: Source, options: ReadOptions, target: str | None = None, drop: 
         columns = [replace(column, name=name) for column, name in zip(columns, names, strict=True)]
         columns, skipped, notes = _drop_unnamed(columns, header, [*targets, *options.categories, *drop])
         notes += [f"Column {quoted(cell)} is taken as the target {quoted(name)}." for cell, name in respelt.items()]
-        if not grid.is_typed and (total := find_labelled_total(columns, options)):
-            raise total
+        if not grid.is_typed:
+            refuse_repeated_header(columns)
+            if total := find_labelled_total(columns, options):
+                raise total
         skipped += [f"{counted(len(drop), 'column')}, as asked: {listed(drop)}"] if drop else []
         values = _typed([column for column in columns if column.name not in drop], grid, options, target, notes)
     rows = len(next(iter(values.values())))

@@ -1,4 +1,4 @@
-"""A row of totals under a table, which would otherwise be learned as one enormous case."""
+"""Rows that are not data, but would be learned as such: totals, and the header over again."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weald.data.reading.cells import Array, Column, count_true
+from weald.data.reading.cells import Array, Column, any_true, count_true
 from weald.data.reading.frames import kind_of
 from weald.data.reading.header import looks_like_value
 from weald.data.reading.options import ReadOptions, option
@@ -30,6 +30,16 @@ def find_labelled_total(columns: Sequence[Column], options: ReadOptions) -> Valu
             remedy = f"Remove the row; if it is data, list the column in {option('categories')}."
             return column.refusal(labelled, f"marks a row of totals. {remedy}")
     return None
+
+
+def refuse_repeated_header(columns: Sequence[Column]) -> None:
+    """What is left of joining files end to end. In a single column, the name may well be a value too."""
+    repeats = pc.equal(columns[0].cells, columns[0].name)
+    for column in columns[1:]:
+        if any_true(repeats):
+            repeats = pc.and_(repeats, pc.equal(column.cells, column.name))
+    if len(columns) > 1 and any_true(repeats):
+        raise columns[0].refusal(repeats, "begins a row that repeats the column names. Remove the row.")
 
 
 def refuse_summed_row(columns: Sequence[Column], values: Mapping[str, Array]) -> None:

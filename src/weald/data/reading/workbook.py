@@ -17,12 +17,16 @@ from weald.data.reading.options import ReadOptions, listed, option, quoted
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_SHEET_CELLS = 200_000_000
 
+# A formula whose result is empty text is marked t="str".
+_UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+
 Sheet = Sequence[Sequence[object]]
 
 
 def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str], *, whole: bool) -> Grid:
     try:
         _check_size(path)
+        lacks_results = _has_uncalculated_formulas(path)
         with path.open("rb") as file:
             name, sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet, expected)
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -30,6 +34,8 @@ def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str], *, 
     header = find_header(_head(sheet, HEAD_ROWS + (options.header_line or 0)), options.header_line, expected)
     rows = np.array([at for at in range(header.last_line, len(sheet)) if any(map(_is_filled, sheet[at]))], np.int64)
     skipped = [f"sheet {quoted(other)}" for other in others] + header.skipped
+    if lacks_results:
+        skipped.append("formulas with no saved result. To have them worked out, save the workbook from a spreadsheet")
     if not whole and len(rows) and len(every_row := np.arange(header.last_line, rows[-1] + 1)) > len(rows):
         if len(header.names) == 1:  # where an empty row is a gap, which is owed a prediction
             rows = every_row
@@ -63,6 +69,13 @@ def _check_size(path: Path) -> None:
                     f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
                     f"{MAX_SHEET_CELLS:,} cells. Delete what lies outside the table, or save it as CSV."
                 )
+
+
+def _has_uncalculated_formulas(path: Path) -> bool:
+    """Programs that write formulas leave the results out, and such cells look empty. The first rows tell."""
+    with zipfile.ZipFile(path) as archive:
+        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        return any(_UNCALCULATED.search(archive.open(name).read(2**20)) for name in sheets)
 
 
 def _column_number(letters: bytes) -> int:
