@@ -13,7 +13,7 @@ PINNED = Path(__file__).with_suffix(".txt")
 
 
 def surface():
-    return "\n".join([*of_module(weald), *of_command("weald", get_command(app))]) + "\n"
+    return "\n".join([*of_module(weald), *of_module(weald.dask), *of_command("weald", get_command(app))]) + "\n"
 
 
 def of_module(module):

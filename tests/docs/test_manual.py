@@ -29,7 +29,7 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
 
 def test_the_reference_has_every_public_name():
     reference = "".join(page.read_text("utf-8") for page in PAGES if page.parent.name == "reference")
-    assert set(re.findall(r"^::: weald\.(\w+)", reference, re.MULTILINE)) == set(weald.__all__)
+    assert set(re.findall(r"^::: weald\.(\w+)", reference, re.MULTILINE)) == {*weald.__all__, "dask"}
 
 
 def test_the_readme_links_to_every_page_and_to_nothing_absent():
