@@ -103,7 +103,9 @@ def first_fold_ensembles(comparison: Results) -> dict[str, Any]:
 def learning_scores(comparison: Results, method: str | None) -> pd.DataFrame:
     """A row for each `fold` and `share` of its training rows, with the number of `rows` and the `score`."""
     problem, scoring, found = comparison._problem, comparison._scoring, []
-    scored = sorted(comparison._answers(method), key=lambda pair: -len(pair[0].train))
+    scored = comparison._answers(method)
+    if problem.times is not None:  # the latest folds have the most rows to take parts of
+        scored = sorted(scored, key=lambda pair: -len(pair[0].train))
     # A blend costs as much as all its members, so it gets half of the folds.
     n_folds = max(1, len(scored) // (10 if comparison._known(method) == BLEND else 5))
     recorded = comparison.scores.set_index(["method", "repeat", "fold", "metric"])["value"]
