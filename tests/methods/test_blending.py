@@ -57,3 +57,11 @@ def test_whole_weights_count_as_repeated_rows():
     counts = np.arange(30) % 3 + 1
     repeated = weights_for([each.repeat(counts) for each in held_out], y.repeat(counts))
     assert weights_for(held_out, y, sample_weight=counts) == pytest.approx(repeated)
+
+
+def test_a_light_member_is_dropped_only_if_it_is_not_needed():
+    y = np.arange(1_000) % 2
+    certain, coin = np.eye(2)[y], np.full((1_000, 2), 0.5)
+    assert weights_for([certain, coin], y, classify=True).tolist() == [1, 0]
+    certain[:2] = 1 - certain[:2]  # alone, it would now have an infinite log loss
+    assert weights_for([certain, coin], y, classify=True) == pytest.approx([0.995, 0.005], abs=0.001)

@@ -7,7 +7,7 @@ from typing import Any
 import joblib
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from weald.data.folds import Fold, inner_folds
 from weald.data.schema import UnseenCategoryWarning
@@ -18,7 +18,8 @@ from weald.model.committee import answer
 
 N_FOLDS = 5
 PRIOR_ROWS = 1.0  # the evidence that each member is granted beforehand, so that a few rows cannot rule one out
-LEAST_WEIGHT = 0.01  # a member with less is not worth the time that it takes to predict
+MINOR_WEIGHT = 0.1  # a member with less may owe it to the prior or to luck, and must show that it is needed
+_LEFT_OUT = -100.0  # a logit; finite, so that a row which only this member has answered is still blended
 _FLOOR = 1e-12  # keeps the logarithm of a probability, or of a scaled squared error, finite
 
 
@@ -37,7 +38,6 @@ def learn_weights(held_out: Sequence[Floats], data: TrainingSet) -> Floats:
     learned = heard.astype(np.float64) if heard.any() else np.ones(len(held_out))
     if telling.any():
         learned[heard] = _most_probable(outcomes[telling][:, heard], count_evidence(data)[telling], classify)
-        learned[learned < min(LEAST_WEIGHT, learned.max() / len(learned))] = 0
     return np.asarray(learned / learned.sum())
 
 
@@ -71,18 +71,24 @@ def _most_probable(outcomes: Floats, evidence: Floats, classify: bool) -> Floats
         outcomes /= np.abs(outcomes).max() or 1
     row_shares, prior = evidence / evidence.sum(), PRIOR_ROWS / evidence.sum()
 
-    def objective(logits: Floats) -> tuple[float, Floats]:
-        log_weights = log_softmax(logits)
-        shares = is_known * np.exp(log_weights)
+    def held_out_loss(logits: Floats) -> tuple[float, Floats]:
+        shares = is_known * softmax(logits)
         shares /= shares.sum(axis=1, keepdims=True)
         blended = (shares * outcomes).sum(axis=1)
         loss, slopes = (_log_loss if classify else _normal_loss)(blended, row_shares)
-        gradient = (slopes[:, None] * shares * (outcomes - blended[:, None])).sum(axis=0)
+        return loss, (slopes[:, None] * shares * (outcomes - blended[:, None])).sum(axis=0)
+
+    def objective(logits: Floats) -> tuple[float, Floats]:
+        (loss, gradient), log_weights = held_out_loss(logits), log_softmax(logits)
         return loss - prior * log_weights.sum(), gradient - prior * (1 - len(logits) * np.exp(log_weights))
 
     start = np.zeros(outcomes.shape[1])
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * len(start), tol=1e-10)
-    return np.asarray(np.exp(log_softmax(best.x)))
+    logits = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * len(start), tol=1e-10).x
+    for member in np.argsort(logits):
+        without = np.where(np.arange(len(logits)) == member, _LEFT_OUT, logits)
+        if softmax(logits)[member] < MINOR_WEIGHT and held_out_loss(without)[0] <= held_out_loss(logits)[0] + prior:
+            logits = without
+    return np.where(logits == _LEFT_OUT, 0, softmax(logits))
 
 
 def _log_loss(probabilities: Floats, row_shares: Floats) -> tuple[float, Floats]:
