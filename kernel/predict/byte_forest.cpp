@@ -123,7 +123,7 @@ void ByteForest::label(size_t tree, size_t n_rows, Block& block) const {
 #pragma GCC unroll 8
         for (size_t v = 0; v < kVectors; v++) {
           Bytes some = load(codes + v * kVectorBytes);
-          labels[v] = (labels[v] == from) & ((masked ? some & mask : some) > above) ? to : labels[v];
+          labels[v] = ((labels[v] == from) & ((masked ? some & mask : some) > above)) ? to : labels[v];
         }
       }
 #pragma GCC unroll 8

@@ -237,7 +237,7 @@ class RowSplitter {
     Vector<i32> left = broadcast(-1), right = broadcast(missing);
     for (i32 i = 0; i < n; i += kLanes<i32>) {
       Vector<i32> some = lane_numbers<i32>() < n - i ? load(codes + i) : missing, goes_left = load(keys + i) <= cut;
-      left = larger(left, goes_left & (some != missing) ? some : -1);
+      left = larger(left, (goes_left & (some != missing)) ? some : -1);
       right = smaller(right, goes_left ? missing : some);
     }
     i32 last_left = largest_lane<i32>(left), first_right = smallest_lane<i32>(right);
