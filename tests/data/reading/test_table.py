@@ -193,6 +193,26 @@ def test_gzip_that_unpacks_to_too_much_is_refused_unless_read_in_batches(save, m
     assert sum(len(batch.frame) for batch in read_batches(path, {"x": "number"}, ReadOptions())) == 500
 
 
+def test_a_far_cell_that_is_only_formatted_does_not_count(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, 2]):
+        book.active.append(row)
+    book.active["XFD20000"].number_format = "0.0"
+    book.save(path := tmp_path / "book.xlsx")
+    assert values(read_table(path)) == {"a": [1], "b": [2]}
+
+
+def test_a_sheet_that_declares_no_range_is_held_to_the_limit_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_SHEET_CELLS", 5)
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in (["a", "b", "c"], [1]):
+        sheet.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="C2, past the limit"):
+        read_table(path)
+
+
 def test_a_sheet_that_reaches_too_far_is_refused(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD20000"] = "x"

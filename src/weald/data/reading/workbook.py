@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from weald.data.reading.options import ReadOptions, listed, option, quoted
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_SHEET_CELLS = 200_000_000
 
+_SHEET_PART = re.compile(r"xl/worksheets/[^/]+")
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>/]*>\s*<[^/]')
 # A formula whose result is empty text is marked t="str".
 _UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
@@ -60,21 +63,33 @@ def _check_size(path: Path) -> None:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             limit = MAX_UNPACKED_BYTES / 2**30
             raise ValueError(f"The workbook unpacks to more than the limit of {limit:g} GiB. Save the table as CSV.")
-        for member in archive.namelist():
-            with archive.open(member) as part:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
-            # A sheet is held as a full rectangle, however few of its cells are filled.
-            if corner and _column_number(corner[1]) * int(corner[2]) > MAX_SHEET_CELLS:
+        for name in filter(_SHEET_PART.fullmatch, archive.namelist()):
+            with archive.open(name) as part:
+                letters, height = _far_corner(part)
+            # A sheet is held as a full rectangle, and calamine ends the process if it cannot have the memory.
+            if _column_number(letters) * height > MAX_SHEET_CELLS:
                 raise ValueError(
-                    f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
+                    f"A sheet reaches to cell {letters.decode()}{height}, past the limit of "
                     f"{MAX_SHEET_CELLS:,} cells. Delete what lies outside the table, or save it as CSV."
                 )
+
+
+def _far_corner(sheet: IO[bytes]) -> tuple[bytes, int]:
+    """Of the filled cells. The range that a sheet declares may be absent, or take in cells that are only coloured."""
+    columns, height, block = {b""}, 0, b""
+    while fresh := sheet.read(2**22):
+        block = block[-256:] + fresh
+        if cells := _FILLED_CELL.findall(block):
+            letters, rows = zip(*cells, strict=True)
+            columns.update(letters)
+            height = max(height, *map(int, set(rows)))
+    return max(columns, key=_column_number), height
 
 
 def _has_uncalculated_formulas(path: Path) -> bool:
     """Programs that write formulas leave the results out, and such cells look empty. The first rows tell."""
     with zipfile.ZipFile(path) as archive:
-        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        sheets = filter(_SHEET_PART.fullmatch, archive.namelist())
         return any(_UNCALCULATED.search(archive.open(name).read(2**20)) for name in sheets)
 
 
