@@ -110,7 +110,7 @@ def _typical_row(column: "pd.Series[Any]") -> int:
         return 0
     if known.dtype.kind in "iufM":
         return int(known.sort_values().index[len(known) // 2])
-    return int(known.index[(known == known.value_counts().idxmax()).argmax()])
+    return int(known.index[known == known.value_counts().idxmax()][0])
 
 
 def _draw_classes(ax: Axes, dots: tuple[Floats, Floats], labels: NDArray[Any] | None, classes: NDArray[Any]) -> None:
