@@ -117,7 +117,8 @@ def test_a_resample_is_drawn_by_weight():
 def test_an_estimator_that_takes_no_weights_is_resampled():
     X, y = classes()
     model = AdaBoostClassifier(KNeighborsClassifier(25), n_estimators=10, random_state=0).fit(X, y)
-    assert model.score(X, y) > KNeighborsClassifier(25).fit(X, y).score(X, y)
+    margins, errors = (2 * y - 1) * model.decision_function(X) * model.temperature_, model.estimator_errors_
+    assert np.exp(-margins / 2).mean() == pytest.approx(np.prod(2 * np.sqrt(errors * (1 - errors))))  # Freund, Schapire
     assert [type(member) for member in model.estimators_] == [KNeighborsClassifier] * 10
     with pytest.raises(ValueError, match="needs resample=True"):
         model.set_params(resample=False).fit(X, y)

@@ -129,5 +129,7 @@ def test_row_weights_are_never_dropped_in_silence():
 
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
 def test_it_passes_scikit_learns_checks(kind):
-    members = [(f"depth{depth}", getattr(weald, f"DecisionTree{kind}")(max_depth=depth)) for depth in (1, 4)]
+    # The check of class weights gives a lone tree this limit, but cannot reach into a blend to set it.
+    tree = getattr(weald, f"DecisionTree{kind}")
+    members = [(f"depth{depth}", tree(max_depth=depth, min_weight_fraction_leaf=0.01)) for depth in (1, 4)]
     check_estimator(getattr(weald, f"WeightedEnsemble{kind}")(members, n_jobs=1), on_skip=None)

@@ -251,6 +251,8 @@ def test_one_outlier_does_not_blunt_a_users_loss():
         (classifier(loss=losses.Huber()), TWO, "loss for regression"),
         (classifier(loss="exponential"), THREE, "two classes"),
         (regressor(loss="poisson"), Y, "y >= 0"),
+        (regressor(early_stopping=True), Y * 1e200, "Rescale"),
+        (regressor(early_stopping=True), Y * 1e-200, "Rescale"),
         (regressor(quantile=0.3), Y, "quantile is for"),
         (regressor(learning_rate=0), Y, "'learning_rate'"),
         (regressor(monotonic_cst=[1, 0]), Y, "monotonic_cst must have -1, 0 or 1"),

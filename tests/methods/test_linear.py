@@ -102,3 +102,10 @@ def test_infinity_and_the_settings_of_trees_are_refused():
         regressor().fit(X, Y).predict(np.full((1, 4), np.inf))
     with pytest.raises(ValueError, match="max_depth is for trees"):
         regressor(max_depth=3).fit(X, Y)
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_the_scale_of_the_target_does_not_matter(scale):
+    assert_allclose(
+        regressor().fit(X, Y * scale).predict(X) / scale, LinearRegression().fit(X, Y).predict(X), atol=1e-6
+    )

@@ -30,6 +30,11 @@ class SquaredError(Loss):
         rough = rows.means(y)
         return rough + rows.means(y - rough)  # the second pass mends what a large offset cost the first
 
+    def _values(self, y: NDArray[Any], scores: Floats) -> Floats:
+        if (size := max(y.max(), -y.min())) and not 1e-152 < size < 1e152:  # squares would overflow or vanish
+            raise ValueError(f"y reaches {size:g}, too extreme a scale to stop early by squared error. Rescale it.")
+        return super()._values(y, scores)
+
     def _derivatives(self, y: NDArray[Any], scores: Floats, out: Floats, n_threads: int) -> None:
         if type(self) is not SquaredError:  # a subclass has its own gradient
             return super()._derivatives(y, scores, out, n_threads)

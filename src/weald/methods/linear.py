@@ -128,18 +128,19 @@ class LinearBooster(Booster):
         return np.append(fitted - slopes, intercept)
 
     def _search(self, loss: Loss, output: int, moves: Floats, coefficients: Floats, direction: Floats) -> float:
-        moved, weighed_moves = self.scores.copy(), self._shares * moves
+        typical_move = (self._shares * np.abs(moves)).sum()
+        if typical_move == 0:
+            return 0.0
+        # Slopes are over the typical move, so that they stay in range whatever the scale of y.
+        moved, weighed_moves = self.scores.copy(), self._shares * moves / typical_move
 
         def slope_at(step: Floats) -> Floats:
             moved[output] = self.scores[output] + step * moves
             slopes = (coefficients + step * direction)[:-1]
-            penalty = (self._l2 * slopes + self._l1 * np.sign(slopes)) * direction[:-1]
+            penalty = (self._l2 * slopes + self._l1 * np.sign(slopes)) * (direction[:-1] / typical_move)
             loss_slope = (loss._gradients(self.problem.data.y, moved)[output] * weighed_moves).sum()
             return np.array([loss_slope + penalty.sum()])
 
-        typical_move = np.abs(weighed_moves).sum()
-        if typical_move == 0:
-            return 0.0
         return float(line_search(slope_at, 1, self.settings.longest_step(self.problem.link) / typical_move)[0])
 
     @classmethod
