@@ -15,8 +15,6 @@ class BinSource {
 
   virtual ~BinSource() = default;
 
-  // False while the node's split has yet to be carried out elsewhere.
-  virtual bool can_divide(i32 /*node*/) const { return true; }
   virtual void divide(const TreeView& tree, i32 node) = 0;
 
   // Calls `read` for every feature once, perhaps from several threads. `n_entries` is how much work reading is.

@@ -17,14 +17,13 @@ void HistogramSplitter::reset(const Units& units, Sums total, u64 seed) {
   units_ = units;
   newton_ = Newton(penalties_, units);
   total_ = total;
-  random_ = Random(~seed);
-  std::iota(features_.begin(), features_.end(), 0);
+  seed_ = Random(~seed).next();
   splits_.clear();
   scores_.clear();
 }
 
 HistogramSplitter::Leaf HistogramSplitter::root(Place place) {
-  Leaf leaf = make_leaf(place, total_, {});
+  Leaf leaf = make_leaf(place, total_, {}, seed_);
   if (!may_split(leaf) || units_.all_zero) return leaf;
   size_t n_entries = 0;
   for (const FeatureBins& bins : bins_) n_entries += bins.n_codes();
@@ -43,7 +42,10 @@ HistogramSplitter::Leaf HistogramSplitter::root(Place place) {
 std::array<HistogramSplitter::Leaf, 2> HistogramSplitter::divide(Leaf&& parent, Place left, Place right) {
   if (left.node % 16 == 15) checkpoint();
   Bounds bounds = parent.task.bounds;
-  std::array children{make_leaf(left, parent.left, bounds), make_leaf(right, parent.task.total - parent.left, bounds)};
+  // A node's luck follows from its path alone, so that a cluster may split the leaves in another order.
+  Random luck(~parent.task.seed);
+  std::array children{make_leaf(left, parent.left, bounds, luck.at(0)),
+                      make_leaf(right, parent.task.total - parent.left, bounds, luck.at(1))};
   separate(children[0].task.bounds, children[1].task.bounds, penalties_.direction(parent.split.feature),
            (children[0].step + children[1].step) / 2);
   tree_.write_split(parent.place.node, parent.split);
@@ -74,7 +76,7 @@ std::array<HistogramSplitter::Leaf, 2> HistogramSplitter::divide(Leaf&& parent, 
   return children;
 }
 
-HistogramSplitter::Leaf HistogramSplitter::make_leaf(Place place, Sums total, Bounds bounds) {
+HistogramSplitter::Leaf HistogramSplitter::make_leaf(Place place, Sums total, Bounds bounds, u64 seed) {
   // A sample of very few rows can be empty.
   Doubles gradient = broadcast<double>(total[0]), hessian = broadcast(std::max(1.0, units_.hessian(total)));
   Doubles step = newton_.step(gradient, hessian, bounds);
@@ -86,7 +88,7 @@ HistogramSplitter::Leaf HistogramSplitter::make_leaf(Place place, Sums total, Bo
   // Stored so that the usual weighted decrease of impurity is a split's gain.
   scores_.push_back(units_.real_score(score));
   tree_.impurities.push_back(-scores_.back() / node.weight);
-  return {place, {total, bounds, score, limits_.category_guard * units_.noise, random_.next()}, step[0]};
+  return {place, {total, bounds, score, limits_.category_guard * units_.noise, seed}, step[0]};
 }
 
 bool HistogramSplitter::may_split(const Leaf& leaf) const {
@@ -105,8 +107,10 @@ void HistogramSplitter::begin(Search& search, Leaf& leaf) {
   u32 n_features = features_.size(), quota = limits_.max_features;
   if (quota == 0 || quota >= n_features) return;
   std::ranges::fill(search.is_drawn, false);
+  std::iota(features_.begin(), features_.end(), 0);
+  Random random(leaf.task.seed - 1);  // the scans take the seeds from there up
   for (u32 i = 0; i < quota; i++) {
-    std::swap(features_[i], features_[i + random_.below(n_features - i)]);
+    std::swap(features_[i], features_[i + random.below(n_features - i)]);
     search.is_drawn[features_[i]] = true;
   }
 }

@@ -28,7 +28,7 @@ class HistogramSplitter {
   void reset(const Units& units, Sums total, u64 seed);
 
   Leaf root(Place place);
-  bool ready(const Leaf& leaf) const { return source_.can_divide(leaf.place.node); }
+  bool ready(const Leaf&) const { return true; }
   std::array<Leaf, 2> divide(Leaf&& parent, Place left, Place right);
 
   // Whether the rows of the left child are the ones that `divide` asks the source to add up.
@@ -46,7 +46,7 @@ class HistogramSplitter {
     std::vector<Best> best_of_thread;
   };
 
-  Leaf make_leaf(Place place, Sums total, Bounds bounds);
+  Leaf make_leaf(Place place, Sums total, Bounds bounds, u64 seed);
   bool may_split(const Leaf& leaf) const;
   void begin(Search& search, Leaf& leaf);
   void try_feature(Search& search, u32 feature, int thread);
@@ -60,7 +60,7 @@ class HistogramSplitter {
   Units units_;
   Newton newton_;
   Sums total_{};
-  Random random_{0};
+  u64 seed_ = 0;
   HistogramPool pool_;
   std::vector<BinScan> scans_;
   std::array<Search, 2> searches_;

@@ -25,7 +25,6 @@ _LONGEST_MOVE = 1.5
 _LEAST_CLASS_HESSIAN = 1e-3  # in a leaf, so that splits are not spent on rows that are already certain
 # Copies of a row are added exactly up to this total. Beyond it, rounding each row first would cost too many bits.
 MOST_REPEATS = 2**26
-_DEEPEST_BEST_FIRST = 10  # every waiting leaf holds a histogram
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,9 @@ class BoostingSettings:
 
     def limits(self, total_weight: float, link: Link) -> _kernel.Limits:
         least_hessian = _LEAST_CLASS_HESSIAN * min(1, 1e6 / total_weight)  # a rare class starts with its tiny share
-        # A limit that cannot bind makes growth best first, for which a cluster needs far fewer round trips.
-        full = 2**self.max_depth if self.max_depth and self.max_depth <= _DEEPEST_BEST_FIRST else 0
         return _kernel.Limits(
             max_depth=self.max_depth or 0,
-            max_leaves=self.max_leaf_nodes or full,
+            max_leaves=self.max_leaf_nodes or 0,
             min_rows_split=self.min_samples_split,
             min_rows_leaf=self.min_samples_leaf,
             min_weight_leaf=least_hessian if link in ("logit", "softmax") else 0,
