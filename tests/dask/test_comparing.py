@@ -20,6 +20,9 @@ def test_a_cluster_gives_the_same_bits_and_each_worker_gets_the_table_once(clien
         def __reduce__(self):
             return arrive, (str(self),)
 
+        def __deepcopy__(self, memo):  # as pandas does to attrs at every step
+            return self
+
     def arrive(text):
         with (tmp_path / str(os.getpid())).open("a") as file:
             file.write("arrived\n")

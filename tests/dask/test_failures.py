@@ -83,7 +83,7 @@ def test_two_fits_at_once_do_not_wait_for_each_other(client):
 @pytest.mark.parametrize("n_workers", [3, 6])
 def test_any_number_of_workers_gives_the_same_bits(n_workers):
     settings = {"n_estimators": 2, "loss": "huber", "random_state": 0}
-    with local_cluster(n_workers, processes=False, protocol="tcp" if n_workers == 3 else "inproc"):
+    with local_cluster(n_workers, processes=False, protocol="tcp"):
         spread = (in_partitions(whole, range(150, 900, 150)) for whole in (X, NUMBERS))
         model = weald.dask.fit(weald.GradientBoostingRegressor(**settings), *spread)
     assert_same_model(model, weald.GradientBoostingRegressor(**settings).fit(X, NUMBERS))
