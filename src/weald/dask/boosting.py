@@ -162,10 +162,11 @@ class _SharedProblem(Problem):
         if data.weights is None:
             return
         are_whole = not team.combine(np.array([int(data.repeats is None)]))[0]
+        weights = data.weights
         if not are_whole:
             everyone = SharedGroups(np.zeros(data.n_rows, np.int32), 1, None, team)
-            self.weights = data.weights / everyone.quantiles(data.weights, 0.5)[0]
-        self.total_weight = float(team.combine(np.array([np.sum(self.weights)]))[0])
+            self.weights = weights = weights / everyone.quantiles(weights, 0.5)[0]
+        self.total_weight = float(team.combine(np.array([weights.sum()]))[0])
         if not np.isfinite(self.total_weight):
             raise ValueError("The weights add up to more than a float can hold. Scale them down.")
         self.are_repeats = are_whole and self.total_weight <= MOST_REPEATS

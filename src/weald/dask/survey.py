@@ -89,7 +89,7 @@ def _weighty_rows(
     else:
         y = target.encode_labels(target.check_labels(y), wanted.classes)
     if wanted.factors is not None:
-        weights = wanted.factors[y] * (1 if weights is None else weights)
+        weights = wanted.factors[y.astype(np.intp)] * (1 if weights is None else weights)
     if weights is None or weights.all():
         return table, y, weights
     kept = np.flatnonzero(weights)

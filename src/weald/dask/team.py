@@ -95,8 +95,9 @@ class Team:
         """Returns once it has arrived, so that the array may change and messages keep their order."""
         address = self._addresses[receiver]
         sent = array.copy() if address.startswith("inproc") else array  # between threads, Dask passes a reference
+        message = to_serialize(sent)  # type: ignore[no-untyped-call]
         call = self._worker.rpc(address).weald_deliver(
-            team=self._name, receiver=address, sender=self._rank, array=to_serialize(sent)
+            team=self._name, receiver=address, sender=self._rank, array=message
         )
         delivery = asyncio.run_coroutine_threadsafe(call, self._worker.loop.asyncio_loop)
         try:
