@@ -20,7 +20,6 @@ template <class T>
 using Array = nb::ndarray<T, nb::c_contig, nb::device::cpu>;
 template <class T>
 using Optional = std::optional<Array<T>>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 // For a few cells, getting the lock back from another thread would take longer than the work.
 class WithoutGilIfLarge {

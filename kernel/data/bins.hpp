@@ -21,9 +21,9 @@ struct FeatureBins {
   double threshold_between(u32 left_bin, u32 right_bin) const { return midpoint(highest[left_bin], lowest[right_bin]); }
 };
 
-// Groups sorted values, NaN last, into at most `max_bins` bins. `weights` may be null.
-template <class Real>
-FeatureBins choose_bins(std::span<const Real> sorted, const double* weights, size_t max_bins);
+// At most `max_bins` for each feature that has no levels. `weights` may be null.
+std::vector<FeatureBins> choose_bins(const Matrix& X, const i32* n_levels, const double* weights, size_t max_bins,
+                                     int n_threads);
 
 // Where one feature's codes lie: row r is at first[r * stride].
 template <class Code>
@@ -33,12 +33,12 @@ struct Codes {
 };
 
 // Codes of 8, 16 or 32 bits, stored twice. By column suits one feature of many rows. By row suits many features of
-// scattered rows; there the features are dealt into panels, narrow enough for a panel's histogram to stay in cache.
+// scattered rows. For boosting, rows are cut into panels that are narrow enough for their histogram to stay in cache.
 class BinnedTable {
  public:
   static constexpr u32 kMaxPanelWidth = 32;
 
-  BinnedTable(const Matrix& X, std::vector<FeatureBins> bins, int n_threads);
+  BinnedTable(const Matrix& X, std::vector<FeatureBins> bins, bool in_panels, int n_threads);
 
   u32 n_rows() const { return n_rows_; }
   u32 n_features() const { return bins_.size(); }

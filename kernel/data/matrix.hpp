@@ -3,11 +3,18 @@
 
 #include <algorithm>
 
-#include "support/types.hpp"
+#include "support/simd.hpp"
 
 namespace weald {
 
+struct Interval {
+  size_t begin, end;
+  size_t size() const { return end - begin; }
+};
+
 struct Matrix {
+  static constexpr size_t kColumnsAtOnce = 16;
+
   size_t n_rows = 0, n_features = 0;
   const void* values = nullptr;
   bool is_double = false;
@@ -30,6 +37,22 @@ struct Matrix {
       read(feature, row, 1, &x);
       return x;
     });
+  }
+
+  // Calls visit(feature, values) with a copy of some rows of each feature, which has slack up to a multiple of 64.
+  template <class Real, class Visit>
+  void for_each_column(Interval features, Interval rows, Buffer<Real>& room, Visit visit) const {
+    size_t stride = ceil_div(rows.size(), 64) * 64 + 16;  // so that the columns fall in different cache sets
+    Real* out = room.at_least(stride * std::min(features.size(), kColumnsAtOnce));
+    for (size_t first = features.begin; first < features.end; first += kColumnsAtOnce) {
+      size_t width = std::min(kColumnsAtOnce, features.end - first), n_rows_done = 0;
+      bool lies_in_rows = !column_starts && feature_stride == 1 && is_double == (sizeof(Real) == 8);
+      if (lies_in_rows && width >= 4) n_rows_done = transpose(first, width, rows, out, stride);
+      for (size_t f = 0; f < width; f++) {
+        read(first + f, rows.begin + n_rows_done, rows.size() - n_rows_done, out + f * stride + n_rows_done);
+        visit(first + f, out + f * stride);
+      }
+    }
   }
 
   // Copies `count` consecutive rows of one feature.
@@ -59,6 +82,32 @@ struct Matrix {
   }
 
  private:
+  // Squares of four rows and features. Returns how many rows it has copied.
+  template <class Real>
+  size_t transpose(size_t first, size_t width, Interval rows, Real* out, size_t stride) const {
+    using Four = Vector<Real, 4>;
+    const i64 down = row_stride;
+    // After a short block come its next features, and in a long one its later rows.
+    const i64 ahead = rows.size() <= 1024 ? 2 * width : 48 * down;
+    const Real* row = static_cast<const Real*>(values) + i64(rows.begin) * down + first;
+    size_t i = 0;
+    for (; i + 4 <= rows.size(); i += 4, row += 4 * down) {
+      for (int k = 0; k < 4; k++) prefetch(row + k * down + ahead);
+      for (size_t next = 0; next < width; next += 4) {
+        size_t f = std::min(next, width - 4);
+        Four square[4];
+        for (int k = 0; k < 4; k++) square[k] = load<Real, 4>(row + k * down + f);
+        Real halves[2][8];
+        store_pairs(halves[0], square[0], square[2]), store_pairs(halves[1], square[1], square[3]);
+        for (int k = 0; k < 2; k++)
+          store_pairs(reinterpret_cast<Real*>(square + 2 * k), load<Real, 4>(halves[0] + 4 * k),
+                      load<Real, 4>(halves[1] + 4 * k));
+        for (int k = 0; k < 4; k++) store(out + (f + k) * stride + i, square[k]);
+      }
+    }
+    return i;
+  }
+
   double value(i64 position) const {
     return is_double ? static_cast<const double*>(values)[position] : static_cast<const float*>(values)[position];
   }

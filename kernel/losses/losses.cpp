@@ -10,14 +10,11 @@ namespace weald {
 
 namespace {
 
-constexpr size_t kBlockRows = 8192, kWidth = kLanes<double>;
+constexpr size_t kWidth = kLanes<double>;
 
 void write_pairs(double* to, size_t count, Doubles first, Doubles second) {
   if (count < kWidth) return scatter(to, 2, count, first), scatter(to + 1, 2, count, second);
-  [&]<size_t... I>(std::index_sequence<I...>) {
-    store(to, __builtin_shufflevector(first, second, (I / 2 + I % 2 * kWidth)...));
-    store(to + kWidth, __builtin_shufflevector(first, second, ((kWidth + I) / 2 + I % 2 * kWidth)...));
-  }(std::make_index_sequence<kWidth>());
+  store_pairs(to, first, second);
 }
 
 struct Weighed {

@@ -23,7 +23,12 @@ void ByteForest::collect_thresholds(std::span<const TreeView> trees) {
   for (size_t f = 0; f < features_.size(); f++) {
     Feature& feature = features_[f];
     std::ranges::sort(found[f]);
-    feature.thresholds = Edges({found[f].begin(), std::unique(found[f].begin(), found[f].end())});
+    feature.thresholds.assign(found[f].begin(), std::unique(found[f].begin(), found[f].end()));
+    feature.edges = {Edges<float>(feature.thresholds), Edges<double>(feature.thresholds)};
+    if (!feature.thresholds.empty() || feature.n_levels) {
+      if (runs_.empty() || f > runs_.back().end + 4) runs_.push_back({f, f});
+      runs_.back().end = f + 1;
+    }
     feature.first_level_column = n_columns_;
     n_columns_ += ceil_div(feature.n_levels, kLevelsPerColumn);
     has_categories_ |= feature.n_levels > 0;
@@ -53,7 +58,7 @@ void ByteForest::add_tree(const TreeView& tree, double weight) {
       }
       continue;
     }
-    std::span thresholds = feature.thresholds.exact();
+    std::span thresholds = feature.thresholds;
     u32 rank = std::ranges::lower_bound(thresholds, node.threshold) - thresholds.begin();
     u32 first = rank - rank % kThresholdsPerColumn;
     auto column = std::ranges::find_if(feature.columns, [&](const Feature::Column& known) {
@@ -72,24 +77,21 @@ void ByteForest::add_tree(const TreeView& tree, double weight) {
 double ByteForest::cost() const {
   double cycles = (2.0 * tests_.size() + 4.0 * n_columns_) / kVectorBytes;
   for (const Feature& feature : features_)
-    cycles += std::bit_width(feature.thresholds.exact().size()) + 3 * (feature.n_levels > 0);
+    cycles += std::bit_width(feature.thresholds.size()) / 2.0 + 3 * (feature.n_levels > 0);
   return cycles;
 }
 
 void ByteForest::encode(const Matrix& X, size_t first_row, size_t n_rows, Block& block) const {
-  i8* columns = block.columns.at_least(n_columns_ * kRows);
-  X.is_double ? encode_as<double>(X, first_row, n_rows, columns) : encode_as<float>(X, first_row, n_rows, columns);
+  X.is_double ? encode_as<double>(X, first_row, n_rows, block) : encode_as<float>(X, first_row, n_rows, block);
 }
 
 template <class Real>
-void ByteForest::encode_as(const Matrix& X, size_t first_row, size_t n_rows, i8* columns) const {
-  alignas(64) Real values[kRows] = {};
+void ByteForest::encode_as(const Matrix& X, size_t first_row, size_t n_rows, Block& block) const {
+  i8* columns = block.columns.at_least(n_columns_ * kRows);
   alignas(64) u32 ranks[kRows] = {};
   size_t n_padded = ceil_div(n_rows, 64) * 64;
-  for (size_t f = 0; f < features_.size(); f++) {
+  auto encode_feature = [&](size_t f, const Real* __restrict values) {
     const Feature& feature = features_[f];
-    if (feature.columns.empty() && feature.n_levels == 0) continue;
-    X.read(f, first_row, n_rows, values);
     if (feature.n_levels) {
       i8* bits = columns + feature.first_level_column * kRows;
       std::fill_n(bits, ceil_div(feature.n_levels, kLevelsPerColumn) * kRows, 0);
@@ -98,7 +100,7 @@ void ByteForest::encode_as(const Matrix& X, size_t first_row, size_t n_rows, i8*
         bits[level / kLevelsPerColumn * kRows + i] = (values[i] == Real(level)) << level % kLevelsPerColumn;
       }
     }
-    feature.thresholds.rank(values, n_rows, ranks);
+    if (!feature.columns.empty()) std::get<Edges<Real>>(feature.edges).rank(values, n_rows, ranks);
     for (const Feature::Column& column : feature.columns) {
       i8* __restrict codes = columns + column.number * kRows;
       i32 first = column.first_threshold, if_missing = column.missing_left ? 0 : 255;
@@ -107,7 +109,9 @@ void ByteForest::encode_as(const Matrix& X, size_t first_row, size_t n_rows, i8*
         codes[i] = (values[i] == values[i] ? code : if_missing) - 128;
       }
     }
-  }
+  };
+  for (Interval run : runs_)
+    X.for_each_column(run, {first_row, first_row + n_rows}, std::get<Buffer<Real>>(block.values), encode_feature);
 }
 
 void ByteForest::label(size_t tree, size_t n_rows, Block& block) const {

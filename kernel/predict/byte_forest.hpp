@@ -5,6 +5,8 @@
 // more tests than a walk makes, but each serves 16 to 64 rows, and none is a branch.
 #pragma once
 
+#include <tuple>
+
 #include "data/matrix.hpp"
 #include "data/ranks.hpp"
 #include "data/tree.hpp"
@@ -19,6 +21,7 @@ class ByteForest {
   // A thread's memory for a block of kRows rows.
   struct Block {
     Buffer<i8> columns;
+    std::tuple<Buffer<float>, Buffer<double>> values;
     alignas(64) u8 labels[kRows];
   };
 
@@ -40,7 +43,8 @@ class ByteForest {
   // A number has a column for each 255 thresholds and each side that missing values take. A category has a bit for
   // each level, in the 7 bits that keep a byte positive.
   struct Feature {
-    Edges thresholds;
+    std::vector<double> thresholds;
+    std::tuple<Edges<float>, Edges<double>> edges;
     u32 n_levels = 0, first_level_column = 0;
     struct Column {
       u32 number, first_threshold;
@@ -61,9 +65,10 @@ class ByteForest {
   void collect_thresholds(std::span<const TreeView> trees);
   void add_tree(const TreeView& tree, double weight);
   template <class Real>
-  void encode_as(const Matrix& X, size_t first_row, size_t n_rows, i8* columns) const;
+  void encode_as(const Matrix& X, size_t first_row, size_t n_rows, Block& block) const;
 
   std::vector<Feature> features_;
+  std::vector<Interval> runs_;  // of features, which cover those that are used
   u32 n_columns_ = 0;
   bool has_categories_ = false;
   std::vector<Test> tests_;

@@ -1,8 +1,8 @@
 #include "predict/predictor.hpp"
 
+#include <functional>
 #include <stdexcept>
 
-#include "predict/walk.hpp"
 #include "support/pool.hpp"
 
 namespace weald {
@@ -36,61 +36,78 @@ Predictor::Predictor(std::vector<TreeView> trees, std::span<const double> weight
     walking_cost_ += 5.0 * std::bit_width(tree.nodes.size());
     has_categories_ |= !tree.categories.empty();
   }
-  if (has_categories_) walking_cost_ *= 3;
+  if (has_categories_) walking_cost_ *= 2;
 }
 
 const ByteForest* Predictor::bytes_for(size_t n_rows) const {
   constexpr size_t kRowsToRepayMaking = 256;
-  if (n_rows < kFewRows || most_nodes_ >= 2 * ByteForest::kMostLeaves) return nullptr;
-  if (!bytes_) {
-    if ((n_rows_seen_ += n_rows) < kRowsToRepayMaking) return nullptr;
-    const ByteForest *none = nullptr, *made = new ByteForest(trees_, weights_, n_features_);
-    if (!bytes_.compare_exchange_strong(none, made)) delete made;
-  }
+  if (n_rows < kFewRows) return nullptr;
+  if ((n_rows_seen_ += n_rows) < kRowsToRepayMaking || most_nodes_ >= 2 * ByteForest::kMostLeaves) return nullptr;
+  const ByteForest& bytes = bytes_.get([&] { return ByteForest(trees_, weights_, n_features_); });
   double waste = std::max(1.0, double(ByteForest::kRows) / n_rows);
-  return bytes_.load()->cost() * waste < walking_cost_ ? bytes_.load() : nullptr;
+  return bytes.cost() * waste < walking_cost_ ? &bytes : nullptr;
+}
+
+template <class Real>
+std::span<const SlimTree<Real>> Predictor::slim_trees(int n_threads) const {
+  constexpr double kCyclesToSlimANode = 20;
+  if (n_rows_seen_ * walking_cost_ < n_nodes_ * kCyclesToSlimANode || n_features_ >> 30) return {};
+  return std::get<Lazy<std::vector<SlimTree<Real>>>>(slim_).get([&] {
+    std::vector<SlimTree<Real>> slim(n_trees());
+    parallel_for(n_trees(), n_threads, [&](size_t t, int) { checkpoint(), slim[t] = SlimTree<Real>(trees_[t]); });
+    return slim;
+  });
 }
 
 // Calls take(tree, first_row, n_rows, leaves), for each row in the order of the trees.
 template <class Take>
 void Predictor::walk(const Matrix& X, int n_threads, Take take) const {
   X.with_reader([&](auto value_at) {
-    auto run = [&](u32 n_walks, auto tree_of, auto value_of, i32* leaves) {
-      has_categories_ ? walk_abreast<true>(n_walks, tree_of, value_of, leaves)
-                      : walk_abreast<false>(n_walks, tree_of, value_of, leaves);
+    auto run = [&](auto categories) {
+      X.n_rows < kFewRows ? walk_row_by_row<categories>(X.n_rows, value_at, take)
+                          : walk_tree_by_tree<categories>(X.n_rows, value_at, n_threads, take);
     };
-    if (X.n_rows < kFewRows) {
-      i32 leaves[kWalksAbreast];
-      for (size_t row = 0; row < X.n_rows; row++) {
-        for (size_t first = 0; first < n_trees(); first += kWalksAbreast) {
-          u32 count = std::min<size_t>(kWalksAbreast, n_trees() - first);
-          run(
-              count, [trees = &trees_[first]](u32 i) -> auto& { return trees[i]; },
-              [=](u32, i32 feature) { return value_at(row, feature); }, leaves);
-          for (u32 i = 0; i < count; i++) take(first + i, row, 1, leaves + i);
-        }
-      }
-      return;
+    has_categories_ ? run(std::true_type()) : run(std::false_type());
+  });
+}
+
+template <bool Categories, class ValueAt, class Take>
+void Predictor::walk_row_by_row(size_t n_rows, ValueAt value_at, Take take) const {
+  i32 leaves[kWalksAbreast];
+  for (size_t row = 0; row < n_rows; row++) {
+    auto value_of = [=](i32 feature) { return value_at(row, feature); };
+    for (size_t first = 0; first < n_trees(); first += kWalksAbreast) {
+      u32 count = std::min<size_t>(kWalksAbreast, n_trees() - first);
+      const TreeView* trees = &trees_[first];
+      walk_abreast(count, [=](size_t i, i32 at) { return step_in<Categories>(trees[i], at, value_of); }, leaves);
+      for (u32 i = 0; i < count; i++) take(first + i, row, 1, leaves + i);
     }
-    // Either a block of rows stays in cache for all the trees, or a big tree stays there for a block as big.
-    n_threads = threads_for(walking_cost_ * X.n_rows, n_threads);
-    size_t bytes = std::max<size_t>(1 << 18, 4 * most_nodes_ * sizeof(Node));
-    size_t most_rows = std::max<size_t>(64, bytes / (X.n_features * sizeof(float) + n_outputs() * sizeof(double)));
-    size_t n_blocks = ceil_div(X.n_rows, most_rows * n_threads) * n_threads;
-    parallel_blocks(X.n_rows, ceil_div(X.n_rows, n_blocks), n_threads, [&](size_t begin, size_t end, int) {
-      i32 leaves[kWalksAbreast];
-      for (size_t t = 0; t < n_trees(); t++) {
-        if (t % 16 == 0 || end - begin > 4096) checkpoint();
-        const TreeView tree = trees_[t];
-        for (size_t first = begin; first < end; first += kWalksAbreast) {
-          u32 count = std::min<size_t>(kWalksAbreast, end - first);
-          run(
-              count, [&](u32) -> auto& { return tree; },
-              [=](u32 i, i32 feature) { return value_at(first + i, feature); }, leaves);
-          take(t, first, count, leaves);
-        }
+  }
+}
+
+template <bool Categories, class ValueAt, class Take>
+void Predictor::walk_tree_by_tree(size_t n_rows, ValueAt value_at, int n_threads, Take take) const {
+  n_threads = threads_for(walking_cost_ * n_rows, n_threads);
+  std::span slim = slim_trees<decltype(value_at(0, 0))>(n_threads);
+  // Either a block of rows stays in cache for all the trees, or a big tree stays there for a block as big.
+  size_t bytes = std::max<size_t>(1 << 18, 4 * most_nodes_ * sizeof(Node));
+  size_t most_rows = std::max<size_t>(64, bytes / (n_features_ * sizeof(float) + n_outputs() * sizeof(double)));
+  size_t n_blocks = ceil_div(n_rows, most_rows * n_threads) * n_threads;
+  parallel_blocks(n_rows, ceil_div(n_rows, n_blocks), n_threads, [&](size_t begin, size_t end, int) {
+    i32 leaves[kWalksAbreast];
+    for (size_t t = 0; t < n_trees(); t++) {
+      if (t % 16 == 0 || end - begin > 4096) checkpoint();
+      for (size_t first = begin; first < end; first += kWalksAbreast) {
+        u32 count = std::min<size_t>(kWalksAbreast, end - first);
+        auto value_of = [=](size_t i, i32 feature) { return value_at(first + i, feature); };
+        auto plain_step = [=, tree = trees_[t]](size_t i, i32 at) {
+          return step_in<Categories>(tree, at, std::bind_front(value_of, i));
+        };
+        slim.empty() || slim[t].empty() ? walk_abreast(count, plain_step, leaves)
+                                        : walk_abreast(count, slim[t].template step<Categories>(value_of), leaves);
+        take(t, first, count, leaves);
       }
-    });
+    }
   });
 }
 

@@ -5,6 +5,8 @@
 #include <atomic>
 
 #include "predict/byte_forest.hpp"
+#include "predict/walk.hpp"
+#include "support/lazy.hpp"
 
 namespace weald {
 
@@ -13,8 +15,6 @@ class Predictor {
   // Tree t adds weights[t] times its leaf's values to the outputs from outputs[t] on.
   Predictor(std::vector<TreeView> trees, std::span<const double> weights, std::span<const i32> outputs,
             std::span<const double> offset, size_t n_features);
-  Predictor(const Predictor&) = delete;
-  ~Predictor() { delete bytes_.load(); }
 
   size_t n_trees() const { return trees_.size(); }
   size_t n_outputs() const { return offset_.size(); }
@@ -26,8 +26,14 @@ class Predictor {
 
  private:
   const ByteForest* bytes_for(size_t n_rows) const;
+  template <class Real>
+  std::span<const SlimTree<Real>> slim_trees(int n_threads) const;
   template <class Take>
   void walk(const Matrix& X, int n_threads, Take take) const;
+  template <bool Categories, class ValueAt, class Take>
+  void walk_row_by_row(size_t n_rows, ValueAt value_at, Take take) const;
+  template <bool Categories, class ValueAt, class Take>
+  void walk_tree_by_tree(size_t n_rows, ValueAt value_at, int n_threads, Take take) const;
   template <class Take>
   void label(const ByteForest& bytes, const Matrix& X, int n_threads, Take take) const;
 
@@ -37,8 +43,9 @@ class Predictor {
   size_t n_features_, n_nodes_ = 0, most_nodes_ = 0;
   bool has_categories_ = false;
   double walking_cost_ = 0;  // roughly the cycles for a row
-  // Made when it is first worth it. There is no lock, which a forked child could find taken.
-  mutable std::atomic<const ByteForest*> bytes_ = nullptr;
+  // Quicker forms of the trees, made once enough rows have come to repay that.
+  Lazy<ByteForest> bytes_;
+  std::tuple<Lazy<std::vector<SlimTree<float>>>, Lazy<std::vector<SlimTree<double>>>> slim_;
   mutable std::atomic<size_t> n_rows_seen_ = 0;
 };
 

@@ -47,6 +47,13 @@ inline double unit_scale(double x) {
   return std::bit_cast<double>((2046 - exponent) << 52);
 }
 
+// A Real is above this exactly when it is above x.
+template <class Real>
+Real round_down(double x) {
+  Real near = x;
+  return near <= x ? near : std::nextafter(near, -std::numeric_limits<Real>::infinity());
+}
+
 // A threshold with low <= threshold < high: halfway, and finite wherever it can be.
 inline double midpoint(double low, double high) {
   constexpr double kLargest = std::numeric_limits<double>::max();

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -50,13 +51,14 @@ class Pool {
   }
 
   void run(size_t n_tasks, int n_threads, void (*call)(const void*, size_t, int), const void* context) {
-    n_threads = std::min<size_t>(n_threads, n_tasks);
+    n_threads = std::min<size_t>({size_t(n_threads), n_tasks, kMostThreads});
     while (int(workers_.size()) + 1 < n_threads)
       workers_.emplace_back([this, thread = int(workers_.size()) + 1] { serve(thread); });
     job_ = {call, context, n_tasks};
     unfinished_ = n_tasks;
     current_pool = this;
-    ticket_ = u64(n_threads) << kThreadShift | n_tasks;
+    for (int thread = n_threads; thread-- > 0;)
+      queues_[thread].ticket = u64(n_threads) << kThreadShift | ceil_div(n_tasks - thread, n_threads);
     if (n_sleeping_) notify(work_arrived_);
     work(0);
     await_workers();
@@ -67,9 +69,9 @@ class Pool {
   bool failed() const { return failed_; }
 
  private:
-  static constexpr int kThreadShift = 40;
+  static constexpr size_t kThreadShift = 40, kMostThreads = 1024;
   static size_t unclaimed(u64 ticket) { return ticket & ((u64(1) << kThreadShift) - 1); }
-  static bool has_work(u64 ticket, int thread) { return unclaimed(ticket) && u64(thread) < ticket >> kThreadShift; }
+  static size_t team_size(u64 ticket) { return ticket >> kThreadShift; }
 
   void notify(std::condition_variable& event) {
     std::lock_guard lock(mutex_);
@@ -85,20 +87,35 @@ class Pool {
     }
   }
 
-  void work(int thread) {
-    for (u64 ticket = ticket_; has_work(ticket, thread);) {
-      if (!ticket_.compare_exchange_weak(ticket, ticket - 1)) continue;
-      // The job cannot end, or be replaced, while this task is unfinished.
-      keeping_failure([&] { job_.call(job_.context, job_.n_tasks - unclaimed(ticket), thread); });
-      if (--unfinished_ == 0 && caller_sleeping_) notify(work_finished_);
-      ticket = ticket_;
+  // Empties its own queue, and then the others.
+  void work(size_t thread) {
+    size_t n_queues = team_size(queues_[thread].ticket);
+    for (size_t i = 0; i < n_queues; i++) {
+      size_t n_done = empty_queue((thread + i) % n_queues, thread);
+      if (n_done == 0 || (unfinished_ -= n_done) > 0) continue;
+      if (caller_sleeping_) notify(work_finished_);
+      return;
     }
+  }
+
+  size_t empty_queue(size_t owner, size_t thread) {
+    size_t n_done = 0;
+    std::atomic<u64>& queue = queues_[owner].ticket;
+    for (u64 ticket = queue; unclaimed(ticket) && thread < team_size(ticket);) {
+      if (!queue.compare_exchange_weak(ticket, ticket - 1)) continue;
+      // The job cannot end, or be replaced, until this task is counted as finished.
+      size_t team = team_size(ticket), turn = ceil_div(job_.n_tasks - owner, team) - unclaimed(ticket);
+      keeping_failure([&] { job_.call(job_.context, turn * team + owner, thread); });
+      n_done++;
+      ticket = queue;
+    }
+    return n_done;
   }
 
   void serve(int thread) {
     current_pool = this;
     is_worker = true;
-    auto wanted = [&] { return has_work(ticket_, thread) || closing_; };
+    auto wanted = [&] { return unclaimed(queues_[thread].ticket) || closing_; };
     while (!closing_) {
       if (!spin_until(wanted)) {
         std::unique_lock lock(mutex_);
@@ -127,9 +144,12 @@ class Pool {
     const void* context;
     size_t n_tasks;
   };
-  alignas(64) std::atomic<u64> ticket_ = 0;  // how many threads may help, and how many tasks are unclaimed
+  struct alignas(64) Queue {
+    std::atomic<u64> ticket = 0;  // how many threads may help, and how many of this one's tasks are unclaimed
+  };
+  Queue queues_[kMostThreads];
   Job job_{};
-  alignas(64) std::atomic<size_t> unfinished_ = 0;
+  std::atomic<size_t> unfinished_ = 0;
   alignas(64) std::atomic<int> n_sleeping_ = 0;
   std::atomic<bool> caller_sleeping_ = false, closing_ = false, failed_ = false;
   std::exception_ptr failure_;

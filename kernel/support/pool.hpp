@@ -13,8 +13,10 @@ void checkpoint();
 
 void run_on_pool(size_t n_tasks, int n_threads, void (*call)(const void*, size_t, int), const void* context);
 
-// Calls body(task, thread) for every task, with thread < n_threads, and rethrows the first exception. Tasks go to
-// whoever is free, the caller included, so a thread that the system has put aside delays nobody. It does not nest.
+// Calls body(task, thread) for every task, with thread < n_threads, and rethrows the first exception. It does not nest.
+//
+// Task i is meant for thread i % n_threads, so that one loop finds in its own cache what the last left there. A thread
+// that is done takes the others' tasks, so one that the system has put aside delays nobody.
 template <class Body>
 void parallel_for(size_t n_tasks, int n_threads, const Body& body) {
   if (n_threads <= 1 || n_tasks <= 1) {
@@ -24,6 +26,9 @@ void parallel_for(size_t n_tasks, int n_threads, const Body& body) {
   auto call = [](const void* context, size_t task, int thread) { (*static_cast<const Body*>(context))(task, thread); };
   run_on_pool(n_tasks, n_threads, call, &body);
 }
+
+// Loops over the training rows all take blocks of this size, which keeps each row with one thread.
+constexpr size_t kBlockRows = 4096;
 
 // Calls body(begin, end, thread) on consecutive blocks that cover [0, size).
 template <class Body>

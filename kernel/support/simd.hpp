@@ -1,11 +1,14 @@
 // The compiler's vector types, as wide as the instruction set allows. The only file with intrinsics.
 //
-// Every path must give the same bits, so lanes are never added to each other: the order would depend on the width.
+// Every path must give the same bits, so only `add_up` adds lanes to each other: its order ignores the width.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
+#include <functional>
+#include <utility>
 
 #include "support/types.hpp"
 
@@ -91,7 +94,73 @@ u64 byte_bits(Mask mask) {
 #endif
 }
 
-// Folds the lanes with `larger` or `smaller`, for which the order does not matter.
+// One bit for each lane of a comparison's result, whose lanes have 4 or 8 bytes.
+template <class Mask>
+u32 lane_bits(Mask mask) {
+  constexpr int kBytes = sizeof(mask[0]);
+#if defined(__AVX512BW__)
+  return kBytes == 4 ? _mm512_movepi32_mask((__m512i)mask) : _mm512_movepi64_mask((__m512i)mask);
+#elif defined(__AVX2__)
+  return kBytes == 4 ? _mm256_movemask_ps((__m256)mask) : _mm256_movemask_pd((__m256d)mask);
+#else
+  u32 bits = 0;
+  for (int i = 0; i < kVectorBytes / kBytes; i++) bits |= mask[i] & 1 << i;
+  return bits;
+#endif
+}
+
+inline u32 low_bits(size_t count) { return (u64(1) << std::min<size_t>(count, 32)) - 1; }
+
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+// For each choice of lanes, the positions of their 4-byte words, a byte each.
+template <int Words>
+inline constexpr auto kChosenWords = [] {
+  std::array<u64, 1 << 8 / Words> table{};
+  for (size_t bits = 0; bits < table.size(); bits++)
+    for (u64 word = 8; word-- > 0;)
+      if (bits >> word / Words & 1) table[bits] = table[bits] << 8 | word;
+  return table;
+}();
+#endif
+
+// Writes the lanes whose bits are set next to each other, and may overwrite as much as a whole vector would.
+// It takes a full vector, or half of one with lanes of 4 bytes.
+template <class T, class V>
+void store_chosen(T* to, V vector, u32 bits) {
+#if defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 32)
+    store(to, _mm256_maskz_compress_epi32(bits, (__m256i)vector));
+  else
+    store(to, sizeof(T) == 4 ? _mm512_maskz_compress_epi32(bits, (__m512i)vector)
+                             : _mm512_maskz_compress_epi64(bits, (__m512i)vector));
+#elif defined(__AVX2__)
+  __m128i words = _mm_cvtsi64_si128(kChosenWords<sizeof(T) / 4>[bits]);
+  if constexpr (sizeof(V) == 16)
+    store(to, _mm_permutevar_ps((__m128)vector, _mm_cvtepu8_epi32(words)));
+  else
+    store(to, _mm256_permutevar8x32_epi32((__m256i)vector, _mm256_cvtepu8_epi32(words)));
+#else
+  for (size_t i = 0; i < sizeof(V) / sizeof(T); i++) *to = vector[i], to += bits >> i & 1;
+#endif
+}
+
+// Lane i is lane pick(i) of the two vectors laid end to end.
+template <auto Pick, class V>
+V shuffle(V first, V second) {
+  return [&]<size_t... I>(std::index_sequence<I...>) {
+    return __builtin_shufflevector(first, second, Pick(I)...);
+  }(std::make_index_sequence<sizeof(V) / sizeof(first[0])>());
+}
+
+// Writes the lanes of two vectors in turn.
+template <class T, class V>
+void store_pairs(T* to, V first, V second) {
+  constexpr size_t kWidth = sizeof(V) / sizeof(T);
+  store(to, shuffle<[](size_t i) { return i / 2 + i % 2 * kWidth; }>(first, second));
+  store(to + kWidth, shuffle<[](size_t i) { return (kWidth + i) / 2 + i % 2 * kWidth; }>(first, second));
+}
+
+// Folds the upper half of the lanes into the lower, again and again.
 template <class T, int Lanes = kLanes<T>, class Pick>
 T fold_lanes(Vector<T, Lanes> vector, Pick pick) {
   if constexpr (Lanes == 2) {
@@ -111,6 +180,23 @@ T largest_lane(Vector<T> vector) {
 template <class T>
 T smallest_lane(Vector<T> vector) {
   return fold_lanes<T>(vector, [](auto a, auto b) { return smaller(a, b); });
+}
+
+// Two sums over [0, n), where terms(i) gives a pair of vectors for the positions from i on.
+template <class T, class Terms>
+std::pair<T, T> add_up(u32 n, Terms terms) {
+  constexpr int kParts = 64 / kVectorBytes;
+  Vector<T> firsts[kParts] = {}, seconds[kParts] = {};
+  for (u32 start = 0; start < n; start += kParts * kLanes<T>) {
+    for (u32 part = 0, i = start; part < kParts && i < n; part++, i += kLanes<T>) {
+      auto [first, second] = terms(i);
+      auto is_inside = lane_numbers<T>() < T(n - i);
+      firsts[part] += is_inside ? first : 0, seconds[part] += is_inside ? second : 0;
+    }
+  }
+  for (int half = kParts / 2; half > 0; half /= 2)
+    for (int part = 0; part < half; part++) firsts[part] += firsts[part + half], seconds[part] += seconds[part + half];
+  return {fold_lanes<T>(firsts[0], std::plus()), fold_lanes<T>(seconds[0], std::plus())};
 }
 
 // The first position in [begin, end) whose score is within `tolerance` of the highest, or -1 if no score exceeds
@@ -134,6 +220,9 @@ int first_best(int begin, int end, T floor, T tolerance, T* scores, Scores score
   for (i = begin;; i += kLanes<T>)
     if (u64 bits = byte_bits(load(scores + i) >= enough)) return i + std::countr_zero(bits) / sizeof(T);
 }
+
+// Into the second cache: a request for the first holds one of its few slots until the data is there.
+inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 inline void pause_briefly() {
 #if defined(__x86_64__)

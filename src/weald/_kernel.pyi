@@ -43,12 +43,14 @@ class FeatureBins:
     has_missing: bool
     def __init__(self, lowest: _Floats, highest: _Floats, n_levels: int, has_missing: bool) -> None: ...
 
-def choose_bins(ascending: NDArray[Any], weights: _Floats | None, max_bins: int) -> FeatureBins: ...
+def choose_bins(
+    X: _Matrix, n_levels: NDArray[np.int32], weights: _Floats | None, max_bins: int, n_threads: int
+) -> list[FeatureBins]: ...
 
 class BinnedTable:
     n_rows: int
     n_features: int
-    def __init__(self, X: _Matrix, bins: Sequence[FeatureBins], n_threads: int) -> None: ...
+    def __init__(self, X: _Matrix, bins: Sequence[FeatureBins], n_threads: int, in_panels: bool = True) -> None: ...
 
 # Growing. The headers in kernel/grow explain each argument.
 

@@ -165,9 +165,9 @@ def test_where_no_splits_tie_the_tree_is_scikit_learns(criterion, n_rows, max_de
 @pytest.mark.parametrize("seed", range(20))
 def test_bins_hold_every_value_once_in_order_and_within_the_limit(seed):
     rng = np.random.default_rng(seed)
-    x = np.sort(awkward_table(rng, 2_000, 1)[:, 0])
+    x = awkward_table(rng, 2_000, 1)
     max_bins, values = pick(rng, 2, 16, 255, 256, 4_000), np.unique(x[~np.isnan(x)])
-    bins = _kernel.choose_bins(x, pick(rng, None, random_weights(rng, 2_000)), max_bins)
+    (bins,) = _kernel.choose_bins(x, np.zeros(1, np.int32), pick(rng, None, random_weights(rng, 2_000)), max_bins, 1)
 
     assert bins.has_missing == np.isnan(x).any()
     assert min(len(values), max_bins // 2) <= len(bins.lowest) <= max_bins

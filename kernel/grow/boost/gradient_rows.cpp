@@ -10,7 +10,6 @@ namespace weald {
 
 namespace {
 
-constexpr size_t kBlockRows = 2048;
 // Handing work to another thread costs about as much as this many additions.
 constexpr size_t kWorthAThread = 4096;
 // A little over 256, so that the same code of neighbouring features falls in different cache sets.
@@ -21,12 +20,12 @@ using Pair = Vector<double, 2>;
 template <class AddRow>
 void for_scattered_rows(std::span<const u32> rows, const u8* codes, size_t stride, size_t width,
                         const Sums* sums_of_row, AddRow add_row) {
-  constexpr size_t kAhead = 24;  // a row set has slack to read into
+  constexpr size_t kAhead = 48;  // a row set has slack to read into
   for (const u32& row : rows) {
     size_t coming = (&row)[kAhead];
-    __builtin_prefetch(codes + coming * stride);
-    __builtin_prefetch(codes + coming * stride + width - 1);
-    __builtin_prefetch(sums_of_row + coming);
+    prefetch(codes + coming * stride);
+    prefetch(codes + coming * stride + width - 1);
+    prefetch(sums_of_row + coming);
     add_row(codes + row * stride, sums_of_row[row]);
   }
 }
@@ -57,23 +56,24 @@ GradientRows::GradientRows(const BinnedTable& table, RowWeights weights, int n_t
       weights_(weights),
       n_threads_(n_threads),
       n_panels_(ceil_div(table.n_features(), table.panel_width())),
-      scratch_(n_threads) {
-  size_t n_blocks = ceil_div(table.n_rows(), kBlockRows), n_shards = std::clamp<size_t>(n_blocks / 2, 1, n_threads);
+      scratch_(n_threads),
+      parts_(n_threads) {
+  if (table.panel_width() > BinnedTable::kMaxPanelWidth) throw std::invalid_argument("the table must be in panels");
+  size_t n_blocks = ceil_div(table.n_rows(), kBlockRows), n_shards = std::min<size_t>(n_blocks, n_threads);
   size_t capacity = ceil_div(n_blocks, n_shards) * kBlockRows;
   for (size_t s = 0; s < n_shards; s++) shards_.push_back({{table, capacity}, {table, capacity}});
 }
 
 Magnitudes GradientRows::measure(const double* derivatives) const {
-  constexpr size_t kRows = 8 * kBlockRows;
-  std::vector<Magnitudes> blocks(ceil_div(table_.n_rows(), kRows));
-  parallel_blocks(table_.n_rows(), kRows, n_threads_, [&](size_t begin, size_t end, int) {
+  std::vector<Magnitudes> blocks(ceil_div(table_.n_rows(), kBlockRows));
+  parallel_blocks(table_.n_rows(), kBlockRows, n_threads_, [&](size_t begin, size_t end, int) {
     Pair sizes{}, squares{};
     for (size_t row = begin; row < end; row++) {
       Pair one = load<double, 2>(derivatives + 2 * row), all = weights_.values ? one * weights_.values[row] : one;
       sizes += larger(all, -all);
       squares += all * (weights_.are_repeats ? one : all);
     }
-    blocks[begin / kRows] = {sizes[0], sizes[1], squares[0]};
+    blocks[begin / kBlockRows] = {sizes[0], sizes[1], squares[0]};
   });
   Magnitudes all;
   for (const Magnitudes& block : blocks)
@@ -194,18 +194,18 @@ void GradientRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
   u32 width = table_.panel_width(), n_features = table_.n_features();
   parallel_for(n_panels_ * n_parts, n_threads_, [&](size_t task, int) {
     u32 first = task / n_parts * width, last = std::min(first + width, n_features);
-    Sums* const* sums = lay_out(scratch_[task], first, last);
+    Sums* const* sums = lay_out(parts_[task], first, last);
+    // Cleared by its owner, in order, which is the quickest way to take it back from the other threads' caches.
+    std::fill(sums[0], sums[last - first - 1] + table_.bins(last - 1).n_codes(), Sums{});
     for (size_t s = task % n_parts; s < shards_.size(); s += n_parts)
       fill(shards_[s].learners.rows_of(node), first, last, sums);
   });
   parallel_blocks(n_features, ceil_div(n_features, n_threads_), n_threads_, [&](u32 begin, u32 end, int thread) {
     for (u32 feature = begin; feature < end; feature++) {
-      const Scratch* parts = &scratch_[feature / width * n_parts];
-      Sums* total = parts[0].of_feature[feature % width];
-      for (size_t p = 1; p < n_parts; p++) {
-        Sums* part = parts[p].of_feature[feature % width];
-        for (u32 code = 0, n = table_.bins(feature).n_codes(); code < n; code++)
-          total[code] += part[code], part[code] = Sums{};
+      Sums* total = lay_out(scratch_[thread], feature, feature + 1)[0];
+      for (size_t p = 0; p < n_parts; p++) {
+        const Sums* part = parts_[feature / width * n_parts + p].of_feature[feature % width];
+        for (u32 code = 0, n = table_.bins(feature).n_codes(); code < n; code++) total[code] += part[code];
       }
       read(feature, feature + 1, &total, thread);
     }

@@ -52,7 +52,7 @@ class GradientRows final : public BinSource {
   struct alignas(64) Shard {
     RowSet learners, passengers;
   };
-  struct Scratch {
+  struct alignas(64) Scratch {
     Buffer<Sums> sums;
     Sums* of_feature[BinnedTable::kMaxPanelWidth];
   };
@@ -69,7 +69,8 @@ class GradientRows final : public BinSource {
   u32 n_panels_;
   const Sums* sums_of_row_ = nullptr;
   std::vector<Shard> shards_;
-  std::vector<Scratch> scratch_;
+  std::vector<Scratch> scratch_;  // zero between uses
+  std::vector<Scratch> parts_;    // of a node whose rows are shared out
 };
 
 }  // namespace weald

@@ -7,6 +7,23 @@
 
 namespace weald {
 
+// Takes bins with their running sums, a vector at a time, and writes those that are occupied.
+struct ListWriter {
+  u32* codes;
+  i64 *gradients, *hessians;
+  u32 size = 0;
+  Longs last{};
+
+  void add(Vector<u32, kLanes<i64>> code, Longs gradient, Longs hessian, size_t count) {
+    Longs before = shuffle<[](size_t k) { return k + kLanes<i64> - 1; }>(std::exchange(last, hessian), hessian);
+    u32 occupied = lane_bits(hessian != before) & low_bits(count);
+    store_chosen(codes + size, code, occupied);
+    store_chosen(gradients + size, gradient, occupied);
+    store_chosen(hessians + size, hessian, occupied);
+    size += std::popcount(occupied);
+  }
+};
+
 // One feature's occupied bins in ascending order, each with the sums of itself and all before it.
 struct BinList {
   u32* codes;
@@ -34,26 +51,28 @@ struct BinList {
   }
 
   // Removes some rows, whose sums are `bins`, and leaves those zero. Unless `part` is null, they are listed there.
-  template <class Part>
-  void give_up(Sums* bins, Part part) {
-    constexpr bool kListed = !std::is_null_pointer_v<Part>;
-    BinList own = *this, other{};
-    if constexpr (kListed) other = *part;
-    i64 gradient = 0, hessian = 0, before = 0;
-    size_t n_kept = 0, n_given = 0;
-    for (size_t i = 0; i < own.size; i++) {
-      u32 code = own.codes[i];
-      i64 bin_hessian = bins[code][1];
-      gradient += bins[code][0], hessian += bin_hessian;
-      bins[code] = Sums{};
-      i64 rest = own.hessians[i] - hessian;
-      own.write(n_kept, code, own.gradients[i] - gradient, rest);
-      n_kept += rest != before;
-      before = rest;
-      if constexpr (kListed) other.write(n_given, code, gradient, hessian), n_given += bin_hessian != 0;
+  void give_up(Sums* bins, BinList* part) {
+    constexpr size_t kWidth = kLanes<i64>, kBatch = 256;
+    const BinList whole = *this;
+    ListWriter kept{codes, gradients, hessians}, given{};
+    if (part) given = {part->codes, part->gradients, part->hessians};
+    Sums running{};
+    for (size_t first = 0; first < whole.size; first += kBatch) {
+      size_t count = std::min(kBatch, whole.size - first);
+      Sums so_far[kBatch];
+      for (size_t i = 0; i < count; i++) so_far[i] = running += std::exchange(bins[whole.codes[first + i]], Sums{});
+      for (size_t i = 0; i < count; i += kWidth) {
+        const i64* pairs = reinterpret_cast<const i64*>(so_far + i);
+        Longs gradient = shuffle<[](size_t k) { return 2 * k; }>(load(pairs), load(pairs + kWidth));
+        Longs hessian = shuffle<[](size_t k) { return 2 * k + 1; }>(load(pairs), load(pairs + kWidth));
+        size_t at = first + i;
+        auto some_codes = load<u32, kWidth>(whole.codes + at);
+        if (part) given.add(some_codes, gradient, hessian, count - i);
+        kept.add(some_codes, load(whole.gradients + at) - gradient, load(whole.hessians + at) - hessian, count - i);
+      }
     }
-    size = n_kept;
-    if constexpr (kListed) part->size = n_given;
+    size = kept.size;
+    if (part) part->size = given.size;
   }
 };
 

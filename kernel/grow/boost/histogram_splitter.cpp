@@ -62,12 +62,8 @@ std::array<HistogramSplitter::Leaf, 2> HistogramSplitter::divide(Leaf&& parent, 
   begin(searches_[1], large);
   auto read = [&](u32 first, u32 last, Sums* const* sums, int thread) {
     for (u32 feature = first; feature < last; feature++) {
-      if (small.histogram) {
-        lists[feature].give_up(sums[feature - first], &small.histogram->lists[feature]);
-        try_feature(searches_[0], feature, thread);
-      } else {
-        lists[feature].give_up(sums[feature - first], nullptr);
-      }
+      lists[feature].give_up(sums[feature - first], small.histogram ? &small.histogram->lists[feature] : nullptr);
+      if (small.histogram) try_feature(searches_[0], feature, thread);
       try_feature(searches_[1], feature, thread);
     }
   };

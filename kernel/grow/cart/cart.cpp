@@ -48,7 +48,8 @@ std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, cons
 
 std::vector<Tree> grow_cart_trees(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,
                                   std::span<const u64> seeds, int n_threads) {
-  bool floats_count_exactly = task.n_classes && !task.weights && bag.with_replacement && bag.n_draws < 1 << 24;
+  bool floats_count_exactly =
+      task.n_classes && !task.weights && bag.with_replacement && std::max(bag.n_draws, table.most_codes()) < 1 << 23;
   auto grow = floats_count_exactly && !task.exact ? grow_with<float> : grow_with<double>;
   return grow(table, task, limits, bag, seeds, n_threads);
 }

@@ -9,6 +9,7 @@
 
 #include "grow/cart/running_costs.hpp"
 #include "grow/grower.hpp"
+#include "support/radix_sort.hpp"
 
 namespace weald {
 
@@ -29,12 +30,12 @@ class CutSearch {
   // Gains closer than this are tied, and the first wins. Rounding would otherwise pick by the order of the rows.
   double tolerance() const { return node_.cost * 1e-12; }
 
-  // The best cut, if it gains more than `floor`. Keys are in [0, n_keys).
-  Cut best(const i32* keys, u32 n_keys, double floor) {
+  // The best cut, if it gains more than `floor`. Keys are in [lowest, n_keys), and some row has the lowest.
+  Cut best(const i32* keys, i32 lowest, u32 n_keys, double floor) {
     bool few_rows = node_.n <= kTinyRows;
     if (few_rows || n_keys <= kMaxSlots) {
       auto quickly = [&]<int Width>() {
-        return few_rows ? by_lanes<Width>(keys, floor) : by_histogram<Width>(keys, n_keys, floor);
+        return few_rows ? by_lanes<Width>(keys, floor) : by_histogram<Width>(keys, lowest, n_keys, floor);
       };
       if (node_.criterion == Criterion::squared_error) return quickly.template operator()<kMoments>();
       if (size_t n_channels = node_.channel_totals.size(); node_.criterion == Criterion::gini) {
@@ -43,7 +44,7 @@ class CutSearch {
         if (n_channels <= kMaxWidth) return quickly.template operator()<kMaxWidth>();
       }
     }
-    sort_rows(keys, n_keys);
+    sort_rows(keys);
     switch (node_.criterion) {
       case Criterion::gini:
         return by_sweep<GiniCost<Real>>(floor);
@@ -68,24 +69,24 @@ class CutSearch {
     return Width == kMoments ? kMoments : node_.channel_totals.size();
   }
 
-  // The gains of several cuts, where left(k) gives sum k of their left sides.
-  template <int Width, class Left>
-  Reals gains(Left left) const {
+  // The gains of several cuts, where side(k) gives sum k of their left sides, or of their right ones.
+  template <int Width, class Side>
+  Reals gains(Side side) const {
     Real weight = node_.total[0];
-    Reals left_weight{}, spread{};
-    auto add_spread = [&](Reals left_sum, Real sum) {
-      Reals excess = left_sum * weight - left_weight * sum;
+    Reals side_weight{}, spread{};
+    auto add_spread = [&](Reals side_sum, Real sum) {
+      Reals excess = side_sum * weight - side_weight * sum;
       spread += excess * excess;
     };
     if constexpr (Width == kMoments) {
-      left_weight = left(0);
-      add_spread(left(1), node_.total[1]);
+      side_weight = side(0);
+      add_spread(side(1), node_.total[1]);
     } else {
-      for (int k = 0; k < n_sums<Width>(); k++) left_weight += left(k);
-      for (int k = 0; k < n_sums<Width>(); k++) add_spread(left(k), node_.channel_totals[k]);
+      for (int k = 0; k < n_sums<Width>(); k++) side_weight += side(k);
+      for (int k = 0; k < n_sums<Width>(); k++) add_spread(side(k), node_.channel_totals[k]);
     }
     // A side that is lighter than the rounding error of the whole must not divide that error by zero.
-    Reals lighter = smaller(left_weight, weight - left_weight), safe = larger(lighter, broadcast(weight * Real(1e-14)));
+    Reals lighter = smaller(side_weight, weight - side_weight), safe = larger(lighter, broadcast(weight * Real(1e-14)));
     Reals gain = spread / (safe * (weight - safe) * weight);
     Real least = limits_.min_weight_leaf * node_.weight_scale;
     return least > 0 ? (lighter >= least ? gain : kNoGain) : gain;
@@ -94,21 +95,18 @@ class CutSearch {
   // Each lane tries one row's key as the cut: no histogram, and no branch that depends on the data.
   template <int Width>
   Cut by_lanes(const i32* keys, double floor) {
-    using Keys = Vector<i32, kLanes<Real>>;
+    Real cuts[kTinyRows];
+    for (u32 i = 0; i < kTinyRows; i++) cuts[i] = keys[i];
     int n = node_.n;
     Real least_rows = limits_.min_rows_leaf, *scores = scores_.data();
     int best = first_best<Real>(0, n, floor, tolerance(), scores, [&](int first) {
-      Keys cuts = load<i32, kLanes<Real>>(keys + first);
       Reals left[Width] = {}, n_left{};
       for (int i = 0; i < n; i++) {
-        Reals goes_left = __builtin_convertvector((cuts >= keys[i]) & 1, Reals);
-        n_left += goes_left;
-        if constexpr (Width == kMoments) {
-          left[0] += goes_left * node_.moments[i][0];
-          left[1] += goes_left * node_.moments[i][1];
-        } else {
-          left[node_.channels[i]] += goes_left * node_.moments[i][0];
-        }
+        auto goes_left = load(cuts + first) >= cuts[i];
+        auto add = [&](Reals& sum, Real term) { sum += goes_left ? broadcast(term) : 0; };
+        add(n_left, 1);
+        add(left[Width == kMoments ? 0 : node_.channels[i]], node_.moments[i][0]);
+        if constexpr (Width == kMoments) add(left[1], node_.moments[i][1]);
       }
       return smaller(n_left, Real(n) - n_left) >= least_rows ? gains<Width>([&](int k) { return left[k]; }) : kNoGain;
     });
@@ -120,24 +118,47 @@ class CutSearch {
     return cut;
   }
 
-  // Only the occupied slots are scanned and cleared, since most nodes leave most slots empty.
+  // A cut is judged by its right side, so the lowest key's sums are never read. In a sparse column most rows have that
+  // key, and adding them would be slow as well as idle, since each addition waits for the last.
   template <int Width>
-  Cut by_histogram(const i32* keys, u32 n_keys, double floor) {
-    using Sums = Vector<Real, Width>;
-    Real *histogram = histogram_.data(), *running = running_.data();
-    i8* occupied = occupied_.data();
-    const Moments* moments = node_.moments.data();
-    const u32* channels = node_.channels.data();
-    for (u32 i = 0, n = node_.n; i < n; i++) {
-      size_t key = keys[i];
+  void fill_histogram(const i32* keys, i32 lowest) {
+    auto add = [histogram = histogram_.data(), occupied = occupied_.data(), moments = node_.moments.data(),
+                channels = node_.channels.data(), keys](size_t i) {
+      size_t key = u32(keys[i]);
       occupied[key] = -1;
       if constexpr (Width == kMoments) {
         store(histogram + key * Width, load<Real, Width>(histogram + key * Width) + moments[i]);
       } else {
         histogram[key * Width + channels[i]] += moments[i][0];
       }
+    };
+    const u32 n = node_.n;
+    if (std::count(keys, keys + kTinyRows, lowest) < kTinyRows / 4) {
+#pragma GCC unroll 2
+      for (size_t i = 0; i < n; i++) add(i);
+      return;
     }
+    constexpr u32 kBatch = 1024;
+    i32 others[kBatch + kLanes<i32>];
+    for (u32 first = 0; first < n; first += kBatch) {
+      size_t n_others = 0;
+      for (u32 i = first; i < std::min(n, first + kBatch); i += kLanes<i32>) {
+        u32 bits = lane_bits(load(keys + i) != lowest) & low_bits(n - i);
+        store_chosen(others + n_others, lane_numbers<i32>() + i32(i), bits);
+        n_others += std::popcount(bits);
+      }
+      for (size_t j = 0; j < n_others; j++) add(u32(others[j]));
+    }
+    occupied_[lowest] = -1;
+  }
 
+  // Only the occupied slots are scanned and cleared, since most nodes leave most slots empty.
+  template <int Width>
+  Cut by_histogram(const i32* keys, i32 lowest, u32 n_keys, double floor) {
+    using Sums = Vector<Real, Width>;
+    fill_histogram<Width>(keys, lowest);
+    Real *histogram = histogram_.data(), *running = running_.data();
+    i8* occupied = occupied_.data();
     i32* slots = slots_.data();
     int n_slots = 0;
     for (u32 first = 0; first < n_keys; first += 64) {
@@ -152,11 +173,11 @@ class CutSearch {
     }
 
     Sums sums{};
-    for (int j = 0; j < n_slots; j++) {
+    for (int j = n_slots; j-- > 0;) {
+      for (int k = 0; k < Width; k++) running[k * kRunningStride + j] = sums[k];
       Real* slot = histogram + size_t(slots[j]) * Width;
       sums += load<Real, Width>(slot);
       store(slot, Sums{});
-      for (int k = 0; k < Width; k++) running[k * kRunningStride + j] = sums[k];
     }
 
     auto [begin, end] = allowed_slots(keys, n_slots);
@@ -181,23 +202,12 @@ class CutSearch {
     return {begin, end};
   }
 
-  // Leaves key << 32 | position in `order_`, ascending.
-  void sort_rows(const i32* keys, u32 n_keys) {
+  // Leaves key << 32 | position in `sorted_`, ascending.
+  void sort_rows(const i32* keys) {
     u32 n = node_.n;
     u64* order = order_.at_least(n);
     for (u32 i = 0; i < n; i++) order[i] = u64(keys[i]) << 32 | i;
-    if (n < 48) return std::sort(order, order + n);
-    int key_bits = std::bit_width(n_keys), n_passes = ceil_div(key_bits, n < 2048 ? 8 : 11);
-    int digit_bits = ceil_div(key_bits, n_passes);
-    u32 starts[(1 << 11) + 1], mask = (1 << digit_bits) - 1;
-    for (int pass = 0, shift = 32; pass < n_passes; pass++, shift += digit_bits) {
-      u64 *from = order_.data(), *to = spare_order_.at_least(n);
-      std::fill_n(starts, mask + 2, 0);
-      for (u32 i = 0; i < n; i++) starts[(from[i] >> shift & mask) + 1]++;
-      std::partial_sum(starts, starts + mask + 1, starts);
-      for (u32 i = 0; i < n; i++) to[starts[from[i] >> shift & mask]++] = from[i];
-      std::swap(order_, spare_order_);
-    }
+    sorted_ = radix_sort<u64>({order, n}, spare_order_.at_least(n), [](u64 both) { return both >> 32; }).data();
   }
 
   // One sweep from the right prices every right side, and one from the left prices every left side.
@@ -205,7 +215,7 @@ class CutSearch {
   Cut by_sweep(double floor) {
     u32 n = node_.n, least = limits_.min_rows_leaf;
     double least_weight = limits_.min_weight_leaf * node_.weight_scale;
-    const u64* order = order_.data();
+    const u64* order = sorted_;
     auto key = [&](u32 i) { return i32(order[i] >> 32); };
     double* right_costs = right_costs_.at_least(n);
     Cost right{node_}, left{node_};
@@ -233,6 +243,7 @@ class CutSearch {
   Buffer<i32> slots_{kMaxSlots};
   Buffer<u32> counts_{kMaxSlots};
   Buffer<u64> order_, spare_order_;
+  const u64* sorted_ = nullptr;  // one of those two
   Buffer<double> right_costs_;
 };
 

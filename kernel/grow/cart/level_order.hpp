@@ -75,7 +75,7 @@ class LevelOrder {
       size_t j = positions[i] = seen[codes[i]] - 1;
       double w = node_.moments[i][0];
       levels_[j].weight += w;
-      levels_[j].observation_weights += w * (repeats_ ? w / repeats_[node_.samples[i].row] : w);
+      levels_[j].observation_weights += w * (repeats_ ? w / repeats_[node_.samples.rows[i]] : w);
       width_ == 1 ? sums_[j] += node_.moments[i][1] : sums_[j * width_ + node_.channels[i]] += w;
     }
     for (Level& level : levels_) seen[level.code] = 0, level.weight = std::max(level.weight, 1e-300);

@@ -1,21 +1,15 @@
 // One node's targets and weights, laid out once for all the features that will be tried on it.
 #pragma once
 
-#include <span>
+#include <tuple>
 #include <vector>
 
+#include "grow/cart/samples.hpp"
 #include "support/maths.hpp"
 
 namespace weald {
 
 enum class Criterion { gini, entropy, squared_error, absolute_error };
-
-// Real is float where that is exact, which is for class labels under bootstrap counts; otherwise it is double.
-template <class Real>
-struct Sample {
-  u32 row;
-  Real weight, target;
-};
 
 // Weights and targets are centred and scaled by powers of two, so that no size or offset costs precision.
 template <class Real>
@@ -26,9 +20,9 @@ class NodeTargets {
   NodeTargets(Criterion asked, u32 n_classes) : asked_(asked), class_weights_(n_classes), channel_of_(n_classes) {}
 
   // Finds the node's weight and impurity, and writes its value. False if the node is pure.
-  bool summarise(std::span<const Sample<Real>> rows, double* value) {
-    samples = rows;
-    n = rows.size();
+  bool summarise(Samples<Real> first, u32 count, double* value) {
+    samples = first;
+    n = count;
     return class_weights_.empty() ? summarise_numbers(value) : summarise_classes(value);
   }
 
@@ -39,9 +33,9 @@ class NodeTargets {
     class_weights_.empty() ? lay_out_numbers() : lay_out_classes();
   }
 
-  Real scaled_target(u32 i) const { return (samples[i].target - centre_) * target_scale_; }
+  Real scaled_target(u32 i) const { return (samples.targets[i] - centre_) * target_scale_; }
 
-  std::span<const Sample<Real>> samples;
+  Samples<Real> samples{};
   u32 n = 0;
   double weight = 0, impurity = 0;
 
@@ -55,14 +49,22 @@ class NodeTargets {
   double cost_unit = 1;  // what a scaled cost or gain of 1 is worth
 
  private:
+  using Reals = Vector<Real>;
+
+  // terms(i, weights, targets) is given the rows from i on.
+  template <class Terms>
+  std::pair<Real, Real> add_up_rows(Terms terms) const {
+    return add_up<Real>(n,
+                        [=, own = samples](u32 i) { return terms(i, load(own.weights + i), load(own.targets + i)); });
+  }
+
   bool summarise_classes(double* shares) {
-    std::fill(class_weights_.begin(), class_weights_.end(), 0);
     if (class_weights_.size() == 2) {
-      Real first = 0, second = 0;  // in registers: adding to one cell in memory would wait on each store
-      for (const Sample<Real>& s : samples) first += s.weight * (1 - s.target), second += s.weight * s.target;
-      class_weights_ = {first, second};
+      std::tie(class_weights_[0], class_weights_[1]) =
+          add_up_rows([](u32, Reals w, Reals y) { return std::pair(w * (1 - y), w * y); });
     } else {
-      for (const Sample<Real>& s : samples) class_weights_[i32(s.target)] += s.weight;
+      std::ranges::fill(class_weights_, 0);
+      for (u32 i = 0; i < n; i++) class_weights_[i32(samples.targets[i])] += samples.weights[i];
     }
     weight = 0;
     n_present_ = 0;
@@ -72,24 +74,25 @@ class NodeTargets {
   }
 
   bool summarise_numbers(double* value) {
-    double first = samples[0].target, low = first, high = first, weight_sum = 0, offset = 0;
-    for (const Sample<Real>& s : samples) {
-      weight_sum += s.weight;
-      offset += s.weight * (s.target - first);
-      low = std::min<double>(low, s.target), high = std::max<double>(high, s.target);
-    }
+    const Real first = samples.targets[0];
+    Reals lows = broadcast(first), highs = lows;
+    auto [weight_sum, offset] = add_up_rows([&](u32 i, Reals w, Reals y) {
+      y = lane_numbers<Real>() < Real(n - i) ? y : first;
+      lows = smaller(lows, y), highs = larger(highs, y);
+      return std::pair(w, w * (y - first));
+    });
+    double low = smallest_lane<Real>(lows), high = largest_lane<Real>(highs);
     weight = weight_sum;
     impurity = 0;
     *value = first;
     if (low == high) return false;
     *value = centre_ = asked_ == Criterion::absolute_error ? median() : std::clamp(first + offset / weight, low, high);
     target_scale_ = unit_scale(high - low);
-    double sum = 0;
-    for (u32 i = 0; i < n; i++) {
-      double deviation = scaled_target(i);
-      sum += samples[i].weight * (asked_ == Criterion::absolute_error ? std::abs(deviation) : deviation * deviation);
-    }
-    scaled_impurity_ = sum / weight;
+    auto [absolute, squared] = add_up_rows([&](u32, Reals w, Reals y) {
+      Reals deviation = (y - Real(centre_)) * Real(target_scale_);
+      return std::pair(w * larger(deviation, -deviation), w * deviation * deviation);
+    });
+    scaled_impurity_ = (asked_ == Criterion::absolute_error ? absolute : squared) / weight;
     impurity = scaled_impurity_ * target_unit();
     return true;
   }
@@ -99,25 +102,27 @@ class NodeTargets {
   }
 
   double median() {
-    sorted_.assign(samples.begin(), samples.end());
-    std::stable_sort(sorted_.begin(), sorted_.end(), [](auto& a, auto& b) { return a.target < b.target; });
+    sorted_.clear();
+    for (u32 i = 0; i < n; i++) sorted_.emplace_back(samples.targets[i], samples.weights[i]);
+    std::ranges::sort(sorted_);
     double below = 0;
     for (u32 i = 0; i + 1 < n; i++) {
-      below += sorted_[i].weight;
-      if (below == weight / 2) return sorted_[i].target / 2 + sorted_[i + 1].target / 2;
-      if (below > weight / 2) return sorted_[i].target;
+      below += sorted_[i].second;
+      if (below == weight / 2) return sorted_[i].first / 2 + sorted_[i + 1].first / 2;
+      if (below > weight / 2) return sorted_[i].first;
     }
-    return sorted_.back().target;
+    return sorted_.back().first;
   }
 
   void lay_out_numbers() {
     criterion = asked_;
-    Moments sum{};
-    for (u32 i = 0; i < n; i++) {
-      Real w = samples[i].weight * weight_scale;
-      sum += moments[i] = Moments{w, w * scaled_target(i)};
-    }
-    total = sum;
+    Real scale = weight_scale, centre = centre_, target_scale = target_scale_;
+    auto [weights, products] = add_up_rows([=, out = moments.data()](u32 i, Reals w, Reals y) {
+      std::pair both(w * scale, w * scale * ((y - centre) * target_scale));
+      store_pairs(reinterpret_cast<Real*>(out + i), both.first, both.second);
+      return both;
+    });
+    total = Moments{weights, products};
     cost = scaled_impurity_ * total[0];
     cost_unit = target_unit() / weight_scale;
   }
@@ -132,8 +137,10 @@ class NodeTargets {
       last_class = k;
     }
     total = Moments{Real(weight * scale), channel_totals.back()};
-    Moments* out = moments.data();
-    for (const Sample<Real>& s : samples) *out++ = Moments{1, Real(s.target == last_class)} * (s.weight * scale);
+    for (u32 i = 0; i < n; i += kLanes<Real>) {
+      Reals w = load(samples.weights + i) * scale;
+      store_pairs(reinterpret_cast<Real*>(&moments[i]), w, load(samples.targets + i) == last_class ? w : 0);
+    }
 
     cost = 0;
     for (double part : channel_totals)
@@ -147,7 +154,7 @@ class NodeTargets {
       return;
     }
     u32* channel = channels.at_least(n);
-    for (const Sample<Real>& s : samples) *channel++ = channel_of_[i32(s.target)];
+    for (u32 i = 0, count = n; i < count; i++) channel[i] = channel_of_[i32(samples.targets[i])];
   }
 
   Criterion asked_;
@@ -155,7 +162,7 @@ class NodeTargets {
   std::vector<u32> channel_of_;
   u32 n_present_ = 0;
   double centre_ = 0, target_scale_ = 1, scaled_impurity_ = 0;
-  std::vector<Sample<Real>> sorted_;
+  std::vector<std::pair<Real, Real>> sorted_;  // targets with their weights
 };
 
 }  // namespace weald

@@ -31,11 +31,13 @@ class RowSplitter {
     u32 n_rows = table_.n_rows();
     u32* counts = reinterpret_cast<u32*>(trial_.codes.at_least(n_rows));
     bag.draw(seed, {counts, n_rows});
-    Sample<Real>* samples = samples_.at_least(n_rows);
+    samples_ = sample_room_.at_least(n_rows), spare_ = spare_room_.at_least(n_rows);
     n_samples_ = 0;
     for (u32 row = 0; row < n_rows; row++) {
       Real weight = task_.weights ? counts[row] * task_.weights[row] : counts[row];
-      samples[n_samples_] = {row, weight, Real(task_.targets[row])};
+      samples_.rows[n_samples_] = row;
+      samples_.weights[n_samples_] = weight;
+      samples_.targets[n_samples_] = task_.targets[row];
       n_samples_ += weight > 0;
     }
     if (n_samples_ == 0) throw std::invalid_argument("no row of a tree has a positive weight");
@@ -72,7 +74,7 @@ class RowSplitter {
 
   Leaf make_leaf(Place place, u32 begin, u32 end) {
     Leaf leaf{place, begin, begin, end};
-    bool impure = node_.summarise({&samples_[begin], end - begin}, &tree_.values[size_t(place.node) * tree_.width]);
+    bool impure = node_.summarise(samples_.from(begin), end - begin, &tree_.values[size_t(place.node) * tree_.width]);
     tree_.nodes[place.node].weight = node_.weight;
     tree_.nodes[place.node].n_rows = node_.n;
     if (task_.n_classes == 0) tree_.impurities.push_back(node_.impurity);
@@ -85,7 +87,7 @@ class RowSplitter {
     leaf.gain = std::max(0.0, best_.cut.gain) * node_.cost_unit;
     if (limits_.min_gain > 0 && leaf.gain < limits_.min_gain * (1 - 1e-12)) return leaf;
     describe(leaf.split);
-    leaf.middle = begin + partition(&samples_[begin]);
+    leaf.middle = begin + node_.samples.partition(node_.n, best_.keys.data(), best_.cut.key, spare_);
     return leaf;
   }
 
@@ -125,8 +127,9 @@ class RowSplitter {
       // Once a node has about one row in each cache line of a column, whole rows serve its subtree better.
       bool scattered = u64(n) * (32 / sizeof(Code)) < table_.n_rows();
       auto [first, stride] = scattered ? table_.in_rows<Code>(feature) : Codes<Code>{table_.column<Code>(feature), 1};
-      const Sample<Real>* samples = node_.samples.data();
-      for (u32 i = 0; i < n; i++) codes[i] = first[samples[i].row * stride];
+      const u32* rows = node_.samples.rows;
+#pragma GCC unroll 4
+      for (u32 i = 0; i < n; i++) codes[i] = first[rows[i] * stride];
     });
 
     using Ints = Vector<i32>;
@@ -167,10 +170,10 @@ class RowSplitter {
       write_keys([&](Vector<i32> some) { return ((some - low) >> shift) + 1; });
     }
 
-    trial_.cut = cuts_.best(keys, missing_key + trial_.saw_missing, gain_to_beat());
+    trial_.cut = cuts_.best(keys, 1, missing_key + trial_.saw_missing, gain_to_beat());
     if (trial_.saw_missing) {
       std::replace(keys, keys + node_.n, missing_key, 0);
-      Cut other = cuts_.best(keys, missing_key, trial_.cut ? trial_.cut.gain + cuts_.tolerance() : gain_to_beat());
+      Cut other = cuts_.best(keys, 0, missing_key, trial_.cut ? trial_.cut.gain + cuts_.tolerance() : gain_to_beat());
       if (other.key > 0) {  // cutting off the missing rows alone has been tried
         trial_.cut = other;
       } else if (trial_.cut) {
@@ -211,7 +214,7 @@ class RowSplitter {
       n_keys = 2;
     }
     double luck = limits_.category_guard * levels_.luck();
-    trial_.cut = cuts_.best(keys, n_keys, gain_to_beat() + luck);
+    trial_.cut = cuts_.best(keys, 0, n_keys, gain_to_beat() + luck);
     trial_.cut.gain -= luck;
     if (trial_.cut) std::swap(trial_, best_);
   }
@@ -250,20 +253,6 @@ class RowSplitter {
     }
   }
 
-  // Keeps the rows ascending on both sides, and returns how many go left.
-  u32 partition(Sample<Real>* samples) {
-    const i32* keys = best_.keys.data();
-    Sample<Real>*left = samples, *spare = spare_.at_least(node_.n), *right = spare;
-    for (i32 i = 0, n = node_.n, cut = best_.cut.key; i < n; i++) {
-      Sample<Real> sample = samples[i];
-      size_t goes_left = keys[i] <= cut;
-      *left = *right = sample;
-      left += goes_left, right += 1 - goes_left;
-    }
-    std::copy(spare, right, left);
-    return left - samples;
-  }
-
   const BinnedTable& table_;
   const CartTask& task_;
   const Limits& limits_;
@@ -272,7 +261,8 @@ class RowSplitter {
   CutSearch<Real> cuts_{node_, limits_};
   LevelOrder<Real> levels_{node_, task_.repeats};
   Trial trial_, best_;
-  Buffer<Sample<Real>> samples_, spare_;
+  SampleRoom<Real> sample_room_, spare_room_;
+  Samples<Real> samples_{}, spare_{};
   u32 n_samples_ = 0;
   Random random_{0};
   std::vector<u32> features_;

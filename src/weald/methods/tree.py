@@ -58,7 +58,7 @@ def grow_trees(
         category_guard=settings.category_guard,
     )
     grown = _kernel.grow_cart_trees(
-        binned(data, settings.max_bins, n_threads),
+        binned(data, settings.max_bins, n_threads, for_boosting=False),
         targets=np.asarray(data.y, np.float64),
         weights=data.weights if weights is None else weights,
         repeats=data.repeats,
