@@ -5,7 +5,7 @@ import pytest
 from matplotlib.dates import date2num
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import Ridge
 
 import weald
 from tests.plot.comparisons import table
@@ -15,7 +15,7 @@ from weald import plot
 @pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, pl.DataFrame, sparse.csr_matrix])
 def test_the_effect_in_a_linear_model_is_its_line(container, ax):
     X = np.random.default_rng(0).normal(size=(100, 2))
-    model = LinearRegression(tol=1e-12).fit(container(X), 2 * X[:, 0] - 3 * X[:, 1])
+    model = Ridge(alpha=1e-12, tol=1e-12).fit(container(X), 2 * X[:, 0] - 3 * X[:, 1])
     x, y = plot.effect(model, container(X), 1, ax=ax).lines[0].get_data()
     assert len(x) > 20
     assert_allclose(y, 2 * X[:, 0].mean() - 3 * x, atol=1e-6)
