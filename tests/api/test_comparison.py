@@ -27,13 +27,13 @@ def values(result, method, metric=None):
 
 def test_by_default_every_ensemble_beats_the_tree_and_the_tree_beats_the_baseline():
     calls = []
-    result = weald.compare(X, y, cv=3, n_repeats=1, progress=lambda *call: calls.append(call))
+    result = weald.compare(X, y, cv=5, n_repeats=1, progress=lambda *call: calls.append(call))
     summary = result.summary()
     assert set(summary["method"][:-2]) == {"bagging", "forest", "adaboost", "boosting", "blend"}
     assert summary["method"][-2:].tolist() == ["tree", "baseline"]
     assert summary.columns.tolist() == ["method", "mean", "low", "high", "seconds", "tied", "failed", "mae", "r2"]
     assert summary["tied"].iloc[[0, -1]].tolist() == [True, False]
-    assert calls == [(done, 21) for done in range(1, 22)]
+    assert calls == [(done, 35) for done in range(1, 36)]
     assert result.winner in repr(result)
 
 
@@ -82,7 +82,9 @@ def test_rows_go_by_position_and_not_by_label(index):
 @pytest.mark.parametrize("container", [pl.DataFrame, sparse.csr_array, sparse.coo_matrix, np.ndarray.tolist])
 def test_any_container_gives_the_same_scores(container):
     table = np.column_stack([X, X[:, 3]])
-    options = {"methods": ["tree", KNeighborsRegressor(), "blend"], "cv": 2, "n_repeats": 1, "drop_correlated": 0.9}
+    # No splits tie in leaves of this size. Ties are drawn by position, and only an array keeps its dropped columns.
+    tree = weald.DecisionTreeRegressor(min_samples_leaf=8)
+    options = {"methods": [tree, KNeighborsRegressor(), "blend"], "cv": 2, "n_repeats": 1, "drop_correlated": 0.9}
     found, expected = (weald.compare(given, y, **options).scores for given in (container(table), table))
     pd.testing.assert_frame_equal(found, expected)
 

@@ -17,7 +17,11 @@ from weald.data.training import prepare
 
 CLASSES = make_classification(200, 6, n_informative=4, n_classes=3, random_state=0)
 NUMBERS = make_regression(200, 4, noise=5, random_state=0)
-CLASSIFIERS = [("line", LogisticRegression()), ("bayes", GaussianNB()), ("tree", weald.DecisionTreeClassifier(max_depth=2))]
+CLASSIFIERS = [
+    ("line", LogisticRegression()),
+    ("bayes", GaussianNB()),
+    ("tree", weald.DecisionTreeClassifier(max_depth=2)),
+]
 REGRESSORS = [("line", LinearRegression()), ("nearest", KNeighborsRegressor(1))]
 
 
