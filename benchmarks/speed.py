@@ -110,7 +110,9 @@ def threads(runner: Runner) -> None:
     cases = [case for cases in (FORESTS, BOOSTING) for case in cases.values() if case.table in runner.options.tables]
     for case in cases:
         speed_tables.cache(case.table)
-    seconds = [[runner.run(time_model, "weald", case, threads=n).get("fit", math.nan) for n in counts] for case in cases]
+    seconds = [
+        [runner.run(time_model, "weald", case, threads=n).get("fit", math.nan) for n in counts] for case in cases
+    ]
     table = pd.DataFrame(seconds, map(str, cases), [f"threads: {n}" for n in counts])
     one, two, crowded = (table[column] for column in table)
     table["gain from 2 (target 1.7 on large tables)"], table["crowded over 2"] = one / two, crowded / two
