@@ -52,7 +52,7 @@ struct BinList {
 
   // Removes some rows, whose sums are `bins`, and leaves those zero. Unless `part` is null, they are listed there.
   void give_up(Sums* bins, BinList* part) {
-    constexpr size_t kWidth = kLanes<i64>, kBatch = 256;
+    constexpr size_t kWidth = kLanes<i64>, kBatch = 256, kAhead = 256 + kWidth;
     const BinList whole = *this;
     ListWriter kept{codes, gradients, hessians}, given{};
     if (part) given = {part->codes, part->gradients, part->hessians};
@@ -66,6 +66,10 @@ struct BinList {
         Longs gradient = shuffle<[](size_t k) { return 2 * k; }>(load(pairs), load(pairs + kWidth));
         Longs hessian = shuffle<[](size_t k) { return 2 * k + 1; }>(load(pairs), load(pairs + kWidth));
         size_t at = first + i;
+        // The next feature's list follows, and a wide table's lists are far from the cache.
+        prefetch(whole.codes + at + kAhead), prefetch(whole.gradients + at + kAhead),
+            prefetch(whole.hessians + at + kAhead);
+        if (part) prefetch(given.gradients + given.size + kAhead), prefetch(given.hessians + given.size + kAhead);
         auto some_codes = load<u32, kWidth>(whole.codes + at);
         if (part) given.add(some_codes, gradient, hessian, count - i);
         kept.add(some_codes, load(whole.gradients + at) - gradient, load(whole.hessians + at) - hessian, count - i);

@@ -3,6 +3,7 @@
 
 #include "data/bins.hpp"
 #include "data/tree.hpp"
+#include "support/simd.hpp"
 
 namespace weald {
 
@@ -26,18 +27,12 @@ class RowSet {
     if (split.is_categorical) {
       u8* is_listed = is_listed_.at_least(table_->most_codes());
       for (i32 level : listed) is_listed[level] = 1;
-      partition(node, split.feature, [=, flip = split.missing_left](u32 code) { return is_listed[code] ^ flip; });
+      partition(node, split.feature, [=](u32 code) { return is_listed[code]; }, split.missing_left, 1);
       for (i32 level : listed) is_listed[level] = 0;
       return;
     }
     u32 n_left = std::ranges::upper_bound(bins.highest, split.threshold) - bins.highest.begin();
-    if (bins.has_missing && split.missing_left) {
-      // Unsigned differences wrap, so one comparison finds the codes from n_left up to the missing one.
-      partition(node, split.feature,
-                [=, n_right = bins.missing_code() - n_left](u32 code) { return code - n_left >= n_right; });
-    } else {
-      partition(node, split.feature, [=](u32 code) { return code < n_left; });
-    }
+    partition(node, split.feature, std::identity(), n_left, bins.missing_code() - n_left + !split.missing_left);
   }
 
   // Gives a divided node's two sides their own numbers.
@@ -69,19 +64,35 @@ class RowSet {
     u32 begin, middle, end;
   };
 
-  // Each row is written to both sides and one side advances, since a branch here would be a coin toss.
-  template <class GoesLeft>
-  void partition(i32 node, u32 feature, GoesLeft goes_left) {
+  // Rows go right if key_of(code) is one of the `n_right` from `first_right` on. Unsigned differences wrap, so that is
+  // one comparison. There is no branch on it, which would be a coin toss.
+  template <class KeyOf>
+  void partition(i32 node, u32 feature, KeyOf key_of, u32 first_right, u32 n_right) {
+    constexpr size_t kWidth = kLanes<u32>, kBatch = 256, kAhead = 48;
     Range& range = ranges_[node];
     table_->with_code_type([&]<class Code>(Code) {
       const Code* codes = table_->column<Code>(feature);
       u32 *rows = &rows_[range.begin], *right = spare_.data();
       size_t n = range.end - range.begin, n_left = 0;
-#pragma GCC unroll 4
-      for (size_t i = 0; i < n; i++) {
-        u32 row = rows[i];
-        rows[n_left] = right[i - n_left] = row;
-        n_left += goes_left(codes[row]);
+      for (size_t first = 0; first < n; first += kBatch) {
+        size_t count = std::min(kBatch, n - first), i = 0;
+        u32 keys[kBatch];
+#pragma GCC unroll 8
+        for (size_t k = 0; k < count; k++) {
+          prefetch(codes + rows[first + k + kAhead]);
+          keys[k] = key_of(codes[rows[first + k]]);
+        }
+        for (; i + kWidth <= count; i += kWidth) {
+          Vector<u32> some = load(rows + first + i);
+          u32 left = lane_bits(load(keys + i) - first_right >= n_right);
+          store_chosen(right + (first + i - n_left), some, left ^ low_bits(kWidth));
+          store_chosen(rows + n_left, some, left);
+          n_left += std::popcount(left);
+        }
+        for (; i < count; i++) {
+          rows[n_left] = right[first + i - n_left] = rows[first + i];
+          n_left += keys[i] - first_right >= n_right;
+        }
       }
       std::copy_n(right, n - n_left, rows + n_left);
       range.middle = range.begin + n_left;
