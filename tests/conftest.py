@@ -1,4 +1,9 @@
+import signal
+
 from hypothesis import HealthCheck, settings
+
+# A shell starts a background job with Ctrl-C ignored, and the tests that interrupt an endless fit would then hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The same examples on every run, however busy the machine is.
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])

@@ -30,7 +30,6 @@ def assert_is_stopped_by_ctrl_c(endless):
     def check():
         # The alarm counts the child's own processor time, so it rings well into the fit however busy the machine is.
         signal.signal(signal.SIGVTALRM, lambda *_: signal.raise_signal(signal.SIGINT))
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
         with pytest.raises(KeyboardInterrupt):
             endless()
