@@ -41,7 +41,7 @@ class alignas(64) BinScan {
     const FeatureBins& bins = bins_[feature];
     double price = 0;
     if (bins.is_categorical()) {
-      price = (list.size - 2) * task.luck_per_level;
+      price = (std::max(list.size, kFreeLevels) - kFreeLevels) * task.luck_per_level;
       if (newton_.is_plain && score_apart(list) * (1 + 1e-12) - price < best.score) return;
       list = in_order(list, task.total);
     }
@@ -90,6 +90,8 @@ class alignas(64) BinScan {
   }
 
  private:
+  // A number's many thresholds are about as lucky as this many levels, and pay nothing.
+  static constexpr u32 kFreeLevels = 10;
   static constexpr double kSmoothingRows = 5;  // at the node's mean, added to each level
 
   // `extra` joins the left side of every cut.

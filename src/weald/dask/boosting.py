@@ -107,7 +107,7 @@ def _plan(estimator: GradientBoosting, table: SpreadTable) -> Plan:
     if not isinstance(estimator.n_estimators, str):
         max_rounds = int(estimator.n_estimators)
     elif held_out:
-        settings, max_rounds = recipe.shapes(data, given)[0], recipe.MAX_ROUNDS
+        settings, max_rounds = recipe.shapes(data, given)[0], recipe.most_rounds(data.n_rows)
     else:
         max_rounds = recipe.PLAIN_ROUNDS
     patience = (

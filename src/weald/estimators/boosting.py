@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ from weald.estimators.parameters import (
     whole,
 )
 from weald.estimators.tree_models import TreeEnsemble
-from weald.estimators.validation import prepare_validation
+from weald.estimators.validation import TakesValidation
 from weald.losses.links import Floats, Link
 from weald.methods import recipe
 from weald.methods.boosting import BoostingSettings, Problem, TreeBooster
@@ -53,7 +53,7 @@ def _or_auto(name: str) -> Parameter:
 
 
 @with_parameters
-class GradientBoosting(TreeEnsemble):
+class GradientBoosting(TakesValidation, TreeEnsemble):
     n_estimators: int | str = "auto"
     learning_rate: float | str = "auto"
     base_learner: str = "tree"
@@ -102,22 +102,6 @@ class GradientBoosting(TreeEnsemble):
         "validation_fraction": Parameter([PROPER_FRACTION, AUTO], "Hold out this share of the rows once, not folds."),
     }
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        """Fit on a table and its target. `X_val` and `y_val` are rows to stop early on, in place of inner folds."""
-        data = self._prepare(X, y, sample_weight, groups)
-        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
-        return self._fit_prepared(data, validation=validation)
-
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """The predictions after each round."""
         return self._staged(X, self._fitted_model.decide)
@@ -134,8 +118,9 @@ class GradientBoosting(TreeEnsemble):
         if held_out := self._stopping_rows(data, validation, seed):
             shapes = recipe.shapes(data, given) if n_rounds is None and learner is TreeBooster else [plain]
             patience = None if isinstance(self.n_iter_no_change, str) else self.n_iter_no_change
+            max_rounds = n_rounds or recipe.most_rounds(data.n_rows)
             outcome = recipe.boost_with_early_stopping(
-                learner, problem, shapes, held_out, n_rounds or recipe.MAX_ROUNDS, patience, seed, n_threads
+                learner, problem, shapes, held_out, max_rounds, patience, seed, n_threads
             )
         else:
             outcome = recipe.boost_plainly(learner, problem, plain, n_rounds or recipe.PLAIN_ROUNDS, seed, n_threads)

@@ -15,13 +15,13 @@ from weald.data.training import TrainingSet
 from weald.losses import Loss
 from weald.losses.groups import Groups
 from weald.losses.links import Floats, Link
-from weald.methods.tree import CATEGORY_GUARD
 from weald.model.model import Scorer
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
 
 # On a logarithmic scale, the most that one round may move a score. Newton's step has no bound as hessians vanish.
 _LONGEST_MOVE = 1.5
+_CATEGORY_GUARD = 0.8  # the best split of noise in two gains 2 / pi of what a leaf for each level would
 _LEAST_CLASS_HESSIAN = 1e-3  # in a leaf, so that splits are not spent on rows that are already certain
 # Copies of a row are added exactly up to this total. Beyond it, rounding each row first would cost too many bits.
 MOST_REPEATS = 2**26
@@ -56,7 +56,7 @@ class BoostingSettings:
             min_gain=self.min_impurity_decrease * total_weight,
             max_features=self.max_features or 0,
             random_thresholds=self.splitter == "random",
-            category_guard=CATEGORY_GUARD,
+            category_guard=_CATEGORY_GUARD,
         )
 
     def longest_step(self, link: Link) -> float:

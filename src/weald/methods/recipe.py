@@ -1,6 +1,7 @@
 """What boosting does when it is left to choose. docs/defaults.md gives the reasons and the evidence."""
 
 from dataclasses import asdict, dataclass, replace
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from weald.methods.boosting import Booster, BoostingSettings, Problem
 from weald.methods.early_stopping import Judge, Run, advance
 from weald.model.model import Scorer
 
-MAX_ROUNDS = 3000
 PLAIN_ROUNDS = 100  # where nothing is held out to choose by
 HELD_OUT = 0.1  # the share of the rows in a single hold-out
 _BLEND_PARTS = 10
@@ -28,21 +28,31 @@ def plain_settings(n_rows: int, given: dict[str, Any]) -> BoostingSettings:
     return replace(BoostingSettings(min_samples_leaf=int(np.clip(n_rows // 50, 1, 20))), **given)
 
 
+def most_rounds(n_rows: int) -> int:
+    """On a few rows that can be told apart, the held-out loss would creep down for ever."""
+    return int(np.clip(4 * n_rows, 200, 3000))
+
+
 def shapes(data: TrainingSet, given: dict[str, Any]) -> list[BoostingSettings]:
     """The kinds of tree to try. What the user has `given` overrides each."""
-    n_features = data.schema.n_features
-    base = BoostingSettings(
-        learning_rate=0.05,
-        min_samples_leaf=int(np.clip(data.n_rows // 20, 1, 5)),
-        max_features=max(1, round(0.4 * n_features)),
-        subsample=0.8,
-        l2_regularization=1.0,
-    )
+    # More rows bear larger trees and longer steps, and so need fewer rounds.
+    growth = sqrt(max(1, data.n_rows / 8000))
+
+    def shape(rate: float, leaves: int, features: float, **others: Any) -> BoostingSettings:
+        settings = BoostingSettings(
+            learning_rate=round(min(0.3, rate * sqrt(growth)), 3),
+            max_leaf_nodes=min(255, round(leaves * growth)),
+            max_features=max(1, round(features * data.schema.n_features)),
+            l2_regularization=1.0,
+        )
+        return replace(settings, **(others | given))
+
     if is_large(data):
-        found = [replace(base, learning_rate=0.1, max_leaf_nodes=127, min_samples_leaf=20, subsample=1.0)]
-    else:
-        found = [base, replace(base, max_leaf_nodes=6, learning_rate=0.08), replace(base, splitter="random")]
-    return list(dict.fromkeys(replace(shape, **given) for shape in found))
+        return [shape(0.04, 24, 0.5)]
+    sharp = shape(0.07, 12, 0.5, min_samples_leaf=2, subsample=0.9)
+    smooth = shape(0.07, 24, 1.0, min_samples_leaf=1, splitter="random")
+    nearly_additive = shape(0.15, 4, 0.7, min_samples_leaf=1, subsample=0.8, splitter="random")
+    return list(dict.fromkeys([sharp, smooth, nearly_additive]))
 
 
 def patience_for(shape: BoostingSettings) -> int:
@@ -89,7 +99,7 @@ def boost_with_early_stopping(
         for shape in candidates
     ]
     judge = Judge.of(runs[0].boosters)
-    while going := [run for run in runs if run.rounds_left]:
+    while going := [run for run in runs if run.rounds_left and not _is_hopeless(run, runs)]:
         advance(going, judge, n_threads // threads_each)
 
     shares = _blend(runs, judge)
@@ -107,6 +117,14 @@ def boost_with_early_stopping(
     described = zip(candidates, runs, shares, strict=True)
     recipe = pd.DataFrame([describe(shape, len(folds), run.n_rounds, run.loss, s) for shape, run, s in described])
     return Outcome(learner.average(members), recipe, np.array(runs[int(np.argmax(shares))].losses), scores)
+
+
+def _is_hopeless(run: Run, runs: list[Run]) -> bool:
+    """Whether it is clearly behind, by more than twice what the second half of its rounds gained."""
+    if len(run.losses) < 100:
+        return False
+    lag = run.loss - min(other.loss for other in runs)
+    return lag > max(0.02 * abs(run.loss), 2 * (run.losses[len(run.losses) // 2] - run.loss))
 
 
 def _boost(booster: Booster, n_rounds: int) -> Booster:

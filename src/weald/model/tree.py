@@ -26,7 +26,7 @@ class Tree(NamedTuple):
 
     nodes: NDArray[Any]
     values: Floats  # a row a node: class shares, or one number
-    impurities: Floats  # of a regression tree's nodes; empty for class shares, which imply them, and in boosting
+    impurities: Floats  # of the nodes; empty for class shares, which imply them
     # For each categorical split, a count and then the ascending levels that go the other way from missing values.
     categories: NDArray[np.int32]
 
