@@ -90,7 +90,13 @@ class Grower {
   void offer(Leaf leaf) {
     if (leaf.split.feature < 0) return;
     open_.push_back(std::move(leaf));
-    if (best_first()) std::push_heap(open_.begin(), open_.end(), comes_later);
+    if (!best_first()) return;
+    std::push_heap(open_.begin(), open_.end(), comes_later);
+    // Leaves whose turn cannot come give their memory back. What is sorted is also a heap.
+    if (size_t n_turns = splits_left(); open_.size() > n_turns + n_turns / 8) {
+      std::sort(open_.rbegin(), open_.rend(), comes_later);
+      open_.erase(open_.begin() + n_turns, open_.end());
+    }
   }
 
   Splitter& splitter_;

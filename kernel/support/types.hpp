@@ -34,9 +34,12 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(size_t size) : size_(size) {
     size_t bytes = (size + kSlack) * sizeof(T), space = bytes + kCacheLine;
-    void* start = std::calloc(space, 1);
-    if (!start) throw std::bad_alloc();
-    memory_.reset(start);
+    // The C library would keep a large block after it is freed, and so add it to every later peak.
+    bool is_mapped = space >= 1 << 20;
+    void* start = is_mapped ? mmap(nullptr, space, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                            : std::calloc(space, 1);
+    if (!start || start == MAP_FAILED) throw std::bad_alloc();
+    memory_ = {start, Free{is_mapped ? space : 0}};
     data_ = static_cast<T*>(std::align(kCacheLine, bytes, start, space));
 #ifdef MADV_HUGEPAGE
     // Rows are visited in scattered order, which overwhelms the address cache on 4 KB pages.
@@ -58,7 +61,8 @@ class Buffer {
  private:
   static constexpr size_t kCacheLine = 64;
   struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+    size_t n_mapped;
+    void operator()(void* memory) const { n_mapped ? void(munmap(memory, n_mapped)) : std::free(memory); }
   };
   std::unique_ptr<void, Free> memory_;
   T* data_ = nullptr;

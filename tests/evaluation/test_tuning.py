@@ -61,7 +61,7 @@ def test_candidates_share_bins_and_round_counts_share_a_fit(monkeypatch):
     fits, tables = [], []
     fit, table = weald.GradientBoostingRegressor._fit, _kernel.BinnedTable
     monkeypatch.setattr(weald.GradientBoostingRegressor, "_fit", lambda *args: fits.append(1) or fit(*args))
-    monkeypatch.setattr(_kernel, "BinnedTable", lambda *args: tables.append(1) or table(*args))
+    monkeypatch.setattr(_kernel, "BinnedTable", lambda *args, **named: tables.append(1) or table(*args, **named))
     weald.tune("boosting", X, y, grid={"max_depth": [1, 2], "n_estimators": range(1, 20)}, cv=3, n_jobs=1)
     assert (len(fits), len(tables)) == (3 * 2 + 1, 3 + 1)
 

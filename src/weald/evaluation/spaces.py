@@ -28,16 +28,16 @@ def search_space(estimator: Any, n_features: int, for_probabilities: bool) -> tu
             grid = {"estimator__max_depth": [1, 3, 6, 9], **_unset(estimator, learning_rate=[0.2], n_estimators=rounds)}
             return clone(estimator).set_params(estimator=_weak_tree(is_classifier(estimator))), grid
         case "boosting" if estimator.base_learner == "tree":
-            rounds = list(range(1, 1001)) if passes_through_its_rounds(estimator) else ["auto"]
+            rounds = list(range(1, 1001)) if passes_through_its_rounds(estimator, for_probabilities) else ["auto"]
             return estimator, _unset(estimator, max_depth=[2, 4, 6, 8], learning_rate=[0.05], n_estimators=rounds)
     raise ValueError(f"weald has no search space for this {type(estimator).__name__}. Pass one as grid.")
 
 
-def passes_through_its_rounds(estimator: Any) -> bool:
-    """Whether its first k rounds are the model that n_estimators=k gives."""
+def passes_through_its_rounds(estimator: Any, for_probabilities: bool) -> bool:
+    """Whether its first k rounds give the answers that n_estimators=k gives."""
     if method_of(estimator) == "boosting":
         return not clone(estimator).set_params(n_estimators=1)._stops_early(has_validation=False)
-    return method_of(estimator) == "adaboost"
+    return method_of(estimator) == "adaboost" and not for_probabilities  # whose temperature is fitted at the end
 
 
 def _unset(estimator: Any, **grid: list[Any]) -> Grid:

@@ -110,11 +110,10 @@ class _Search(NamedTuple):
 
     @classmethod
     def over(cls, estimator: Any, grid: Any, problem: Problem, scoring: Scoring, seed: int) -> Self:
+        for_probabilities = scoring.reads_probabilities(problem)
         if grid is None:
-            estimator, grid = search_space(
-                estimator, problem.data.schema.n_features, scoring.reads_probabilities(problem)
-            )
-        return cls(estimator, _trials(estimator, grid), scoring, seed)
+            estimator, grid = search_space(estimator, problem.data.schema.n_features, for_probabilities)
+        return cls(estimator, _trials(estimator, grid, for_probabilities), scoring, seed)
 
     def jobs(self) -> list[Job[list[float]]]:
         return [partial(_score, self.estimator, trial, self.scoring, self.seed) for trial in self.trials]
@@ -136,7 +135,7 @@ class _Search(NamedTuple):
         return model
 
 
-def _trials(estimator: Any, grid: Any) -> list[_Trial]:
+def _trials(estimator: Any, grid: Any, for_probabilities: bool) -> list[_Trial]:
     parts = grid if isinstance(grid, list | tuple) else [grid]
     if not parts or not all(isinstance(part, Mapping) for part in parts):
         raise ValueError(f"grid must be a dict of each parameter's values, or a list of such dicts, not {grid!r}.")
@@ -147,7 +146,8 @@ def _trials(estimator: Any, grid: Any) -> list[_Trial]:
         for values in product(*space.values()):
             parameters = dict(zip(space, values, strict=True))
             are_rounds = all(isinstance(count, int) and count > 0 for count in counts)
-            if not counts or (are_rounds and passes_through_its_rounds(clone(estimator).set_params(**parameters))):
+            varied = clone(estimator).set_params(**parameters)
+            if not counts or (are_rounds and passes_through_its_rounds(varied, for_probabilities)):
                 trials.append(_Trial(parameters, sorted(set(counts))))
             else:
                 trials += [_Trial(parameters | {"n_estimators": count}) for count in counts]

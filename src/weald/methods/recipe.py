@@ -48,7 +48,7 @@ def shapes(data: TrainingSet, given: dict[str, Any]) -> list[BoostingSettings]:
         return replace(settings, **(others | given))
 
     if is_large(data):
-        return [shape(0.04, 24, 0.5)]
+        return [shape(0.02 * sqrt(growth), 24, 0.5)]
     sharp = shape(0.07, 12, 0.5, min_samples_leaf=2, subsample=0.9)
     smooth = shape(0.07, 24, 1.0, min_samples_leaf=1, splitter="random")
     nearly_additive = shape(0.15, 4, 0.7, min_samples_leaf=1, subsample=0.8, splitter="random")
