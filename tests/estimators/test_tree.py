@@ -102,6 +102,17 @@ def test_what_cannot_be_obeyed_is_refused(parameters, arguments, message):
         DecisionTreeClassifier(**parameters).fit(X, Y > 0, **arguments)
 
 
+def test_smoothing_mixes_the_leaf_with_the_shares_of_the_table():
+    y = Y > 1
+    plain = DecisionTreeClassifier(random_state=0).fit(X, y, WEIGHTS)
+    smooth = DecisionTreeClassifier(smoothing=0.1, random_state=0).fit(X, y, WEIGHTS)
+    share = np.average(y, weights=WEIGHTS)
+    assert_allclose(smooth.predict_proba(X)[:, 1], 0.9 * y + 0.1 * share)
+    assert_array_equal(smooth.tree_.value, plain.tree_.value)
+    explained = weald.explain(smooth, X[:20])
+    assert_allclose(explained.values.sum(axis=1) + explained.base_values, smooth.predict_proba(X[:20]))
+
+
 def test_views_need_a_fit():
     with pytest.raises(NotFittedError):
         DecisionTreeClassifier().apply(X)

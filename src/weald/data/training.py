@@ -37,6 +37,13 @@ class TrainingSet:
         return float(self.n_rows if self.weights is None else self.weights.sum())
 
     @property
+    def class_shares(self) -> NDArray[np.float64]:
+        """Of the weight. A regression has the single entry 0."""
+        if self.classes is None:
+            return np.zeros(1)
+        return np.asarray(np.bincount(self.y, self.weights, self.n_classes) / self.total_weight)
+
+    @property
     def repeats(self) -> NDArray[np.float64] | None:
         """How many observations each row stands for: its weight if all weights are whole, and otherwise one."""
         return self.weights if self.weights is not None and (self.weights % 1 == 0).all() else None

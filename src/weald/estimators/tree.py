@@ -149,7 +149,7 @@ class DecisionTree(GrowsTrees, TakesValidation):
         """Whether `_settings` says all about this tree, so that an ensemble can grow it on the ensemble's own bins."""
         prunes = self.pruning is not None or self.ccp_alpha != "auto"
         declares = not isinstance(self.categorical_features, str | None)
-        return not (prunes or declares or getattr(self, "class_weight", None) is not None)
+        return not (prunes or declares)
 
     @property
     def _cost(self) -> str:
@@ -173,7 +173,10 @@ class DecisionTree(GrowsTrees, TakesValidation):
             tree = self._prune_by_cost_complexity(data, validation, seed)
         else:
             tree = self._grow(data, seed)
-        return Model(data.schema, data.classes, alone(tree, data.schema.n_features))
+        return Model(data.schema, data.classes, self._scorer_of(tree, data))
+
+    def _scorer_of(self, tree: Tree, data: TrainingSet) -> TreeSum:
+        return alone(tree, data.schema.n_features)
 
     def _grow(self, data: TrainingSet, seed: int) -> Tree:
         return grow_tree(data, self._settings(data), seed, count_threads(self.n_jobs))
@@ -222,7 +225,7 @@ class DecisionTree(GrowsTrees, TakesValidation):
         alpha = pruning.typical_alphas(table)[row]
         responses = np.full((data.n_rows, data.n_classes or 1), np.nan)
         for (_, test), (links, rows) in zip(folds, trials, strict=True):
-            responses[test] = alone(links.subtree(alpha), data.schema.n_features).scores(rows.X, 1)
+            responses[test] = self._scorer_of(links.subtree(alpha), data).scores(rows.X, 1)
         self._held_out = responses if data.n_classes else responses[:, 0]
         return table, row
 
@@ -238,12 +241,25 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     """
 
     pruning_cost: str = "impurity"
+    smoothing: float = 0.0
 
     _glossary: ClassVar[dict[str, Parameter]] = {
         "pruning_cost": Parameter(
             [one_of("impurity", "misclassification")], "What cost-complexity pruning weighs against the leaves."
-        )
+        ),
+        "smoothing": Parameter(
+            [Interval(Real, 0, 1, closed="left")],
+            "The part of each probability that comes from the classes' shares of the whole table, not from the leaf.",
+        ),
     }
+
+    def _scorer_of(self, tree: Tree, data: TrainingSet) -> TreeSum:
+        plain = super()._scorer_of(tree, data)
+        return replace(plain, weights=np.array([1.0 - self.smoothing]), offset=self.smoothing * data.class_shares)
+
+    @property
+    def _is_plain(self) -> bool:
+        return super()._is_plain and self.class_weight is None and not self.smoothing
 
     @property
     def _cost(self) -> str:

@@ -42,7 +42,10 @@ def make_estimator(method: str, task: Task) -> Any:
     kind = classifier if task == "classification" else regressor
     if method == BLEND:
         return kind([(name, make_estimator(name, task)) for name in DEFAULT_MEMBERS])
-    return kind(pruning="cost_complexity") if method == "tree" else kind()
+    if method != "tree":
+        return kind()
+    # One mistake in a pure leaf would swamp the log loss, and leave it too noisy to compare.
+    return kind(pruning="cost_complexity", **({"smoothing": 0.01} if task == "classification" else {}))
 
 
 def method_of(estimator: Any) -> str | None:

@@ -93,7 +93,7 @@ class TreeLearner:
             trees=tuple(members),
             weights=np.ones(n_trees),
             outputs=np.zeros(n_trees, np.int32),
-            offset=self.prior_vote * class_shares(self.data),
+            offset=self.prior_vote * self.data.class_shares,
             n_features=self.data.schema.n_features,
             divisor=n_trees + self.prior_vote,
             votes=self.votes,
@@ -142,13 +142,6 @@ class AnyLearner:
         return delayed(fit_member)(estimator, rows, columns=subspace, seed=seed % 2**31)
 
 
-def class_shares(data: TrainingSet) -> Floats:
-    """Of the weight. A regression has the single entry 0."""
-    if data.classes is None:
-        return np.zeros(1)
-    return np.asarray(np.bincount(data.y, data.weights, data.n_classes) / data.total_weight)
-
-
 class OutOfBag:
     """For each training row, the mean answer of the members so far that did not see it."""
 
@@ -156,7 +149,7 @@ class OutOfBag:
         self.n_members = 0
         self.curve: list[float] = []  # after each member: the error rate, or the mean squared error
         self._data, self._prior_vote, self._keeps_curve = data, prior_vote, keeps_curve
-        self._sums = np.tile(prior_vote * class_shares(data)[:, None], data.n_rows)  # a row a class, for speed
+        self._sums = np.tile(prior_vote * data.class_shares[:, None], data.n_rows)  # a row a class, for speed
         self._counts = np.zeros(data.n_rows)
         self._errors = np.zeros(data.n_rows)
 
