@@ -5,20 +5,6 @@
 
 namespace weald {
 
-// Up to a vector of numbers that lie `stride` apart. The lanes past `count` are zero.
-template <class T>
-Doubles gather(const T* from, size_t stride, size_t count) {
-  if (stride == 1 && count >= kLanes<double>) return __builtin_convertvector((load<T, kLanes<double>>(from)), Doubles);
-  Doubles some{};
-  for (size_t i = 0; i < std::min<size_t>(count, kLanes<double>); i++) some[i] = from[i * stride];
-  return some;
-}
-
-inline void scatter(double* to, size_t stride, size_t count, Doubles some) {
-  if (stride == 1 && count >= kLanes<double>) return store(to, some);
-  for (size_t i = 0; i < std::min<size_t>(count, kLanes<double>); i++) to[i * stride] = some[i];
-}
-
 // Both probabilities are computed directly, since 1 - p loses a small one.
 struct Logistic {
   explicit Logistic(Doubles score) : odds(exp_of(smaller(score, -score))) {

@@ -12,11 +12,6 @@ namespace {
 
 constexpr size_t kWidth = kLanes<double>;
 
-void write_pairs(double* to, size_t count, Doubles first, Doubles second) {
-  if (count < kWidth) return scatter(to, 2, count, first), scatter(to + 1, 2, count, second);
-  store_pairs(to, first, second);
-}
-
 struct Weighed {
   double value, weight;
 };
@@ -55,7 +50,7 @@ void log_loss_derivatives(std::span<const i32> y, const double* scores, size_t n
     if (n_outputs == 1) {
       for (size_t i = begin; i < end; i += kWidth) {
         Logistic p(gather(scores + i, 1, end - i));
-        write_pairs(derivatives + 2 * i, end - i, gather(&y[i], 1, end - i) > 0 ? -p.no : p.yes, p.yes * p.no);
+        scatter_pairs(derivatives + 2 * i, end - i, gather(&y[i], 1, end - i) > 0 ? -p.no : p.yes, p.yes * p.no);
       }
       return;
     }
@@ -67,8 +62,8 @@ void log_loss_derivatives(std::span<const i32> y, const double* scores, size_t n
       softmax(p.data(), n_outputs);
       Doubles classes = gather(&y[i], 1, end - i);
       for (size_t k = 0; k < n_outputs; k++)
-        write_pairs(derivatives + 2 * (k * n + i), end - i, classes == double(k) ? p[k] - 1 : p[k],
-                    p[k] * (1 - p[k]) * overlap);
+        scatter_pairs(derivatives + 2 * (k * n + i), end - i, classes == double(k) ? p[k] - 1 : p[k],
+                      p[k] * (1 - p[k]) * overlap);
     }
   });
 }

@@ -12,6 +12,7 @@ namespace weald {
 constexpr double kRounder = 0x1.8p52;
 constexpr i64 kRounderBits = std::bit_cast<i64>(kRounder);
 
+inline Longs to_longs(Doubles real) { return (Longs)(real + kRounder) - kRounderBits; }
 inline Doubles to_doubles(Longs whole) { return (Doubles)(whole + kRounderBits) - kRounder; }
 
 // Saturates at exp(-708) and exp(708), so the result is positive and finite.

@@ -152,12 +152,44 @@ V shuffle(V first, V second) {
   }(std::make_index_sequence<sizeof(V) / sizeof(first[0])>());
 }
 
+// Up to a vector of numbers that lie `stride` apart. The lanes past `count` are zero.
+template <class T>
+Doubles gather(const T* from, size_t stride, size_t count) {
+  if (stride == 1 && count >= kLanes<double>) return __builtin_convertvector((load<T, kLanes<double>>(from)), Doubles);
+  Doubles some{};
+  for (size_t i = 0; i < std::min<size_t>(count, kLanes<double>); i++) some[i] = from[i * stride];
+  return some;
+}
+
+inline void scatter(double* to, size_t stride, size_t count, Doubles some) {
+  if (stride == 1 && count >= kLanes<double>) return store(to, some);
+  for (size_t i = 0; i < std::min<size_t>(count, kLanes<double>); i++) to[i * stride] = some[i];
+}
+
+// Up to a vector of pairs, as their firsts and their seconds. The lanes past `count` are zero.
+template <class T>
+std::pair<Vector<T>, Vector<T>> gather_pairs(const T* from, size_t count) {
+  if (count < kLanes<T>) {
+    Vector<T> first{}, second{};
+    for (size_t i = 0; i < count; i++) first[i] = from[2 * i], second[i] = from[2 * i + 1];
+    return {first, second};
+  }
+  Vector<T> low = load(from), high = load(from + kLanes<T>);
+  return {shuffle<[](size_t i) { return 2 * i; }>(low, high), shuffle<[](size_t i) { return 2 * i + 1; }>(low, high)};
+}
+
 // Writes the lanes of two vectors in turn.
 template <class T, class V>
 void store_pairs(T* to, V first, V second) {
   constexpr size_t kWidth = sizeof(V) / sizeof(T);
   store(to, shuffle<[](size_t i) { return i / 2 + i % 2 * kWidth; }>(first, second));
   store(to + kWidth, shuffle<[](size_t i) { return (kWidth + i) / 2 + i % 2 * kWidth; }>(first, second));
+}
+
+template <class T>
+void scatter_pairs(T* to, size_t count, Vector<T> first, Vector<T> second) {
+  if (count >= kLanes<T>) return store_pairs(to, first, second);
+  for (size_t i = 0; i < count; i++) to[2 * i] = first[i], to[2 * i + 1] = second[i];
 }
 
 // Folds the upper half of the lanes into the lower, again and again.
@@ -182,21 +214,25 @@ T smallest_lane(Vector<T> vector) {
   return fold_lanes<T>(vector, [](auto a, auto b) { return smaller(a, b); });
 }
 
-// Two sums over [0, n), where terms(i) gives a pair of vectors for the positions from i on.
+// Several sums over [0, n), where terms(i) gives an array of vectors for the positions from i on.
 template <class T, class Terms>
-std::pair<T, T> add_up(u32 n, Terms terms) {
-  constexpr int kParts = 64 / kVectorBytes;
-  Vector<T> firsts[kParts] = {}, seconds[kParts] = {};
+auto add_up(u32 n, Terms terms) {
+  constexpr size_t kParts = 64 / kVectorBytes, kSums = std::tuple_size_v<decltype(terms(0))>;
+  Vector<T> parts[kSums][kParts] = {};
   for (u32 start = 0; start < n; start += kParts * kLanes<T>) {
     for (u32 part = 0, i = start; part < kParts && i < n; part++, i += kLanes<T>) {
-      auto [first, second] = terms(i);
+      auto some = terms(i);
       auto is_inside = lane_numbers<T>() < T(n - i);
-      firsts[part] += is_inside ? first : 0, seconds[part] += is_inside ? second : 0;
+      for (size_t s = 0; s < kSums; s++) parts[s][part] += is_inside ? some[s] : 0;
     }
   }
-  for (int half = kParts / 2; half > 0; half /= 2)
-    for (int part = 0; part < half; part++) firsts[part] += firsts[part + half], seconds[part] += seconds[part + half];
-  return {fold_lanes<T>(firsts[0], std::plus()), fold_lanes<T>(seconds[0], std::plus())};
+  std::array<T, kSums> sums;
+  for (size_t s = 0; s < kSums; s++) {
+    for (size_t half = kParts / 2; half > 0; half /= 2)
+      for (size_t part = 0; part < half; part++) parts[s][part] += parts[s][part + half];
+    sums[s] = fold_lanes<T>(parts[s][0], std::plus());
+  }
+  return sums;
 }
 
 // The first position in [begin, end) whose score is within `tolerance` of the highest, or -1 if no score exceeds

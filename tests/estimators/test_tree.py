@@ -113,6 +113,12 @@ def test_smoothing_mixes_the_leaf_with_the_shares_of_the_table():
     assert_allclose(explained.values.sum(axis=1) + explained.base_values, smooth.predict_proba(X[:20]))
 
 
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**700])
+def test_the_best_leaf_is_split_first_at_any_scale(scale):
+    model = DecisionTreeRegressor(max_leaf_nodes=9, random_state=0)
+    assert_array_equal(model.fit(X, Y * scale).apply(X), model.fit(X, Y).apply(X))
+
+
 def test_views_need_a_fit():
     with pytest.raises(NotFittedError):
         DecisionTreeClassifier().apply(X)

@@ -15,7 +15,7 @@ constexpr size_t kWorthAThread = 4096;
 // A little over 256, so that the same code of neighbouring features falls in different cache sets.
 constexpr size_t kByteStride = 260;
 
-using Pair = Vector<double, 2>;
+constexpr size_t kWidth = kLanes<double>;
 
 template <class AddRow>
 void for_scattered_rows(std::span<const u32> rows, const u8* codes, size_t stride, size_t width,
@@ -71,13 +71,15 @@ GradientRows::GradientRows(const BinnedTable& table, RowWeights weights, int n_t
 Magnitudes GradientRows::measure(const double* derivatives) const {
   std::vector<Magnitudes> blocks(ceil_div(table_.n_rows(), kBlockRows));
   parallel_blocks(table_.n_rows(), kBlockRows, n_threads_, [&](size_t begin, size_t end, int) {
-    Pair sizes{}, squares{};
-    for (size_t row = begin; row < end; row++) {
-      Pair one = load<double, 2>(derivatives + 2 * row), all = weights_.values ? one * weights_.values[row] : one;
-      sizes += larger(all, -all);
-      squares += all * (weights_.are_repeats ? one : all);
-    }
-    blocks[begin / kBlockRows] = {sizes[0], sizes[1], squares[0]};
+    auto [gradients, hessians, squares] = add_up<double>(end - begin, [=, this](u32 i) {
+      size_t row = begin + i;
+      auto [gradient, hessian] = gather_pairs(derivatives + 2 * row, end - row);
+      Doubles weight = weights_.values ? gather(weights_.values + row, 1, end - row) : broadcast(1.0);
+      Doubles all = gradient * weight;
+      return std::array{larger(all, -all), larger(hessian, -hessian) * weight,
+                        all * (weights_.are_repeats ? gradient : all)};
+    });
+    blocks[begin / kBlockRows] = {gradients, hessians, squares};
   });
   Magnitudes all;
   for (const Magnitudes& block : blocks)
@@ -85,14 +87,28 @@ Magnitudes GradientRows::measure(const double* derivatives) const {
   return all;
 }
 
+Sums GradientRows::make_whole(double* derivatives, size_t begin, size_t end, Units units) const {
+  const auto [weights, are_repeats, _] = weights_;
+  Longs gradients{}, hessians{};
+  for (size_t row = begin; row < end; row += kWidth) {
+    auto [real_gradient, real_hessian] = gather_pairs(derivatives + 2 * row, end - row);
+    Doubles weight = weights ? gather(weights + row, 1, end - row) : Doubles{};
+    if (weights && !are_repeats) real_gradient *= weight, real_hessian *= weight;
+    Longs gradient = to_longs(real_gradient * units.per_gradient);
+    Longs hessian = to_longs(larger(real_hessian * units.per_hessian, broadcast(1.0)));
+    if (are_repeats) gradient *= to_longs(weight), hessian *= to_longs(weight);
+    hessian = lane_numbers<i64>() < i64(end - row) ? hessian + units.one_row() : 0;
+    scatter_pairs(reinterpret_cast<i64*>(derivatives) + 2 * row, end - row, gradient, hessian);
+    gradients += gradient, hessians += hessian;
+  }
+  return Sums{fold_lanes<i64>(gradients, std::plus()), fold_lanes<i64>(hessians, std::plus())};
+}
+
 Sums GradientRows::start(double* derivatives, const Units& units, RowSample sample) {
-  Sums* sums_of_row = reinterpret_cast<Sums*>(derivatives);
-  sums_of_row_ = sums_of_row;
+  sums_of_row_ = reinterpret_cast<Sums*>(derivatives);
   std::vector<Sums> totals(shards_.size());
   parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
-    const auto [weights, are_repeats, held_out] = weights_;
-    const Pair scale{units.per_gradient, units.per_hessian}, least{-kInfinity, 1};
-    const Sums one_row{0, units.one_row()};
+    const bool* held_out = weights_.held_out;
     const Random luck(sample.seed);
     const u64 cutoff = sample.share * 0x1p63;
     const bool all_learn = sample.share == 1 && !held_out;
@@ -100,14 +116,8 @@ Sums GradientRows::start(double* derivatives, const Units& units, RowSample samp
     size_t n_learners = 0, n_passengers = 0;
     Sums total{};
     for (size_t begin = s * kBlockRows; begin < table_.n_rows(); begin += shards_.size() * kBlockRows) {
-      size_t end = std::min<size_t>(begin + kBlockRows, table_.n_rows()), first_learner = n_learners;
-      for (size_t row = begin; row < end; row++) {
-        Pair real = load<double, 2>(derivatives + 2 * row);
-        if (weights && !are_repeats) real *= weights[row];
-        Sums whole = (Sums)(larger(real * scale, least) + kRounder) - kRounderBits;
-        if (are_repeats) whole *= i64(weights[row]);
-        store(sums_of_row + row, whole + one_row);
-      }
+      size_t end = std::min<size_t>(begin + kBlockRows, table_.n_rows()), first_passenger = n_passengers;
+      total += make_whole(derivatives, begin, end, units);
       if (all_learn) {
         std::iota(learners + n_learners, learners + n_learners + (end - begin), u32(begin));
         n_learners += end - begin;
@@ -118,7 +128,7 @@ Sums GradientRows::start(double* derivatives, const Units& units, RowSample samp
           n_learners += learns, n_passengers += !learns;
         }
       }
-      for (size_t i = first_learner; i < n_learners; i++) total += sums_of_row[learners[i]];
+      for (size_t i = first_passenger; i < n_passengers; i++) total -= sums_of_row_[passengers[i]];
     }
     shards_[s].learners.start(n_learners);
     shards_[s].passengers.start(n_passengers);

@@ -57,6 +57,8 @@ class GradientRows final : public BinSource {
     Sums* of_feature[BinnedTable::kMaxPanelWidth];
   };
 
+  // Turns some rows' derivatives into their Sums, in place, and returns the total.
+  Sums make_whole(double* derivatives, size_t begin, size_t end, Units units) const;
   size_t count_rows(i32 node) const;
   Sums* const* lay_out(Scratch& scratch, u32 first, u32 last) const;
   void fill(std::span<const u32> rows, u32 first, u32 last, Sums* const* sums) const;

@@ -62,9 +62,7 @@ struct BinList {
       Sums so_far[kBatch];
       for (size_t i = 0; i < count; i++) so_far[i] = running += std::exchange(bins[whole.codes[first + i]], Sums{});
       for (size_t i = 0; i < count; i += kWidth) {
-        const i64* pairs = reinterpret_cast<const i64*>(so_far + i);
-        Longs gradient = shuffle<[](size_t k) { return 2 * k; }>(load(pairs), load(pairs + kWidth));
-        Longs hessian = shuffle<[](size_t k) { return 2 * k + 1; }>(load(pairs), load(pairs + kWidth));
+        auto [gradient, hessian] = gather_pairs(reinterpret_cast<const i64*>(so_far + i), kWidth);
         size_t at = first + i;
         // The next feature's list follows, and a wide table's lists are far from the cache.
         prefetch(whole.codes + at + kAhead), prefetch(whole.gradients + at + kAhead),

@@ -33,6 +33,10 @@ class NodeTargets {
     class_weights_.empty() ? lay_out_numbers() : lay_out_classes();
   }
 
+  // Gains are compared on the scale of the root's targets, where their squares neither overflow nor vanish.
+  void mark_root() { root_scale_ = target_scale_; }
+  double in_root_units(double gain) const { return rescaled(gain, root_scale_); }
+
   Real scaled_target(u32 i) const { return (samples.targets[i] - centre_) * target_scale_; }
 
   Samples<Real> samples{};
@@ -46,22 +50,22 @@ class NodeTargets {
   std::vector<Real> channel_totals;  // empty under squared or absolute error
   double weight_scale = 1;
   double cost = 0;       // weight times impurity, scaled
-  double cost_unit = 1;  // what a scaled cost or gain of 1 is worth
+  double cost_unit = 1;  // what a scaled cost or gain of 1 is worth, in the root's units
 
  private:
   using Reals = Vector<Real>;
 
   // terms(i, weights, targets) is given the rows from i on.
   template <class Terms>
-  std::pair<Real, Real> add_up_rows(Terms terms) const {
+  std::array<Real, 2> add_up_rows(Terms terms) const {
     return add_up<Real>(n,
                         [=, own = samples](u32 i) { return terms(i, load(own.weights + i), load(own.targets + i)); });
   }
 
   bool summarise_classes(double* shares) {
     if (class_weights_.size() == 2) {
-      std::tie(class_weights_[0], class_weights_[1]) =
-          add_up_rows([](u32, Reals w, Reals y) { return std::pair(w * (1 - y), w * y); });
+      auto both = add_up_rows([](u32, Reals w, Reals y) { return std::array{w * (1 - y), w * y}; });
+      std::ranges::copy(both, class_weights_.begin());
     } else {
       std::ranges::fill(class_weights_, 0);
       for (u32 i = 0; i < n; i++) class_weights_[i32(samples.targets[i])] += samples.weights[i];
@@ -79,7 +83,7 @@ class NodeTargets {
     auto [weight_sum, offset] = add_up_rows([&](u32 i, Reals w, Reals y) {
       y = lane_numbers<Real>() < Real(n - i) ? y : first;
       lows = smaller(lows, y), highs = larger(highs, y);
-      return std::pair(w, w * (y - first));
+      return std::array{w, w * (y - first)};
     });
     double low = smallest_lane<Real>(lows), high = largest_lane<Real>(highs);
     weight = weight_sum;
@@ -90,15 +94,16 @@ class NodeTargets {
     target_scale_ = unit_scale(high - low);
     auto [absolute, squared] = add_up_rows([&](u32, Reals w, Reals y) {
       Reals deviation = (y - Real(centre_)) * Real(target_scale_);
-      return std::pair(w * larger(deviation, -deviation), w * deviation * deviation);
+      return std::array{w * larger(deviation, -deviation), w * deviation * deviation};
     });
     scaled_impurity_ = (asked_ == Criterion::absolute_error ? absolute : squared) / weight;
-    impurity = scaled_impurity_ * target_unit();
+    impurity = rescaled(scaled_impurity_, 1 / target_scale_);
     return true;
   }
 
-  double target_unit() const {
-    return asked_ == Criterion::absolute_error ? 1 / target_scale_ : 1 / target_scale_ / target_scale_;
+  // What a cost becomes when the targets are multiplied by `factor`.
+  double rescaled(double amount, double factor) const {
+    return asked_ == Criterion::absolute_error ? amount * factor : amount * factor * factor;
   }
 
   double median() {
@@ -118,13 +123,13 @@ class NodeTargets {
     criterion = asked_;
     Real scale = weight_scale, centre = centre_, target_scale = target_scale_;
     auto [weights, products] = add_up_rows([=, out = moments.data()](u32 i, Reals w, Reals y) {
-      std::pair both(w * scale, w * scale * ((y - centre) * target_scale));
-      store_pairs(reinterpret_cast<Real*>(out + i), both.first, both.second);
+      std::array both{w * scale, w * scale * ((y - centre) * target_scale)};
+      store_pairs(reinterpret_cast<Real*>(out + i), both[0], both[1]);
       return both;
     });
     total = Moments{weights, products};
     cost = scaled_impurity_ * total[0];
-    cost_unit = target_unit() / weight_scale;
+    cost_unit = rescaled(1, root_scale_ / target_scale_) / weight_scale;
   }
 
   void lay_out_classes() {
@@ -161,7 +166,7 @@ class NodeTargets {
   std::vector<Real> class_weights_;
   std::vector<u32> channel_of_;
   u32 n_present_ = 0;
-  double centre_ = 0, target_scale_ = 1, scaled_impurity_ = 0;
+  double centre_ = 0, target_scale_ = 1, root_scale_ = 1, scaled_impurity_ = 0;
   std::vector<std::pair<Real, Real>> sorted_;  // targets with their weights
 };
 

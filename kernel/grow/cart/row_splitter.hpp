@@ -80,12 +80,13 @@ class RowSplitter {
     if (task_.n_classes == 0) tree_.impurities.push_back(node_.impurity);
     if (!impure || !place.may_split || !limits_.enough_rows(node_.n)) return leaf;
 
+    if (place.node == 0) node_.mark_root();
     if (place.node % 512 == 1) checkpoint();
     node_.lay_out();
     search(leaf);
     if (best_.feature < 0) return leaf;
     leaf.gain = std::max(0.0, best_.cut.gain) * node_.cost_unit;
-    if (limits_.min_gain > 0 && leaf.gain < limits_.min_gain * (1 - 1e-12)) return leaf;
+    if (limits_.min_gain > 0 && leaf.gain < node_.in_root_units(limits_.min_gain) * (1 - 1e-12)) return leaf;
     describe(leaf.split);
     leaf.middle = begin + node_.samples.partition(node_.n, best_.keys.data(), best_.cut.key, spare_);
     return leaf;
