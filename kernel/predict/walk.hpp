@@ -8,24 +8,27 @@ namespace weald {
 
 constexpr u32 kWalksAbreast = 256;
 
-// Takes up to kWalksAbreast walks a step each in turn, so that no walk waits for its next node to arrive, and drops
-// those that have ended without a branch. step(i, at) gives walk i's next position, or the complement of its leaf.
+// Takes up to kWalksAbreast walks a step each in turn, so that no walk waits for its next node to arrive.
+// step(i, at) gives walk i's next position, or the complement of its leaf.
 template <class Step>
 void walk_abreast(u32 n_walks, Step step, i32* leaves) {
-  u32 going[kWalksAbreast];
-  for (u32 i = 0; i < n_walks; i++) going[i] = i, leaves[i] = 0;
-  for (size_t n_going = n_walks; n_going > 0;) {
-    const u32* end = going + n_going;
-    n_going = 0;
+  constexpr u32 kWidth = kLanes<i32>, kRoom = kWalksAbreast + kWidth;
+  i32 going[kRoom], at[kRoom], ended[kRoom], ended_at[kRoom];
+  for (u32 i = 0; i < n_walks; i += kWidth)
+    store(going + i, lane_numbers<i32>() + i32(i)), store(at + i, Vector<i32>{});
+  for (size_t n_going = n_walks, n_ended = 0; n_going > 0; n_going = n_walks - n_ended) {
 #pragma GCC unroll 2
-    for (const u32* next = going; next < end; next++) {
-      size_t i = *next;
-      i32 reached = leaves[i] = step(i, leaves[i]);
-      going[n_going] = i;
-      n_going += u32(~reached) >> 31;
+    for (size_t k = 0; k < n_going; k++) at[k] = step(u32(going[k]), at[k]);
+    // Dropping the ended walks in a pass of its own, by vectors, is much quicker than dropping each as it steps.
+    for (size_t k = 0, n_kept = 0; k < n_going; k += kWidth) {
+      Vector<i32> walks = load(going + k), places = load(at + k);
+      u32 inside = low_bits(std::min<size_t>(n_going - k, kWidth)), over = lane_bits(places < 0) & inside;
+      store_chosen(ended + n_ended, walks, over), store_chosen(ended_at + n_ended, places, over);
+      store_chosen(going + n_kept, walks, inside ^ over), store_chosen(at + n_kept, places, inside ^ over);
+      n_ended += std::popcount(over), n_kept += std::popcount(inside ^ over);
     }
   }
-  for (u32 i = 0; i < n_walks; i++) leaves[i] = ~leaves[i];
+  for (u32 k = 0; k < n_walks; k++) leaves[ended[k]] = ~ended_at[k];
 }
 
 // A step through a tree as it is stored. There is nothing to prepare, so it serves a single row too.
@@ -84,7 +87,9 @@ class SlimTree {
     return [=, forks = forks_.data(), sets = sets_.data()](size_t i, i32 at) {
       const Fork& fork = forks[u32(at)];
       Real x = value_of(i, fork.test >> 2);
-      u32 side = (x > fork.threshold) | (std::isnan(x) & fork.test);
+      u32 side = x > fork.threshold;
+      if (std::isunordered(x, fork.threshold)) [[unlikely]]
+        side = fork.test & 1;
       if (Categories && fork.test & 2) side = has_level(sets + fork.set, x) ^ (fork.test & 1);
       i32 next = fork.next[side];
       __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(forks) + next * sizeof(Fork)));  // idle for a leaf

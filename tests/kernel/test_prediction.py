@@ -89,7 +89,7 @@ def test_thresholds_that_just_fill_or_overflow_a_code_stay_apart(n_thresholds):
     nodes["feature"] = np.where(nodes["left"], 0, -1)
     nodes["missing_left"] = nodes["left"] > 0
     tree = Tree(nodes, np.array(spans, float)[:, :1].copy(), np.empty(0), np.empty(0, np.int32))
-    model = TreeSum((tree,), np.ones(1), np.zeros(1, np.int32), np.zeros(1), 1)
+    model = TreeSum((tree, tree), np.full(2, 0.5), np.zeros(2, np.int32), np.zeros(1), 1)  # one is never coded
 
     x = np.arange(n_thresholds + 1.0)
     assert_array_equal(model.scores(np.append(x, np.nan)[:, None], 2)[:, 0], np.append(x, 0))

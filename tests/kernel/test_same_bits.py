@@ -6,9 +6,11 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
+import weald
 from tests.kernel.fingerprints import fingerprints
+from tests.kernel.tables import awkward_table, random_weights
 from weald import _kernel
 
 OTHER_PATHS = [path for path in _kernel.paths if path != _kernel.path and find_spec(f"weald._kernel_{path}")]
@@ -22,6 +24,19 @@ def on_one_thread():
 @pytest.mark.parametrize("n_jobs", [2, 5])
 def test_any_number_of_threads_gives_the_same_bits(on_one_thread, n_jobs):
     assert fingerprints(n_jobs) == on_one_thread
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "absolute_error"])
+def test_threads_that_share_a_wide_trees_features_settle_ties_as_one_does(criterion):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 30, 3_000), awkward_table(rng, 3_000, 15)])
+    X = np.column_stack([X, X, -X[:, 1:]])  # so that every split is tied
+    y, weights = rng.integers(0, 3, 3_000) + (X[:, 0] % 2 == 0), random_weights(rng, 3_000)
+    kind = weald.DecisionTreeRegressor if criterion.endswith("error") else weald.DecisionTreeClassifier
+    settings = {"criterion": criterion, "max_depth": 7, "categorical_features": [0, 16], "random_state": 0}
+    one, five = (kind(n_jobs=n, **settings).fit(X, y, weights).tree_ for n in (1, 5))
+    assert_array_equal(five.feature, one.feature)
+    assert_array_equal(five.threshold, one.threshold)
 
 
 @pytest.mark.parametrize("path", OTHER_PATHS)

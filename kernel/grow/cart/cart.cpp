@@ -22,8 +22,8 @@ template <class Real>
 std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,
                             std::span<const u64> seeds, int n_threads) {
   struct Workshop {
-    Workshop(const BinnedTable& on, const CartTask& job, const Limits& within)
-        : splitter(on, job, within, tree), grower(splitter, tree, within) {
+    Workshop(const BinnedTable& on, const CartTask& job, const Limits& within, int n_scouts)
+        : splitter(on, job, within, tree, n_scouts), grower(splitter, tree, within) {
       tree.width = std::max(1u, job.n_classes);
     }
     Tree tree;
@@ -35,7 +35,7 @@ std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, cons
   parallel_for(seeds.size(), n_threads, [&](size_t i, int thread) {
     checkpoint();
     std::unique_ptr<Workshop>& workshop = workshops[thread];
-    if (!workshop) workshop = std::make_unique<Workshop>(table, task, limits);
+    if (!workshop) workshop = std::make_unique<Workshop>(table, task, limits, seeds.size() == 1 ? n_threads : 1);
     workshop->splitter.reset(bag, seeds[i]);
     workshop->grower.start();
     workshop->grower.resume();

@@ -1,4 +1,5 @@
-// Classification and regression trees, alone or as a forest: a tree a thread.
+// Classification and regression trees, alone or as a forest: a tree a thread, or all the threads on one tree's
+// features.
 #pragma once
 
 #include "data/bins.hpp"

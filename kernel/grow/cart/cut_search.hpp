@@ -25,7 +25,8 @@ class CutSearch {
  public:
   static constexpr u32 kTinyRows = 16, kMaxSlots = 4096 + 64;
 
-  CutSearch(const NodeTargets<Real>& node, const Limits& limits) : node_(node), limits_(limits) {}
+  CutSearch(const NodeTargets<Real>& node, const Limits& limits, u32 n_classes)
+      : node_(node), limits_(limits), width_(std::clamp<size_t>(std::bit_ceil(n_classes), kMoments, kMaxWidth)) {}
 
   // Gains closer than this are tied, and the first wins. Rounding would otherwise pick by the order of the rows.
   double tolerance() const { return node_.cost * 1e-12; }
@@ -123,8 +124,7 @@ class CutSearch {
   template <int Width>
   void fill_histogram(const i32* keys, i32 lowest) {
     auto add = [histogram = histogram_.data(), occupied = occupied_.data(), moments = node_.moments.data(),
-                channels = node_.channels.data(), keys](size_t i) {
-      size_t key = u32(keys[i]);
+                channels = node_.channels.data()](size_t i, size_t key) {
       occupied[key] = -1;
       if constexpr (Width == kMoments) {
         store(histogram + key * Width, load<Real, Width>(histogram + key * Width) + moments[i]);
@@ -135,19 +135,21 @@ class CutSearch {
     const u32 n = node_.n;
     if (std::count(keys, keys + kTinyRows, lowest) < kTinyRows / 4) {
 #pragma GCC unroll 2
-      for (size_t i = 0; i < n; i++) add(i);
+      for (size_t i = 0; i < n; i++) add(i, u32(keys[i]));
       return;
     }
     constexpr u32 kBatch = 1024;
-    i32 others[kBatch + kLanes<i32>];
+    i32 others[kBatch + kLanes<i32>], other_keys[kBatch + kLanes<i32>];
     for (u32 first = 0; first < n; first += kBatch) {
       size_t n_others = 0;
       for (u32 i = first; i < std::min(n, first + kBatch); i += kLanes<i32>) {
         u32 bits = lane_bits(load(keys + i) != lowest) & low_bits(n - i);
         store_chosen(others + n_others, lane_numbers<i32>() + i32(i), bits);
+        store_chosen(other_keys + n_others, load(keys + i), bits);
         n_others += std::popcount(bits);
       }
-      for (size_t j = 0; j < n_others; j++) add(u32(others[j]));
+#pragma GCC unroll 4
+      for (size_t j = 0; j < n_others; j++) add(u32(others[j]), u32(other_keys[j]));
     }
     occupied_[lowest] = -1;
   }
@@ -238,7 +240,8 @@ class CutSearch {
   static constexpr size_t kRunningStride = kMaxSlots + 16;
   const NodeTargets<Real>& node_;
   const Limits& limits_;
-  Buffer<Real> histogram_{kMaxSlots * kMaxWidth}, running_{kRunningStride * kMaxWidth}, scores_{kMaxSlots};
+  size_t width_;  // the widest that these classes need
+  Buffer<Real> histogram_{kMaxSlots * width_}, running_{kRunningStride * width_}, scores_{kMaxSlots};
   Buffer<i8> occupied_{kMaxSlots};
   Buffer<i32> slots_{kMaxSlots};
   Buffer<u32> counts_{kMaxSlots};

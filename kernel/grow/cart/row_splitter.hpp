@@ -5,11 +5,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "grow/cart/cart.hpp"
-#include "grow/cart/cut_search.hpp"
-#include "grow/cart/level_order.hpp"
+#include "grow/cart/feature_trials.hpp"
 #include "support/pool.hpp"
-#include "support/random.hpp"
 
 namespace weald {
 
@@ -23,13 +20,20 @@ class RowSplitter {
     Split split{};
   };
 
-  RowSplitter(const BinnedTable& table, const CartTask& task, const Limits& limits, Tree& tree)
-      : table_(table), task_(task), limits_(limits), tree_(tree), node_(task.criterion, task.n_classes) {}
+  RowSplitter(const BinnedTable& table, const CartTask& task, const Limits& limits, Tree& tree, u32 n_threads)
+      : table_(table), task_(task), limits_(limits), tree_(tree), node_(task.criterion, task.n_classes) {
+    // Each scout has a few numbers for every row, which must not add up to more than the table.
+    u32 n_scouts = std::min(n_threads, table.n_features() / kFeaturesPerScout);
+    bool draws = limits.random_thresholds || (limits.max_features && limits.max_features < table.n_features());
+    if (n_scouts < 2 || draws || std::is_same_v<Real, float>) return;  // floats round more than `scout` allows for
+    for (u32 i = 0; i < n_scouts; i++) scouts_.emplace_back(table, task, limits, node_, random_);
+    gain_of_.resize(table.n_features());
+  }
 
   // Takes the rows and features of the next tree.
   void reset(const Bag& bag, u64 seed) {
     u32 n_rows = table_.n_rows();
-    u32* counts = reinterpret_cast<u32*>(trial_.codes.at_least(n_rows));
+    u32* counts = trials_.scratch(n_rows);
     bag.draw(seed, {counts, n_rows});
     samples_ = sample_room_.at_least(n_rows), spare_ = spare_room_.at_least(n_rows);
     n_samples_ = 0;
@@ -60,17 +64,7 @@ class RowSplitter {
   }
 
  private:
-  static constexpr u32 kRowsPerCheckpoint = 4096;
-
-  // One feature tried on the node. Keys are what the search cuts; missing rows have the lowest key or the highest.
-  struct Trial {
-    i32 feature = -1;
-    Cut cut;
-    bool saw_missing = false;
-    i32 low = 0, high = 0;  // the extreme codes, missing aside
-    double random_threshold = std::numeric_limits<double>::quiet_NaN();
-    Buffer<i32> codes, keys;
-  };
+  static constexpr u32 kRowsPerCheckpoint = 4096, kFeaturesPerScout = 8, kCellsWorthScouting = 8192;
 
   Leaf make_leaf(Place place, u32 begin, u32 end) {
     Leaf leaf{place, begin, begin, end};
@@ -84,11 +78,11 @@ class RowSplitter {
     if (place.node % 512 == 1) checkpoint();
     node_.lay_out();
     search(leaf);
-    if (best_.feature < 0) return leaf;
-    leaf.gain = std::max(0.0, best_.cut.gain) * node_.cost_unit;
+    if (trials_.feature() < 0) return leaf;
+    leaf.gain = std::max(0.0, trials_.cut().gain) * node_.cost_unit;
     if (limits_.min_gain > 0 && leaf.gain < node_.in_root_units(limits_.min_gain) * (1 - 1e-12)) return leaf;
-    describe(leaf.split);
-    leaf.middle = begin + node_.samples.partition(node_.n, best_.keys.data(), best_.cut.key, spare_);
+    trials_.describe(leaf.split);
+    leaf.middle = begin + node_.samples.partition(node_.n, trials_.keys(), trials_.cut().key, spare_);
     return leaf;
   }
 
@@ -99,159 +93,36 @@ class RowSplitter {
 
   // Tries `max_features` features, and more for as long as none of them can split.
   void search(const Leaf& leaf) {
-    best_.feature = -1;
-    best_.cut = {};
+    bool is_scouted = !scouts_.empty() && u64(node_.n) * features_.size() >= kCellsWorthScouting;
+    double hopeless = is_scouted ? scout() : 0;
+    trials_.forget();
     u32 quota = limits_.max_features ? limits_.max_features : features_.size();
-    auto found = [&] { return best_.cut.gain >= -cuts_.tolerance(); };
+    auto found = [&] { return trials_.cut().gain >= -trials_.tolerance(); };
     for (u32 n_drawn = 0; n_drawn < features_.size() && (n_drawn < quota || !found()); n_drawn++) {
       u32 feature = draw_feature(n_drawn);
       // Nodes' ranges of samples nest, so a range says in which subtree the feature is known to be constant.
       auto& [begin, end] = constant_in_[feature];
-      if (begin <= leaf.begin && leaf.end <= end) continue;
+      if ((begin <= leaf.begin && leaf.end <= end) || (is_scouted && gain_of_[feature] < hopeless)) continue;
       if (node_.n >= kRowsPerCheckpoint) checkpoint();
-      if (gather(feature)) {
-        table_.bins(feature).is_categorical() ? try_categories() : try_numbers();
-      } else {
-        begin = leaf.begin, end = leaf.end;
-      }
+      if (!trials_.attempt(feature)) begin = leaf.begin, end = leaf.end;
     }
     bool last_resort = task_.fit_every_row || leaf.place.depth == 0;
-    if (!found() && !last_resort && best_.feature >= 0 && table_.bins(best_.feature).is_categorical())
-      best_.feature = -1;
+    if (!found() && !last_resort && trials_.feature() >= 0 && table_.bins(trials_.feature()).is_categorical())
+      trials_.forget();
   }
 
-  // Reads the node's codes of one feature into the trial. False if they are all the same.
-  bool gather(u32 feature) {
-    u32 n = node_.n;
-    i32* codes = trial_.codes.at_least(n);
-    table_.with_code_type([&]<class Code>(Code) {
-      // Once a node has about one row in each cache line of a column, whole rows serve its subtree better.
-      bool scattered = u64(n) * (32 / sizeof(Code)) < table_.n_rows();
-      auto [first, stride] = scattered ? table_.in_rows<Code>(feature) : Codes<Code>{table_.column<Code>(feature), 1};
-      const u32* rows = node_.samples.rows;
-#pragma GCC unroll 4
-      for (u32 i = 0; i < n; i++) codes[i] = first[rows[i] * stride];
+  // Finds each feature's own gain on several threads, and returns one so low that no chain of ties leads from it to the
+  // best. The features above it are then tried in the usual order, so the split is that of one thread.
+  double scout() {
+    parallel_for(features_.size(), scouts_.size(), [&](size_t i, int thread) {
+      if (node_.n >= kRowsPerCheckpoint) checkpoint();
+      scouts_[thread].forget();
+      scouts_[thread].attempt(features_[i]);
+      gain_of_[features_[i]] = scouts_[thread].cut().gain;
     });
-
-    using Ints = Vector<i32>;
-    i32 missing = table_.bins(feature).missing_code();
-    Ints low = broadcast(missing), high{}, missing_rows{};
-    for (u32 i = 0; i < n; i += kLanes<i32>) {
-      Ints some = lane_numbers<i32>() < i32(n - i) ? load(codes + i) : codes[0];
-      missing_rows |= some == missing;
-      low = smaller(low, some);
-      high = larger(high, some & (some != missing));
-    }
-    trial_.feature = feature;
-    trial_.saw_missing = byte_bits(missing_rows);
-    trial_.low = smallest_lane<i32>(low);
-    trial_.high = largest_lane<i32>(high);
-    return trial_.low < trial_.high || (trial_.saw_missing && trial_.low != missing);
-  }
-
-  double gain_to_beat() const { return best_.cut.gain + cuts_.tolerance(); }
-
-  void try_numbers() {
-    const i32* codes = trial_.codes.data();
-    i32* keys = trial_.keys.at_least(node_.n);
-    i32 low = trial_.low, missing = table_.bins(trial_.feature).missing_code(), missing_key;
-    auto write_keys = [&](auto key_of) {
-      for (u32 i = 0; i < node_.n; i += kLanes<i32>) {
-        Vector<i32> some = load(codes + i);
-        store(keys + i, some == missing ? missing_key : key_of(some));
-      }
-    };
-    if (limits_.random_thresholds) {
-      i32 last_left = draw_threshold();
-      missing_key = 3;
-      write_keys([&](Vector<i32> some) { return 1 - (some > last_left); });
-    } else {
-      i32 shift = slot_shift();
-      missing_key = ((trial_.high - low) >> shift) + 2;
-      write_keys([&](Vector<i32> some) { return ((some - low) >> shift) + 1; });
-    }
-
-    trial_.cut = cuts_.best(keys, 1, missing_key + trial_.saw_missing, gain_to_beat());
-    if (trial_.saw_missing) {
-      std::replace(keys, keys + node_.n, missing_key, 0);
-      Cut other = cuts_.best(keys, 0, missing_key, trial_.cut ? trial_.cut.gain + cuts_.tolerance() : gain_to_beat());
-      if (other.key > 0) {  // cutting off the missing rows alone has been tried
-        trial_.cut = other;
-      } else if (trial_.cut) {
-        std::replace(keys, keys + node_.n, 0, missing_key);
-      }
-    }
-    if (trial_.cut) std::swap(trial_, best_);
-  }
-
-  // Shifting the node's own range of codes into the slots makes the resolution rise as the nodes shrink.
-  i32 slot_shift() const {
-    if (task_.exact || node_.n <= CutSearch<Real>::kTinyRows) return 0;
-    i32 slot_bits = std::clamp(i32(std::bit_width(node_.n)) - 4, 8, 11);
-    return std::max(0, i32(std::bit_width(u32(trial_.high - trial_.low))) - slot_bits);
-  }
-
-  // Draws a point between the node's extremes, and returns the last code to its left.
-  i32 draw_threshold() {
-    const FeatureBins& bins = table_.bins(trial_.feature);
-    i32 low = trial_.low, high = trial_.high;
-    double share = random_.uniform(), point = bins.lowest[low] * (1 - share) + bins.highest[high] * share;
-    trial_.random_threshold = std::numeric_limits<double>::quiet_NaN();
-    if (low == high || !std::isfinite(point)) return low + i32(share * (high - low));
-    const double* lowest = bins.lowest.data();
-    i32 last_left = std::upper_bound(lowest + low + 1, lowest + high, point) - lowest - 1;
-    bool between_bins = bins.highest[last_left] <= point && point < lowest[last_left + 1];
-    trial_.random_threshold = between_bins ? point : bins.threshold_between(last_left, last_left + 1);
-    return last_left;
-  }
-
-  void try_categories() {
-    i32* keys = trial_.keys.at_least(node_.n);
-    levels_.rank(trial_.codes.data(), table_.most_codes(), keys);
-    u32 n_keys = levels_.n_levels();
-    if (limits_.random_thresholds) {
-      i32 last_left = random_.below(n_keys - 1);
-      for (u32 i = 0; i < node_.n; i++) keys[i] = keys[i] > last_left;
-      n_keys = 2;
-    }
-    double luck = limits_.category_guard * levels_.luck();
-    trial_.cut = cuts_.best(keys, 0, n_keys, gain_to_beat() + luck);
-    trial_.cut.gain -= luck;
-    if (trial_.cut) std::swap(trial_, best_);
-  }
-
-  // Turns the best trial's cut of keys into a split of the feature's values.
-  void describe(Split& split) const {
-    const FeatureBins& bins = table_.bins(best_.feature);
-    const i32 *codes = best_.codes.data(), *keys = best_.keys.data();
-    i32 missing = bins.missing_code(), cut = best_.cut.key, n = node_.n;
-    split.feature = best_.feature;
-    split.is_categorical = bins.is_categorical();
-    split.saw_missing = best_.saw_missing;
-    split.missing_left = split.saw_missing && keys[std::find(codes, codes + n, missing) - codes] <= cut;
-    if (split.is_categorical) {
-      for (i32 i = 0; i < n; i++)
-        if (codes[i] != missing) (keys[i] <= cut ? split.left_levels : split.right_levels).push_back(codes[i]);
-      for (std::vector<i32>* levels : {&split.left_levels, &split.right_levels}) {
-        std::sort(levels->begin(), levels->end());
-        levels->erase(std::unique(levels->begin(), levels->end()), levels->end());
-      }
-      return;
-    }
-    Vector<i32> left = broadcast(-1), right = broadcast(missing);
-    for (i32 i = 0; i < n; i += kLanes<i32>) {
-      Vector<i32> some = lane_numbers<i32>() < n - i ? load(codes + i) : missing, goes_left = load(keys + i) <= cut;
-      left = larger(left, (goes_left & (some != missing)) ? some : -1);
-      right = smaller(right, goes_left ? missing : some);
-    }
-    i32 last_left = largest_lane<i32>(left), first_right = smallest_lane<i32>(right);
-    if (first_right == missing) {
-      split.threshold = kInfinity;  // being missing is the split
-    } else if (limits_.random_thresholds && !std::isnan(best_.random_threshold)) {
-      split.threshold = best_.random_threshold;
-    } else {
-      split.threshold = bins.threshold_between(last_left, first_right);
-    }
+    double most = -kInfinity;
+    for (u32 feature : features_) most = std::max(most, gain_of_[feature]);
+    return most - 4 * (features_.size() + 1) * trials_.tolerance();
   }
 
   const BinnedTable& table_;
@@ -259,13 +130,13 @@ class RowSplitter {
   const Limits& limits_;
   Tree& tree_;
   NodeTargets<Real> node_;
-  CutSearch<Real> cuts_{node_, limits_};
-  LevelOrder<Real> levels_{node_, task_.repeats};
-  Trial trial_, best_;
+  Random random_{0};
+  FeatureTrials<Real> trials_{table_, task_, limits_, node_, random_};
+  std::vector<FeatureTrials<Real>> scouts_;  // one a thread, if there are several
+  std::vector<double> gain_of_;
   SampleRoom<Real> sample_room_, spare_room_;
   Samples<Real> samples_{}, spare_{};
   u32 n_samples_ = 0;
-  Random random_{0};
   std::vector<u32> features_;
   std::vector<std::pair<u32, u32>> constant_in_;
 };

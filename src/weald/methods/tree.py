@@ -76,7 +76,7 @@ def grow_trees(
 
 
 def grow_tree(data: TrainingSet, settings: TreeSettings, seed: int, n_threads: int) -> Tree:
-    """A tree that stands alone, on every row. The threads serve only to bin the rows."""
+    """A tree that stands alone, on every row."""
     settings = replace(settings, category_guard=LONE_TREE_CATEGORY_GUARD, fit_every_row=True)
     return grow_trees(data, settings, np.array([seed], np.uint64), n_threads)[0]
 
