@@ -89,7 +89,7 @@ test-wheel: $(VENV)/group-package  ## build dist/, and run the wheel's demo in a
 
 sanitize: sanitize-address sanitize-thread  ## run the kernel's tests under the sanitizers (g++ on Linux)
 
-sanitized = CXXFLAGS="-fsanitize=$(1) -fno-sanitize-recover=all -O1 -g1" SKBUILD_CMAKE_BUILD_TYPE=Debug \
+sanitized = CXXFLAGS="-fsanitize=$(1) -fno-sanitize-recover=all -O1 -g1 -Wno-maybe-uninitialized" SKBUILD_CMAKE_BUILD_TYPE=Debug \
 	RUN_WITH="$(3) LD_PRELOAD=$$($(CXX) -print-file-name=lib$(2).so):$$($(CXX) -print-file-name=libstdc++.so)" \
 	$(call other_build,$(2),$(4)) --capture=sys -m 'not native' $(ARGS)
 
