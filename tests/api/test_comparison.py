@@ -111,8 +111,8 @@ def test_probabilities_follow_the_classes_where_a_fold_lacks_one():
     result = weald.compare(labels[:, None] - 20, labels, methods=methods, cv=3, n_repeats=1)
     for method in result.methods:
         found = result.predictions(method).set_index("row")
-        np.testing.assert_allclose(found[["p_10", "p_20", "p_30"]].sum(axis=1), 1)
-        assert found["p_20"][12] < 0.2
+        np.testing.assert_allclose(found[["probability_10", "probability_20", "probability_30"]].sum(axis=1), 1)
+        assert found["probability_20"][12] < 0.2
     np.testing.assert_array_equal(result.confusion_matrix("LogisticRegression").loc[[10, 30], [10, 30]], 6 * np.eye(2))
 
 
@@ -278,3 +278,16 @@ def test_a_drawn_seed_repeats_the_comparison():
 def test_a_bad_argument_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         weald.compare(X, **{"y": y} | options)
+
+
+@pytest.mark.parametrize("argument", ["y", "groups", "time", "sample_weight"])
+def test_a_columns_name_in_place_of_its_values_gets_a_hint(argument):
+    with pytest.raises(ValueError, match=f"{argument} takes a column's values, not its name"):
+        weald.compare(np.eye(4), **({"y": [0, 1, 0, 1]} | {argument: "shop"}))
+
+
+def test_the_interval_of_a_scorer_that_is_a_share_stays_within_0_and_1():
+    x = np.arange(30)
+    y = (x > 14) ^ (x == 25) ^ (x == 3)
+    summary = weald.compare(x[:, None], y, methods="tree", metric="recall", cv=3, n_repeats=1).summary()
+    assert summary["high"].max() == 1

@@ -179,3 +179,34 @@ def test_show_lists_the_columns_by_importance(run, forest):
 def test_export_writes_the_librarys_graph(run, forest):
     run("export forest.weald -o m.onnx")
     assert Path("m.onnx").read_bytes() == weald.to_onnx(weald.load(forest)).SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("written", "later", "expected", "note"),
+    [
+        (lambda v: f"{v},5", "2.500", 2500, "the decimal mark ',', as in training"),
+        (lambda v: f"{v},5", "2500.25", 2500, ""),
+        (lambda v: f"{v / 100}%", "0.25", 2500, "held percentages in training"),
+        (lambda v: f"{pd.Timestamp(0) + pd.Timedelta(days=v):%m/%d/%Y}", "11/05/1976", 2500, "'mdy', as in training"),
+    ],
+)
+def test_a_file_too_short_to_show_its_notation_is_read_as_in_training(run, written, later, expected, note):
+    Path("old.csv").write_text("x;y\n" + "".join(f"{written(v)};{v}\n" for v in range(100, 3100, 10)))
+    Path("new.csv").write_text(f"x\n{later}\n")
+    run("fit old.csv --target y --method tree --set ccp_alpha=0 --save old.weald")
+    _, out, err = run("predict old.weald new.csv --jobs 1")
+    assert float(out.split()[1]) == expected
+    assert note in err
+
+
+def test_an_output_named_for_another_format_is_refused(forest, refusal):
+    assert "End 'out.csv.zip' in .csv" in refusal("predict forest.weald shop.csv -o out.csv.zip")
+
+
+def test_a_quantity_written_with_its_unit_is_not_taken_for_classes(shop, refusal):
+    shop.assign(spend=shop["spend"].astype(str) + " kg").to_csv("kg.csv", index=False)
+    assert "write plain numbers" in refusal("fit kg.csv --target spend --save kg.weald")
+
+
+def test_too_few_rows_for_finite_bounds_are_told_of_at_the_fit(run):
+    assert "infinite" in run("fit shop.csv --target spend --interval 0.999 --save wide.weald").err

@@ -263,3 +263,9 @@ def test_a_damaged_schema_is_refused(key, junk):
     for damaged in (saved, junk, {"named": True, "columns": junk}):
         with pytest.raises(ValueError, match="damaged"):
             Schema.from_dict(damaged)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%Y-%m-%d %H:%M"])
+def test_dates_held_as_text_get_a_warning(form):
+    with pytest.warns(UserWarning, match="'day' holds dates as text"):
+        learn_schema(pd.DataFrame({"day": pd.date_range("2024-01-01", periods=9).strftime(form)}))

@@ -28,7 +28,9 @@ def key(ax):
 )
 def test_a_curve_is_of_the_positive_class_with_its_weights(draw, name, area, ax):
     rows = first_repeat(two_classes())
-    expected = area(rows["actual"] == "churned", rows["p_churned"], sample_weight=two_classes()._problem.weights)
+    expected = area(
+        rows["actual"] == "churned", rows["probability_churned"], sample_weight=two_classes()._problem.weights
+    )
     x, y = draw(two_classes(), ax=ax).lines[-1].get_data()
     assert abs(np.trapezoid(y, x)) == pytest.approx(expected)
     assert key(ax) == [f"churned ({name} {expected:.3f})"]
@@ -36,7 +38,7 @@ def test_a_curve_is_of_the_positive_class_with_its_weights(draw, name, area, ax)
 
 def test_the_confusion_matrix_has_actual_classes_down_and_predicted_across(ax):
     rows = first_repeat(two_classes())
-    expected = metrics.confusion_matrix(rows["actual"], rows["predicted"])
+    expected = metrics.confusion_matrix(rows["actual"], rows["prediction"])
     assert expected[0, 1] != expected[1, 0]
     plot.confusion_matrix(two_classes(), ax=ax)
     assert {text.get_position()[::-1]: int(text.get_text().split()[0]) for text in ax.texts} == dict(
@@ -52,7 +54,7 @@ def test_a_model_of_the_true_form_is_calibrated_within_wilsons_intervals(ax):
     said, seen = plot.calibration_curve(result, ax=ax).lines[-1].get_data()
     assert len(said) > 10
     assert_allclose(said, seen, atol=0.07)
-    lowest = first_repeat(result).query("p_True < 0.01")["actual"]
+    lowest = first_repeat(result).query("probability_True < 0.01")["actual"]
     expected = stats.binomtest(lowest.sum(), len(lowest)).proportion_ci(method="wilson")
     assert_allclose(ax.collections[0].get_segments()[0][:, 1], expected, atol=1e-5)
 

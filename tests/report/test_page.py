@@ -63,7 +63,7 @@ def test_a_regression_tells_of_its_failure_its_final_test_and_its_largest_error(
     assert "Skipped line 1." in text
     assert "weald compare sales.csv The seed was 0." in text
     rows = result.predictions().set_index("row")
-    assert re.search(r"Off by signal shop noise (\d+)", text)[1] == str((rows.actual - rows.predicted).abs().idxmax())
+    assert re.search(r"Off by signal shop noise (\d+)", text)[1] == str((rows.actual - rows.prediction).abs().idxmax())
 
 
 def test_one_foreign_classifier_without_probabilities_on_one_split_of_a_sparse_table(read):

@@ -1,7 +1,7 @@
 """A user's file as a problem: which columns are features, and what the others are for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,13 @@ import pandas as pd
 from weald.data.cells import LevelIndex
 from weald.data.reading import ReadOptions, Source, read
 from weald.data.reading.names import require_columns
+from weald.data.reading.notation import Habits
 from weald.data.reading.options import counted, listed, quoted
 from weald.data.target import Task, infer_task
 from weald.evaluation.audit import audit
 from weald.evaluation.problem import pose
+
+_FEW_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Dataset:
     time: "pd.Series[Any] | None"
     weights: "pd.Series[Any] | None"
     missing: Sequence[str] | None
+    habits: Habits
     account: list[str]
     """How the file was read and understood, a sentence or two each."""
 
@@ -48,6 +52,7 @@ class Dataset:
             "positive": self.positive,
             "missing": None if self.missing is None else list(self.missing),
             "correlated": [name for name in self.X if name not in used],
+            **asdict(self.habits),
         }
         model.save(path)
 
@@ -59,6 +64,13 @@ def training_table(model: Any) -> dict[str, Any]:
         case {"target": str(), "rows": int(), "positive": _, "missing": None | list(), "correlated": list()}:
             return dict(kept)
     return {}
+
+
+def training_habits(model: Any) -> Habits:
+    match kept := training_table(model):
+        case {"decimal": None | "." | ",", "date_order": None | "dmy" | "mdy", "percentages": list()}:
+            return Habits(kept["decimal"], kept["date_order"], kept["percentages"])
+    return Habits()
 
 
 def open_dataset(
@@ -90,6 +102,11 @@ def open_dataset(
     task = task if told else infer_task(y)
     if task == "regression" and y.dtype.kind not in "biuf":
         raise ValueError(f"A regression needs numbers, but the target {quoted(target)} holds {quoted(str(y[0]))}.")
+    if task == "classification" and not told and y.nunique() > max(_FEW_CLASSES, len(y) / 2):
+        raise ValueError(
+            f"The target {quoted(target)} holds text such as {quoted(str(y[0]))}, with {y.nunique():,} values in "
+            f"{len(y):,} rows. If it is a quantity, write plain numbers. For classes, pass --task classification."
+        )
     if task == "classification" and y.dtype.kind == "f" and (y % 1).any():
         y = y.astype(str)
     account = [reading.summary(), *reading.remarks(), _describe_target(y, task, told)]
@@ -98,7 +115,7 @@ def open_dataset(
     classes = sorted(y.drop_duplicates().tolist()) if task == "classification" else []
     label = None if positive is None else classes[find_class(classes, positive)]
     label = pose(np.zeros((len(y), 1)), y, task=task, sample_weight=weights, positive=label).positive_label
-    return Dataset(X, y, task, label, groups, times, weights, options.missing, account)
+    return Dataset(X, y, task, label, groups, times, weights, options.missing, reading.habits, account)
 
 
 def find_class(classes: Sequence[Any], typed: str) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from weald.api.dataset import find_class, training_table
+from weald.api.dataset import find_class, training_habits, training_table
 from weald.api.reasons import Reasoner
 from weald.data.cells import Level
 from weald.data.reading import ReadOptions, Source, read_batches
@@ -42,7 +42,8 @@ def predict_file(
     step = max(1, _CELLS_AT_ONCE // width)
     kinds = {column.name: column.kind for column in schema.columns}
     unseen: Unseen = {}
-    for batch in read_batches(source, kinds, _as_in_training(options, model), request.keep, named=schema.named):
+    options, habits = _as_in_training(options, model), training_habits(model)
+    for batch in read_batches(source, kinds, options, request.keep, named=schema.named, in_training=habits):
         for remark in batch.remarks:
             say(remark)
         for index, column in enumerate(schema.columns):

@@ -37,6 +37,8 @@ def fit(
     terminal.introduce(dataset.account, dataset.audit()["message"])
     with terminal.progress("Fitting"):
         model = fit_method(chosen, dataset.X, dataset.y, metric=metric, **fitting.keywords(), **dataset.keywords)
+    if interval is not None:
+        model.predict_interval(dataset.X[:1])  # warns now if the rows were too few for finite bounds
     dataset.save_model(model, save)
     terminal.show(facts_about(model))
     terminal.note(f"Saved the model to {save!r}.")

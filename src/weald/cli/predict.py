@@ -21,6 +21,7 @@ def predict(
     positive: Annotated[str | None, flag("LABEL", "The class for --threshold.  [default: as in training]")] = None,
     reasons: Annotated[int, flag("N", "Add each row's N strongest contributions.", min=0)] = 0,
     strict: Annotated[bool, Option("--strict", help="Refuse categories that the model has not seen.")] = False,
+    jobs: Annotated[int | None, flag("N", "Threads to use.  [default: every core]")] = None,
     reading: ReadingFlags,
 ) -> None:
     """Predict for each row of a table, with a saved model."""
@@ -29,6 +30,7 @@ def predict(
 
     check_destinations([] if output == "-" else [output], [model, data])
     request = Request(keep or (), threshold, positive, reasons, strict)
-    write_table(predict_file(weald.load(model), data, reading.options(), request, terminal.note), output)
+    fitted = weald.load(model).set_params(n_jobs=jobs)
+    write_table(predict_file(fitted, data, reading.options(), request, terminal.note), output)
     if output != "-":
         terminal.note(f"Wrote the predictions to {output!r}.")

@@ -1,6 +1,7 @@
 """A fitted column: how its kind is learned, and how its values become features."""
 
 import math
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -18,6 +19,7 @@ from weald.data.notices import warn
 Kind = Literal["number", "category", "boolean", "date"]
 
 BOOLEAN_LEVELS = (False, True)
+_WRITTEN_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d.*)?")
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,11 @@ def _learn_from_cells(name: str, factor: Factor) -> Column:
         warn(
             f"Column {name!r} mixes numbers or dates with text such as {text!r}, so each value is taken as a category. "
             "Replace the text with missing values, or list the column in categorical_features."
+        )
+    elif len(present) > 2 and all(isinstance(value, str) and _WRITTEN_DATE.fullmatch(value) for value in present):
+        warn(
+            f"Column {name!r} holds dates as text, such as {present[0]!r}, so each is taken as a category. "
+            "Convert it with pandas.to_datetime, or list it in categorical_features."
         )
     return column
 

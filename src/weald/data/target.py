@@ -78,7 +78,7 @@ def encode_labels(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
-    if np.isscalar(sample_weight):
+    if np.isscalar(sample_weight) and not isinstance(sample_weight, str):
         sample_weight = np.full(n_rows, sample_weight)
     weights = _finite_floats(_as_vector(sample_weight, "sample_weight", n_rows), "sample_weight")
     _refuse(weights < 0, weights, "sample_weight is negative", "Weights must be 0 or more.")
@@ -138,7 +138,13 @@ def _as_target(y: Any, n_rows: int | None = None) -> NDArray[Any]:
     return _as_vector(values, "y", n_rows)
 
 
+def refuse_name(given: Any, name: str) -> None:
+    if isinstance(given, str):
+        raise ValueError(f"{name} takes a column's values, not its name. Pass table[{given!r}], and drop it from X.")
+
+
 def _as_array(given: Any, name: str) -> NDArray[Any]:
+    refuse_name(given, name)
     if sparse.issparse(given):
         raise ValueError(f"{name} is sparse. Pass it as a dense array with one value a row.")
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):

@@ -20,6 +20,7 @@ import pyarrow.parquet as pq
 _FORMULA = r"^(?:[\t\r]|\s*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}])"
 # A signed number, or a label such as "-" or "++", computes nothing.
 _HARMLESS = r"(?i)^(?:[-+]+|[-+](?:[\d.,]+(?:e[-+]?\d+|%)?|inf))$"
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst")
 
 
 @contextmanager
@@ -86,8 +87,8 @@ def _draft_of(path: Path) -> Path:
 def write_table(frames: Iterable[pd.DataFrame], destination: str | os.PathLike[str]) -> None:
     """Write frames with the same columns one below the other. The name tells the format; "-" is standard output."""
     name = Path(destination).name.lower()
-    if name.endswith((".xlsx", ".xls")):
-        raise ValueError(f"Cannot write a workbook. End {os.fspath(destination)!r} in .csv, .tsv or .parquet.")
+    if name.removesuffix(".gz").endswith(_OTHER_FORMATS):
+        raise ValueError(f"Cannot write that format. End {os.fspath(destination)!r} in .csv, .tsv or .parquet.")
     tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
     if os.fspath(destination) == "-":

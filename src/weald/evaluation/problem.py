@@ -138,6 +138,7 @@ def pose(
 
 
 def _time_ranks(time: Any, n_rows: int) -> IndexArray:
+    target.refuse_name(time, "time")
     if np.shape(time) != (n_rows,):
         raise ValueError(f"time must have a value for each of the {n_rows:,} rows, but its shape is {np.shape(time)}.")
     values = time if isinstance(time, pd.Series) else pd.Series(np.asarray(time))

@@ -132,8 +132,8 @@ class Results:
     def predictions(self, method: str | None = None, *, test: bool = False) -> pd.DataFrame:
         """Every held-out prediction, or with `test` those of the final hold-out.
 
-        The columns are `repeat`, `fold`, `row` (a position in X), `actual`, `predicted` and, for each class, its
-        probability as `p_` and the label.
+        The columns are `repeat`, `fold`, `row` (a position in X), `actual`, `prediction` and, for each class,
+        `probability_` and its label.
         """
         parts = []
         for fold, answers in self._answers(method, test=test):
@@ -143,10 +143,10 @@ class Results:
                 "fold": fold.number,
                 "row": fold.test,
                 "actual": actual,
-                "predicted": predicted,
+                "prediction": predicted,
             }
             if self.classes is not None and answers.probabilities is not None:
-                part |= {f"p_{label}": answers.probabilities[:, k] for k, label in enumerate(self.classes)}
+                part |= {f"probability_{label}": answers.probabilities[:, k] for k, label in enumerate(self.classes)}
             parts.append(pd.DataFrame(part))
         return pd.concat(parts, ignore_index=True)
 

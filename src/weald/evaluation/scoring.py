@@ -14,6 +14,7 @@ from weald.evaluation.metrics import METRICS, USUAL_METRICS, Answers, Metric
 from weald.evaluation.problem import Problem
 
 _SCORERS_OF_ONE_CLASS = ("precision", "recall", "jaccard", "average_precision")
+_SCORERS_OF_SHARES = (*_SCORERS_OF_ONE_CLASS, "f1_", "roc_auc", "top_k")  # how their names begin
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,10 @@ class Scoring:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return (-math.inf, math.inf) if self.metric is None else self.metric.bounds
+        if self.metric is not None:
+            return self.metric.bounds
+        is_share = self.name.startswith(_SCORERS_OF_SHARES) and self.name in get_scorer_names()
+        return (0, 1) if is_share else (-math.inf, math.inf)
 
     def reads_probabilities(self, problem: Problem) -> bool:
         """A scorer may."""

@@ -10,7 +10,7 @@ from weald.data.reading.cells import Array, Column, Grid, column_names, tidy, ti
 from weald.data.reading.columns import Typist
 from weald.data.reading.frames import to_frame
 from weald.data.reading.names import find_columns, positions_by_name, positions_in_order
-from weald.data.reading.notation import Notation
+from weald.data.reading.notation import Habits, Notation
 from weald.data.reading.options import Kind, ReadOptions
 from weald.data.reading.source import Source, open_grid
 from weald.data.reading.totals import find_labelled_total
@@ -26,13 +26,19 @@ class Batch:
 
 
 def read_batches(
-    source: Source, kinds: Mapping[str, Kind], options: ReadOptions, keep: Sequence[str] = (), *, named: bool = True
+    source: Source,
+    kinds: Mapping[str, Kind],
+    options: ReadOptions,
+    keep: Sequence[str] = (),
+    *,
+    named: bool = True,
+    in_training: Habits | None = None,
 ) -> Iterator[Batch]:
     """Yield the file's rows in order. Only the columns in `kinds` are typed; unless `named`, they go by position."""
     with open_grid(source, options, [tidy(name) for name in kinds], whole=False) as grid:
         names = column_names(grid.header)
         keep = find_columns(names, keep)
-        typist = Typist(options, Notation(options, grid.separator))
+        typist = Typist(options, Notation(options, grid.separator, in_training or Habits()))
         if named or set(kinds) <= set(names):
             positions = positions_by_name(names, list(kinds))
         else:

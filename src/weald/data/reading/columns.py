@@ -152,6 +152,11 @@ class Typist:
             numbers = _whole_if_possible(pc.coalesce(column.stored, _as_floats(numbers)))
         if holds(column.cells, b"%:$\xc2\xe2DRPF"):
             self._check_units(column, numbers)
+        if column.name in self.notation.in_training.percentages and not holds(column.cells, b"%"):
+            self.notes.append(
+                f"Column {quoted(column.name)} held percentages in training, but has no % signs here. "
+                "So 0.12 is read as 12%, and 12 as 1,200%."
+            )
         return numbers
 
     def _check_units(self, column: Column, numbers: Array) -> None:
@@ -162,6 +167,7 @@ class Typist:
             if any_true(bare):
                 raise column.refusal(bare, "stands among percentages. Write all of them with a % sign, or none.")
             self.notes.append(f"Column {quoted(column.name)} holds percentages: 12% is read as 0.12.")
+            self.notation.percentages.add(column.name)
         if any_true(pc.match_substring(cells, ":")):
             self.notes.append(f"Column {quoted(column.name)} holds times: 08:30 is read as 8.5.")
         currency = extract(cells, f".*?(?P<currency>{CURRENCY}).*")["currency"]

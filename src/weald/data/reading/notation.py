@@ -1,6 +1,6 @@
 """The decimal mark and the order of day and month: settled once for each column, from the whole file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from weald.data.reading.cells import Column, any_true, holds
@@ -9,14 +9,29 @@ from weald.data.reading.numbers import decimal_shown, depends_on_decimal
 from weald.data.reading.options import Kind, ReadOptions, option, quoted
 
 
+@dataclass(frozen=True)
+class Habits:
+    """How a file wrote its numbers and dates. A model keeps this, since a file of a few rows may not show it."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+    percentages: Sequence[str] = ()
+
+
 @dataclass
 class Notation:
-    """An option decides first, then a column's own cells, then the other columns if they agree."""
+    """An option decides first, then a column's own cells, then the other columns if they agree, then `in_training`."""
 
     options: ReadOptions
     separator: str | None
+    in_training: Habits = Habits()
     decimals: dict[str, str] = field(default_factory=dict)
     orders: dict[str, str] = field(default_factory=dict)
+    percentages: set[str] = field(default_factory=set)
+
+    def habits(self) -> Habits:
+        decimal, order = self.options.decimal, self.options.date_order
+        return Habits(decimal or _agreed(self.decimals), order or _agreed(self.orders), sorted(self.percentages))
 
     def observe(self, column: Column, kind: Kind | None) -> None:
         """Learn what these cells show. All batches must be observed before any is typed."""
@@ -33,14 +48,14 @@ class Notation:
     def decimal(self, column: Column, notes: list[str]) -> str:
         if settled := self.options.decimal or self.decimals.get(column.name):
             return settled
-        cells, elsewhere = column.written, set(self.decimals.values())
+        cells, elsewhere = column.written, set(self.decimals.values()) or {self.in_training.decimal or "."}
         # Semicolons separate where the comma is the decimal mark, so beside them 1.234 is in doubt too.
         trusts_point = elsewhere <= {"."} and self.separator != ";"
         for mark in "," if trusts_point else ",.":
             if not holds(cells, mark.encode()) or not any_true(doubtful := depends_on_decimal(cells, mark)):
                 continue
-            if agreed := _agreed(self.decimals):
-                notes.append(_borrowed(column, f"the decimal mark {agreed!r}", "decimal"))
+            if agreed := _agreed(self.decimals) or self.in_training.decimal:
+                notes.append(_borrowed(column, f"the decimal mark {agreed!r}", self.decimals, "decimal"))
                 return agreed
             problem = f"may hold a decimal mark or a thousands mark. Set {option('decimal')} to '.' or ','."
             raise column.refusal(doubtful, problem)
@@ -51,8 +66,8 @@ class Notation:
             return settled
         if not may_depend_on_order(column.cells) or not any_true(doubtful := depends_on_order(column.cells)):
             return "dmy"
-        if agreed := _agreed(self.orders):
-            notes.append(_borrowed(column, f"the date order {agreed!r}", "date_order"))
+        if agreed := _agreed(self.orders) or self.in_training.date_order:
+            notes.append(_borrowed(column, f"the date order {agreed!r}", self.orders, "date_order"))
             return agreed
         problem = f"may have the day or the month first. Set {option('date_order')} to 'dmy' or 'mdy'."
         raise column.refusal(doubtful, problem)
@@ -63,5 +78,6 @@ def _agreed(by_column: Mapping[str, str]) -> str | None:
     return choices.pop() if len(choices) == 1 else None
 
 
-def _borrowed(column: Column, what: str, name: str) -> str:
-    return f"Column {quoted(column.name)} is read with {what}, like the other columns. If not, set {option(name)}."
+def _borrowed(column: Column, what: str, by_column: Mapping[str, str], name: str) -> str:
+    precedent = "like the other columns" if _agreed(by_column) else "as in training"
+    return f"Column {quoted(column.name)} is read with {what}, {precedent}. If not, set {option(name)}."

@@ -15,7 +15,7 @@ from weald.data.reading.cells import Array, Column, Grid, column_names, count_tr
 from weald.data.reading.columns import Typist
 from weald.data.reading.frames import kind_of, to_frame
 from weald.data.reading.names import find_columns, positions_by_name
-from weald.data.reading.notation import Notation
+from weald.data.reading.notation import Habits, Notation
 from weald.data.reading.options import Kind, ReadOptions, counted, listed, quoted
 from weald.data.reading.source import Source, open_grid
 from weald.data.reading.totals import find_labelled_total, refuse_repeated_header, refuse_summed_row
@@ -31,6 +31,7 @@ class Reading:
     skipped: list[str]
     notes: list[str]
     rows_without_target: int
+    habits: Habits
 
     def summary(self) -> str:
         kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(self.kinds.values()).most_common())
@@ -112,11 +113,14 @@ def read(source: Source, options: ReadOptions, target: str | None = None, drop: 
             if total := find_labelled_total(columns, options):
                 raise total
         skipped += [f"{counted(len(drop), 'column')}, as asked: {listed(drop)}"] if drop else []
-        values = _typed([column for column in columns if column.name not in drop], grid, options, target, notes)
+        notation = Notation(options, grid.separator)
+        values = _typed([column for column in columns if column.name not in drop], grid, notation, target, notes)
     rows = len(next(iter(values.values())))
     kinds = {name: kind_of(column) for name, column in values.items()}
     left_out = len(columns[0].cells) - rows
-    return Reading(to_frame(values, rows), grid.format, kinds, grid.skipped + skipped, notes, left_out)
+    return Reading(
+        to_frame(values, rows), grid.format, kinds, grid.skipped + skipped, notes, left_out, notation.habits()
+    )
 
 
 def _drop_unnamed(
@@ -145,10 +149,10 @@ def _holds_row_numbers(column: Column) -> bool:
 
 
 def _typed(
-    columns: list[Column], grid: Grid, options: ReadOptions, target: str | None, notes: list[str]
+    columns: list[Column], grid: Grid, notation: Notation, target: str | None, notes: list[str]
 ) -> dict[str, Array]:
     """Each column's values, in the rows that have a target."""
-    notation = Notation(options, grid.separator)
+    options = notation.options
 
     def observe(column: Column) -> None:
         notation.observe(column, "category" if grid.is_typed or column.name in options.categories else None)
