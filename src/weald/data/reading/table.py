@@ -75,7 +75,7 @@ def read_table(
     sheet : The name of the workbook's sheet to read.
     header_line : The line that holds the column names, counted from 1, or 0 if there is none.
     missing : Cells that are missing in every column, the target too. If given, NA in text is missing only if listed.
-    categories : Columns to keep as text, whatever they look like.
+    categories : Columns to keep as categories of text, whatever they look like.
     """
     markers = None if missing is None else _as_list(missing)
     options = ReadOptions(separator, encoding, decimal, date_order, sheet, header_line, markers, _as_list(categories))
@@ -118,9 +118,10 @@ def read(source: Source, options: ReadOptions, target: str | None = None, drop: 
     rows = len(next(iter(values.values())))
     kinds = {name: kind_of(column) for name, column in values.items()}
     left_out = len(columns[0].cells) - rows
-    return Reading(
-        to_frame(values, rows), grid.format, kinds, grid.skipped + skipped, notes, left_out, notation.habits()
-    )
+    frame = to_frame(values, rows)
+    for name in set(options.categories) & values.keys() - {target}:
+        frame[name] = frame[name].astype("category")  # so that a model does not doubt them again
+    return Reading(frame, grid.format, kinds, grid.skipped + skipped, notes, left_out, notation.habits())
 
 
 def _drop_unnamed(
