@@ -196,7 +196,7 @@ void scatter_pairs(T* to, size_t count, Vector<T> first, Vector<T> second) {
 template <class T, int Lanes = kLanes<T>, class Pick>
 T fold_lanes(Vector<T, Lanes> vector, Pick pick) {
   if constexpr (Lanes == 2) {
-    return pick(vector[0], vector[1]);
+    return pick(T(vector[0]), T(vector[1]));
   } else {
     Vector<T, Lanes / 2> halves[2];
     std::memcpy(halves, &vector, sizeof vector);
