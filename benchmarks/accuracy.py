@@ -1,9 +1,9 @@
 """Every library's defaults on real tables: log loss or RMSE, and the time of a fit, beside CatBoost's."""
 
+import pickle
 import time
 from importlib import import_module
 
-import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 from sklearn.impute import SimpleImputer
@@ -65,18 +65,18 @@ def _categorical_columns(X) -> list[str]:
 
 def score_defaults(contender: str, table: str, threads: int) -> dict:
     """The mean over the folds."""
-    losses, seconds = [], []
+    rows = []
     for given in [speed_tables.load(table)] if table in GROUPS["large"] else real_tables.folds(table):
         split = in_accepted_form(contender, given)
         model = default_model(contender, given, threads)
         start = time.perf_counter()
         model.fit(split.X, split.y)
-        seconds.append(time.perf_counter() - start)
-        if split.classify:
-            losses.append(log_loss(split.y_test, model.predict_proba(split.X_test)))
-        else:
-            losses.append(root_mean_squared_error(split.y_test, model.predict(split.X_test)))
-    return {"loss": float(np.mean(losses)), "seconds": float(np.mean(seconds))}
+        fitted = time.perf_counter()
+        answers = model.predict_proba(split.X_test) if split.classify else model.predict(split.X_test)
+        row = {"seconds": fitted - start, "ms to predict": 1000 * (time.perf_counter() - fitted)}
+        loss = (log_loss if split.classify else root_mean_squared_error)(split.y_test, answers)
+        rows.append(row | {"loss": loss, "pickle, MB": len(pickle.dumps(model)) / 1e6})
+    return pd.DataFrame(rows).mean().to_dict()
 
 
 def print_group(group: str, losses: pd.DataFrame, seconds: pd.DataFrame) -> None:
@@ -132,6 +132,8 @@ def main() -> None:
         if len(results):
             wide = results.pivot_table(["loss", "seconds"], "table", "contender", sort=False)
             print_group(group, wide["loss"], wide["seconds"])
+            costs = results.groupby("contender", sort=False)[["pickle, MB", "ms to predict"]].agg(gmean)
+            print_table(f"Size, and a first prediction of the test rows, geometric means, {group} tables", costs)
     runner.print_notes()
 
 
