@@ -74,7 +74,7 @@ def test_of_many_classes_the_hardest_are_shown(ax):
 def test_a_dot_is_a_held_out_row(ax):
     rows = first_repeat(regression())
     dots = plot.actual_against_predicted(regression(), ax=ax).collections[0].get_offsets()
-    assert_allclose(dots, rows[["predicted", "actual"]])
+    assert_allclose(dots, rows[["prediction", "actual"]])
     ax.clear()
     assert_allclose(plot.residuals(regression(), ax=ax).collections[0].get_offsets()[:, 1], dots[:, 1] - dots[:, 0])
 
