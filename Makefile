@@ -97,7 +97,7 @@ sanitize-address: $(TESTS)
 	$(call sanitized,address -fsanitize=undefined,asan,env ASAN_OPTIONS=detect_leaks=0,$(or $(SIMD),$(WIDEST)))
 
 # The thread sanitizer needs a fixed layout of memory. Every path shares out its work alike, so one will do.
-# Polars crashes at import under it, so the tests that use Polars stay out.
+# It is slow, and Polars crashes at import under it, so it runs only the tests closest to the kernel.
 sanitize-thread: KERNEL_TESTS := tests/kernel tests/explanation/test_shapley_kernel.py tests/test_pitfalls_numbers.py
 sanitize-thread: $(TESTS)
 	$(call sanitized,thread,tsan,setarch -R env TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1,baseline)
