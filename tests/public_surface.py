@@ -1,7 +1,7 @@
 """Lists every public name, signature and option. `python -m tests.public_surface` rewrites the pinned list."""
 
 import inspect
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ REVEALING = {"oob_score": True, "bootstrap": True, "pruning": "cost_complexity",
 INTERNAL = {"draws_", "leaf_targets_", "training_table_"}  # named so that they are saved
 
 
+@cache
 def surface():
     parts = of_module(weald), of_module(weald.dask), of_command("weald", get_command(app)), of_results()
     return "".join(f"{line}\n" for part in parts for line in part)

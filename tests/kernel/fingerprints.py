@@ -1,10 +1,15 @@
-"""Digests of many models' answers, to compare across threads, instruction sets and processors."""
+"""Digests of many models' answers, to compare across threads, instruction sets and processors, and commits.
+
+After a change that is meant to alter a model: `python -m tests.kernel.fingerprints > tests/kernel/fingerprints.json`.
+"""
 
 import hashlib
 import json
 
 import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
 
+import weald
 from tests.learners import LEARNERS, default, quick, responses
 
 
@@ -38,6 +43,18 @@ def fingerprints(n_jobs):
     cases["entropy"] = default("DecisionTreeClassifier", criterion="entropy"), 2_000, 4, True
     cases["medians"] = default("DecisionTreeRegressor", criterion="absolute_error"), 2_000, 0, True
     cases["Huber"] = quick("GradientBoostingRegressor", loss="huber"), 2_000, 0, True
+    for loss in ("absolute_error", "quantile", "poisson"):
+        cases[loss] = quick("GradientBoostingRegressor", loss=loss), 2_000, 0, True
+    cases["quantiles"] = quick("GradientBoostingRegressor", loss="quantile", quantile=[0.1, 0.9]), 2_000, 0, False
+    cases["exponential"] = quick("GradientBoostingClassifier", loss="exponential"), 2_000, 2, True
+    cases["intervals"] = weald.IntervalRegressor(random_state=0), 300, 0, False
+    cases["linear"] = default("GradientBoostingClassifier", base_learner="linear", cv=2), 200, 3, True
+    cases["one hold-out"] = default("GradientBoostingClassifier", validation_fraction=0.2), 600, 3, True
+    cases["time order"] = default("GradientBoostingRegressor", cv=TimeSeriesSplit(3)), 300, 0, False
+    cases["pruned"] = pruned = default("DecisionTreeClassifier", pruning="cost_complexity"), 600, 3, True
+    for name in ("BaggingClassifier", "AdaBoostClassifier"):
+        cases[f"{name} of members"] = default(name, estimator=pruned[0], n_estimators=3), 300, 3, False
+    cases["equal blend"] = default("WeightedEnsembleClassifier", weights="equal"), 300, 3, True
     return {label: fingerprint(*case, n_jobs) for label, case in cases.items()}
 
 

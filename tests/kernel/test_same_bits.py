@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,10 @@ OTHER_PATHS = [path for path in _kernel.paths if path != _kernel.path and find_s
 @pytest.fixture(scope="module")
 def on_one_thread():
     return fingerprints(n_jobs=1)
+
+
+def test_every_method_gives_the_recorded_bits(on_one_thread):
+    assert on_one_thread == json.loads(Path(__file__).with_name("fingerprints.json").read_text())
 
 
 @pytest.mark.parametrize("n_jobs", [2, 5])
