@@ -15,7 +15,7 @@ import atheris
 import pandas as pd
 
 with atheris.instrument_imports(include=["weald"]):
-    from weald.data.reading import ReadOptions, read, read_batches
+    from weald.io.reading import ReadOptions, read, read_batches
 
 TEXTS = [
     'city,size,ok\nZürich,1.5,true\n"Smith, J",-2e3,FALSE\nO\'Hare,NA,\n',

@@ -6,7 +6,7 @@ from .api.comparison import Comparison as Comparison
 from .api.comparison import compare as compare
 from .api.export import to_onnx as to_onnx
 from .api.loading import load as load
-from .data.reading import read_table as read_table
+from .auditing.audit import audit as audit
 from .estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
 from .estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
 from .estimators.bagging import BaggingClassifier as BaggingClassifier
@@ -23,11 +23,11 @@ from .estimators.forest import RandomForestRegressor as RandomForestRegressor
 from .estimators.intervals import IntervalRegressor as IntervalRegressor
 from .estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
 from .estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
-from .evaluation.audit import audit as audit
 from .evaluation.bias_variance import bias_variance as bias_variance
-from .evaluation.tuning import tune as tune
 from .explanation.importance import importance as importance
 from .explanation.shapley import explain as explain
 from .explanation.text import export_text as export_text
+from .io.reading import read_table as read_table
+from .tuning.search import tune as tune
 
 __version__: str

@@ -9,7 +9,7 @@ import pyarrow.csv
 import pytest
 
 import weald
-from weald.data.reading import delimited
+from weald.io.reading import delimited
 
 
 @pytest.fixture

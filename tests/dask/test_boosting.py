@@ -10,7 +10,7 @@ import weald
 from tests.dask.clusters import assert_same_model, awkward_table, in_partitions
 from weald import GradientBoostingClassifier, GradientBoostingRegressor
 from weald.dask import bins
-from weald.dask.table import luck
+from weald.dask.table import row_uniforms
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -79,7 +79,7 @@ def test_a_loss_without_a_hessian_is_searched_across_the_workers():
 def test_the_default_stops_on_one_hold_out_as_one_machine_would(tmp_path):
     model = GradientBoostingRegressor(learning_rate=0.5, random_state=0)
     weald.dask.fit(model, in_partitions(X, CUTS), in_partitions(NUMBERS, CUTS))
-    is_held = luck("hold-out", model._seed(), 0, len(X)) < 0.1
+    is_held = row_uniforms("hold-out", model._seed(), 0, len(X)) < 0.1
     (shape,) = model.recipe_.drop(columns=["share", "n_estimators", "n_folds", "held_out_loss"]).to_dict("records")
     shape = {name: value for name, value in shape.items() if name in model.get_params()}
     local = GradientBoostingRegressor(**shape, random_state=0)

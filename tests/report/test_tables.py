@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from weald.evaluation.metrics import Answers
-from weald.evaluation.problem import pose
+from weald.evaluation.problem import prepare_problem
 from weald.report import tables
 
 
@@ -27,7 +27,7 @@ def test_answering_only_when_sure_trades_rows_for_accuracy():
 
 def test_the_worst_rows_are_the_most_confident_mistakes_with_their_own_cells():
     X = pd.DataFrame({"day": pd.date_range("2024-01-30", periods=4), "shop": ["a", None, "c", "d"]})
-    problem = pose(X, ["no", "no", "yes", "yes"])
+    problem = prepare_problem(X, ["no", "no", "yes", "yes"])
     worst = tables.worst_rows(problem, np.arange(1, 4), answers([0, 1, 1], [0.4, 0.8, 0.1]), ["shop", "day"])
     assert [list(row.values()) for row in worst] == [
         [2, "yes", "no", 0.8, ["c", "2024-02-01"]],

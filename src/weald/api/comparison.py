@@ -5,14 +5,14 @@ from numbers import Real
 from os import PathLike
 from typing import Any
 
-from weald.data.notices import warn
+from weald.comparison.contest import Contest, OnProgress
+from weald.comparison.entrants import enter, name_methods
+from weald.comparison.results import Results
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
 from weald.evaluation.catalogue import BASELINE
-from weald.evaluation.contest import Contest, Progress
-from weald.evaluation.entrants import enter, name_methods
-from weald.evaluation.problem import pose
-from weald.evaluation.results import Results
+from weald.evaluation.problem import prepare_problem
 from weald.evaluation.splits import divide_rows
+from weald.runtime.notices import warn
 
 
 class Comparison(Results):
@@ -57,7 +57,7 @@ def compare(
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
 ) -> Comparison:
     """Score each method on the same folds, beside a baseline that ignores the features.
 
@@ -106,7 +106,7 @@ def compare(
         raise ValueError(f"good_enough must be a score, not {good_enough!r}.")
     named, seed = name_methods(methods), draw_seed(random_state)
     task = settle_task(task, named.values())
-    problem = pose(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
+    problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
     entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=seed)
     problem, folds, test = divide_rows(problem, cv, n_repeats, test_size, seed)
     contest = Contest(problem, entrants, folds, test, n_jobs)

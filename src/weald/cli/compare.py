@@ -46,11 +46,11 @@ def compare(
     reading: ReadingFlags,
 ) -> None:
     """Score the methods on the same folds of a table."""
-    from weald.api.cluster import on_cluster
-    from weald.api.dataset import open_dataset
     from weald.cli import results
-    from weald.data.writing import check_destinations, check_page_name
+    from weald.cli.backend.cluster import on_cluster
+    from weald.cli.backend.dataset import open_dataset
     from weald.evaluation.catalogue import make_estimator
+    from weald.io.writing import check_destinations, check_page_name
 
     check_destinations([path for path in (outputs.save, outputs.report) if path is not None], [data])
     if outputs.report is not None:

@@ -24,11 +24,11 @@ def fit(
     reading: ReadingFlags,
 ) -> None:
     """Fit one method on a whole table, and save it."""
-    from weald.api.dataset import open_dataset
-    from weald.api.methods import choose_method
+    from weald.cli.backend.dataset import open_dataset
+    from weald.cli.backend.methods import choose_method
     from weald.cli.models import facts_about
-    from weald.data.writing import check_destinations
-    from weald.evaluation.entrants import fit_method
+    from weald.comparison.entrants import fit_method
+    from weald.io.writing import check_destinations
 
     parameters = dict(map(_setting, settings or ()))
     check_destinations([save], [data])

@@ -10,7 +10,7 @@ from weald.cli.options import Model, flag
 
 
 def facts_about(estimator: Any) -> Table:
-    from weald.api.description import describe_model
+    from weald.cli.backend.description import describe_model
 
     facts = terminal.table(["", ""], [(terminal.text(k, "bold"), v) for k, v in describe_model(estimator)], left=2)
     facts.show_header = False
@@ -19,7 +19,7 @@ def facts_about(estimator: Any) -> Table:
 
 def show(model: Model) -> None:
     """Describe a saved model and the columns it needs."""
-    from weald.api.description import describe_columns
+    from weald.cli.backend.description import describe_columns
 
     estimator = weald.load(model)
     columns = describe_columns(estimator)
@@ -30,7 +30,7 @@ def show(model: Model) -> None:
 
 def export(model: Model, output: Annotated[str, flag("FILE", "The .onnx file to write.", "--output", "-o")]) -> None:
     """Convert a saved model to ONNX."""
-    from weald.data.writing import atomic_write, check_destinations
+    from weald.io.writing import atomic_write, check_destinations
 
     check_destinations([output], [model])
     graph = weald.to_onnx(weald.load(model))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from weald.data.reading import ReadOptions
+    from weald.io.reading import ReadOptions
 
 METHOD_NAMES = "tree, bagging, forest, extra_trees, adaboost, boosting, blend"
 
@@ -66,7 +66,7 @@ class ReadingFlags:
     categories: Annotated[list[str] | None, flag("COLUMNS", "Columns to take as categories.")] = None
 
     def options(self) -> "ReadOptions":
-        from weald.data.reading import ReadOptions
+        from weald.io.reading import ReadOptions
 
         markers = self.missing and [marker for given in self.missing for marker in _markers(given)]
         given: dict[str, Any] = vars(self) | {"missing": markers, "categories": self.categories or ()}

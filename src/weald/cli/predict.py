@@ -25,8 +25,8 @@ def predict(
     reading: ReadingFlags,
 ) -> None:
     """Predict for each row of a table, with a saved model."""
-    from weald.api.prediction import Request, predict_file
-    from weald.data.writing import check_destinations, write_table
+    from weald.cli.backend.prediction import Request, predict_file
+    from weald.io.writing import check_destinations, write_table
 
     check_destinations([] if output == "-" else [output], [model, data])
     request = Request(keep or (), threshold, positive, reasons, strict)

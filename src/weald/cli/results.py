@@ -10,10 +10,10 @@ import pandas as pd
 from rich.console import RenderableType
 
 from weald.cli.terminal import number, table, text, width
-from weald.data.reading.options import counted
+from weald.comparison.results import Results
 from weald.evaluation.catalogue import BASELINE, BLEND
 from weald.evaluation.metrics import USUAL_METRICS
-from weald.evaluation.results import Results
+from weald.io.reading.options import counted
 
 _MISTAKES_SHOWN = 10
 

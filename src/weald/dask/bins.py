@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.dask.connection import Client, Future
-from weald.dask.table import Rows, SpreadTable, luck
+from weald.dask.table import Rows, SpreadTable, row_uniforms
 from weald.data.bins import choose_bins
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 Edges: TypeAlias = tuple[Floats, Floats, int, bool]  # what a FeatureBins is made from
 
@@ -31,7 +31,7 @@ def choose_edges(client: Client, table: SpreadTable, max_bins: int | None) -> Fu
 
 
 def _sample(rows: Rows, first_row: int, share: float) -> Rows:
-    return rows.take(np.flatnonzero(luck("bins", 0, first_row, len(rows.y)) < share))
+    return rows.take(np.flatnonzero(row_uniforms("bins", 0, first_row, len(rows.y)) < share))
 
 
 def _extremes(rows: Rows) -> NDArray[Any]:

@@ -16,20 +16,21 @@ from weald import _kernel
 from weald.dask.bins import Edges, choose_edges
 from weald.dask.connection import Client, worker_threads
 from weald.dask.groups import SharedGroups
-from weald.dask.table import Rows, SpreadTable, luck
+from weald.dask.table import Rows, SpreadTable, row_uniforms
 from weald.dask.team import Disbanded, Team, run_team
 from weald.data.bins import binned
 from weald.data.schema import Schema
-from weald.data.threads import count_threads
 from weald.data.training import TrainingSet
 from weald.estimators.boosting import GradientBoosting
 from weald.losses import Loss
-from weald.losses.links import Floats, Link
+from weald.losses.links import Link
 from weald.methods import recipe
 from weald.methods.boosting import MOST_REPEATS, BoostingSettings, Problem, TreeBooster
 from weald.methods.early_stopping import Judge, Run
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
 
 logger = logging.getLogger("weald.dask")
 
@@ -100,7 +101,7 @@ def _plan(estimator: GradientBoosting, table: SpreadTable) -> Plan:
     data, seed, held_out = table.outline, estimator._seed(), 0.0
     if estimator._stops_early(has_validation=False):
         share = recipe.HELD_OUT if isinstance(estimator.validation_fraction, str) else estimator.validation_fraction
-        is_held = luck("hold-out", seed, 0, min(data.n_rows, 2**20)) < share
+        is_held = row_uniforms("hold-out", seed, 0, min(data.n_rows, 2**20)) < share
         held_out = share if _FEWEST_HELD_OUT <= is_held.sum() < len(is_held) else 0.0
     given = estimator._given_settings(data.schema, data.n_rows, data.n_classes)
     settings = recipe.plain_settings(data.n_rows, given)
@@ -156,17 +157,17 @@ class _SharedProblem(Problem):
 
     def __init__(self, team: Team, data: TrainingSet, loss: Loss, n_table_rows: int) -> None:
         self.team = team
-        least, most = team.combine(np.array([-data.y.min(), data.y.max()]), np.maximum) * [-1, 1]
+        least, most = team.allreduce(np.array([-data.y.min(), data.y.max()]), np.maximum) * [-1, 1]
         super().__init__(replace(data, y=np.array([least, most], data.y.dtype), weights=None), loss)
         self.data, self.weights, self.total_weight = data, data.weights, n_table_rows
         if data.weights is None:
             return
-        are_whole = not team.combine(np.array([int(data.repeats is None)]))[0]
+        are_whole = not team.allreduce(np.array([int(data.repeats is None)]))[0]
         weights = data.weights
         if not are_whole:
             everyone = SharedGroups(np.zeros(data.n_rows, np.int32), 1, None, team)
             self.weights = weights = weights / everyone.quantiles(weights, 0.5)[0]
-        self.total_weight = float(team.combine(np.array([weights.sum()]))[0])
+        self.total_weight = float(team.allreduce(np.array([weights.sum()]))[0])
         if not np.isfinite(self.total_weight):
             raise ValueError("The weights add up to more than a float can hold. Scale them down.")
         self.are_repeats = are_whole and self.total_weight <= MOST_REPEATS
@@ -185,7 +186,7 @@ class _SharedBooster(TreeBooster):
         data.X = np.empty((data.n_rows, 0))  # the bins replace this copy of the pieces
         fold = None
         if plan.held_out:
-            is_held = luck("hold-out", plan.seed, first_row, data.n_rows) < plan.held_out
+            is_held = row_uniforms("hold-out", plan.seed, first_row, data.n_rows) < plan.held_out
             fold = np.flatnonzero(~is_held), np.flatnonzero(is_held)
         problem = _SharedProblem(team, data, plan.loss, plan.n_rows)
         super().__init__(problem, plan.settings, fold, None, plan.seed, n_threads)
@@ -195,7 +196,7 @@ class _SharedBooster(TreeBooster):
             first_row=first_row,
             n_table_rows=plan.n_rows,
             table_weight=0 if problem.weights is None else problem.total_weight,
-            add_up=team.combine,
+            add_up=team.allreduce,
             n_threads=n_threads,
         )
         if progress:
@@ -222,7 +223,7 @@ class _SharedJudge(Judge):
         assert booster.fold is not None
         data, rows = booster.problem.data, booster.fold[1]
         weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-        return cls(booster.problem.loss, data.y[rows], weights / team.combine(np.array([weights.sum()])), team)
+        return cls(booster.problem.loss, data.y[rows], weights / team.allreduce(np.array([weights.sum()])), team)
 
     def __call__(self, scores: Floats) -> float:
-        return float(self.team.combine(np.array([super().__call__(scores) if len(self.y) else 0.0]))[0])
+        return float(self.team.allreduce(np.array([super().__call__(scores) if len(self.y) else 0.0]))[0])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from weald.dask.connection import Client, Future, worker_threads
-from weald.dask.table import Rows, SpreadTable, luck
+from weald.dask.table import Rows, SpreadTable, row_uniforms
 from weald.data.schema import Schema
 from weald.estimators.bagged import Bagged
 from weald.methods.bagging import MEMBERS_WITHOUT_CURVE, TreeLearner
@@ -70,7 +70,7 @@ def _share(client: Client, table: SpreadTable, seed: int, number: int, n_shares:
 
 
 def _deal(rows: Rows, first_row: int, seed: int, number: int, of: int) -> Rows:
-    return rows.take(np.flatnonzero((luck("shares", seed, first_row, len(rows.y)) * of).astype(int) == number))
+    return rows.take(np.flatnonzero((row_uniforms("shares", seed, first_row, len(rows.y)) * of).astype(int) == number))
 
 
 def _grow(

@@ -6,7 +6,7 @@ import numpy as np
 
 from weald.dask.team import Team
 from weald.losses.groups import Groups
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 _SIGN = np.uint64(1 << 63)
 
@@ -33,7 +33,7 @@ class SharedGroups(Groups):
             groups, digits = self.of_row[rows], (keys >> np.uint64(shift)).astype(np.uint8)
             weights = None if self.weights is None else self.weights[rows]
             own = np.bincount(groups.astype(np.intp) * 256 + digits, weights, 256 * self.n_groups)
-            masses = self.team.combine(own.astype(np.float64)).reshape(-1, 256)
+            masses = self.team.allreduce(own.astype(np.float64)).reshape(-1, 256)
             up_to = masses.cumsum(axis=1)
             if shift == 56:
                 totals = up_to[:, -1]
@@ -54,5 +54,5 @@ class SharedGroups(Groups):
         """Or the floor itself, where a group has nothing above it."""
         least = np.full(self.n_groups + 1, np.inf)
         np.minimum.at(least, self.of_row, np.where(values > self.spread(floors), values, np.inf))
-        least = self.team.combine(least[:-1], np.minimum)
+        least = self.team.allreduce(least[:-1], np.minimum)
         return np.where(np.isinf(least), floors, least)

@@ -16,7 +16,7 @@ from weald.data import cells, dates, target
 from weald.data.containers import Table, open_table
 from weald.data.schema import Column, Schema, learn_schema
 from weald.estimators.base import Estimator
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.dask.connection import Future
-from weald.data.schema import Matrix, Schema
+from weald.data.schema import Schema
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,6 @@ class SpreadTable:
 _PURPOSES = ("bins", "hold-out", "shares")
 
 
-def luck(purpose: Literal["bins", "hold-out", "shares"], seed: int, first_row: int, n_rows: int) -> Floats:
+def row_uniforms(purpose: Literal["bins", "hold-out", "shares"], seed: int, first_row: int, n_rows: int) -> Floats:
     """A number from 0 to 1 for each row. It depends on the row's place in the table, and not on the partitions."""
     return np.random.Generator(np.random.PCG64([_PURPOSES.index(purpose), seed]).advance(first_row)).random(n_rows)

@@ -16,8 +16,8 @@ from distributed.core import Status
 from distributed.protocol.serialize import to_serialize
 from numpy.typing import NDArray
 
-from weald import _kernel
 from weald.dask.connection import Client
+from weald.runtime.cancellation import watching
 
 Result = TypeVar("Result")
 Array: TypeAlias = NDArray[Any]
@@ -49,7 +49,7 @@ class Team:
         self.n_threads: int = self._worker.state.nthreads
         self.traffic = Traffic()
 
-    def combine(self, array: Array, operation: np.ufunc = np.add) -> Array:
+    def allreduce(self, array: Array, operation: np.ufunc = np.add) -> Array:
         """Reduce the members' arrays in place, to the same bits on each."""
         start = perf_counter()
         self._reduce(array, operation)
@@ -65,7 +65,7 @@ class Team:
         if self._rank + 1 < len(self._addresses):
             self._send(array, self._rank + 1)
             array.fill(0)
-        return self.combine(array)
+        return self.allreduce(array)
 
     def check(self) -> None:
         task = self._worker.state.tasks.get(self._task)
@@ -154,11 +154,8 @@ def _join(name: str, addresses: list[str], job: Callable[..., Result], *argument
     # Were it to keep the worker's thread, two teams could each wait for a member that the other keeps from starting.
     distributed.secede()  # type: ignore[no-untyped-call]
     team = Team(name, addresses)
-    _kernel.watch(team.check)
-    try:
+    with watching(team.check):
         return job(team, *arguments)
-    finally:
-        _kernel.watch(None)
 
 
 def _open_mailbox(name: str, size: int, dask_worker: Any) -> None:

@@ -1,1 +1,1 @@
-"""The user's table: reading it, its schema, its target, its folds and its bins."""
+"""The user's table: its schema, its target, its folds and its bins."""

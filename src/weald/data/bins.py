@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.data.schema import Matrix
 from weald.data.training import TrainingSet
+from weald.runtime.arrays import Matrix
 
 
 def binned(

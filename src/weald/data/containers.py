@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -14,9 +14,7 @@ from scipy import sparse
 
 from weald.data import cells
 from weald.data.columns import COMPLEX_REFUSAL, Factor, Values, from_arrow, from_numpy, from_pandas
-
-# A 2-D aligned, native float32 or float64 array of any strides, or a canonical CSR or CSC matrix of those types.
-Matrix: TypeAlias = NDArray[np.floating[Any]] | Any
+from weald.runtime.arrays import Matrix
 
 
 class Table(ABC):

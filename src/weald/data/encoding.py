@@ -14,7 +14,7 @@ from weald.data import cells, dates
 from weald.data.cells import Level
 from weald.data.columns import Factor, Values, factorize
 from weald.data.containers import has_huge
-from weald.data.notices import warn
+from weald.runtime.notices import warn
 
 Kind = Literal["number", "category", "boolean", "date"]
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.model_selection import PredefinedSplit
 
 from weald.data.training import TrainingSet
+from weald.runtime.arrays import IndexArray
 
-IndexArray: TypeAlias = NDArray[np.intp]
 Fold: TypeAlias = tuple[IndexArray, IndexArray]  # (train, test), each ascending
 
 

@@ -14,11 +14,12 @@ from scipy import sparse
 
 from weald.data import cells, dates
 from weald.data.cells import Level
-from weald.data.containers import Matrix, SparseTable, Table, float_type, open_table
+from weald.data.containers import SparseTable, Table, float_type, open_table
 from weald.data.encoding import BOOLEAN_LEVELS, Column, Kind, learn_column
-from weald.data.notices import warn
+from weald.runtime.arrays import Matrix
+from weald.runtime.notices import warn
 
-__all__ = ["REPORTED_UNSEEN", "Column", "Matrix", "Schema", "Unseen", "UnseenCategoryWarning", "learn_schema"]
+__all__ = ["REPORTED_UNSEEN", "Column", "Schema", "Unseen", "UnseenCategoryWarning", "learn_schema"]
 
 _FLOATS = frozenset((np.dtype(np.float32), np.dtype(np.float64)))
 _SHOWN = 5  # names or values in one message

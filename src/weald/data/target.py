@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from weald.data import cells
-from weald.data.notices import warn
+from weald.runtime.notices import warn
 
 Task = Literal["classification", "regression"]
 

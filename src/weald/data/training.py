@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from weald.data import target
 from weald.data.containers import open_table
-from weald.data.schema import Matrix, Schema, learn_schema
+from weald.data.schema import Schema, learn_schema
+from weald.runtime.arrays import Matrix
 
 
 @dataclass(eq=False)

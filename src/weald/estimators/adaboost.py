@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from weald.data.folds import inner_folds
-from weald.data.threads import count_threads
 from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.parameters import AUTO, CHECKED_ON_USE, POSITIVE, PROPER_FRACTION, Parameter, one_of, whole
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.estimators.tree_models import TreeEnsemble
-from weald.losses.links import Floats
-from weald.methods.adaboost import R2_LOSSES, Booster, Rules
+from weald.methods.adaboost import R2_LOSSES, AdaBooster, Rules
 from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untried_sharpness
 from weald.methods.members import check_member, count_evidence, fit_parameter, lightest_leaf, limited_by_members
 from weald.methods.tree import TreeSettings
-from weald.methods.weak_learners import EstimatorLearner, Learner, TreeLearner
+from weald.methods.weak_learners import WeakEstimators, WeakLearner, WeakTrees
 from weald.model.committee import Committee
 from weald.model.model import Model
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
 
 _N_FOLDS = 5
 _UNTRIED_ROUNDS = 50  # where no rows can be held out
@@ -78,7 +78,7 @@ class AdaBoost(TreeEnsemble):
             learner, n_rounds = trial.learner, trial.n_rounds
         else:
             learner, n_rounds = learners[0], _UNTRIED_ROUNDS if self.n_estimators == "auto" else self.n_estimators
-        booster = Booster(data, learner, rules, seed)
+        booster = AdaBooster(data, learner, rules, seed)
         booster.run_to(n_rounds)
         if not booster.members:
             limit = "max_error" if booster.max_error == self.max_error else "chance"
@@ -96,24 +96,24 @@ class AdaBoost(TreeEnsemble):
         self.temperature_ = sum(booster.votes) / sharpness
         return Model(data.schema, data.classes, booster.scorer(self.temperature_), "softmax")
 
-    def _try(self, data: TrainingSet, learners: list[Learner], rules: Rules, seed: int) -> Trial | None:
+    def _try(self, data: TrainingSet, learners: list[WeakLearner], rules: Rules, seed: int) -> Trial | None:
         folds = inner_folds(data, self.cv, n_folds=_N_FOLDS, seed=seed)
         if isinstance(self.cv, str):
             folds = enough_folds(folds)
         # Another library's estimator may not be safe to fit in threads.
-        n_threads = count_threads(self.n_jobs) if isinstance(learners[0], TreeLearner) else 1
+        n_threads = count_threads(self.n_jobs) if isinstance(learners[0], WeakTrees) else 1
         return best_trial(data, learners, rules, folds, seed, n_threads)
 
-    def _learners(self, data: TrainingSet) -> list[Learner]:
+    def _learners(self, data: TrainingSet) -> list[WeakLearner]:
         """Those to choose among. The first serves where there is no trial."""
         base, n_threads = self.estimator, count_threads(self.n_jobs)
         if base is None:
             trees = _usual_trees(data, lightest_leaf(self, data))
-            return [TreeLearner(settings, n_threads) for settings in trees]
+            return [WeakTrees(settings, n_threads) for settings in trees]
         if type(base) in (DecisionTreeClassifier, DecisionTreeRegressor) and base._is_plain:
             base._validate_params()
-            return [TreeLearner(base._settings(data), n_threads)]
-        return [EstimatorLearner(base)]
+            return [WeakTrees(base._settings(data), n_threads)]
+        return [WeakEstimators(base)]
 
     def _rules(self) -> Rules:
         takes_weights = self.estimator is None or fit_parameter(self.estimator, "sample_weight") is not None

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 
-from weald.data.notices import warn
 from weald.data.training import TrainingSet
 from weald.estimators.base import with_parameters
 from weald.estimators.parameters import AUTO, SHARE, Parameter, one_of, whole
 from weald.estimators.tree_models import TreeEnsemble
-from weald.losses.links import Floats
 from weald.methods.bagging import AnyLearner, Bags, Learner, OutOfBag, bag, bag_until_level
 from weald.model.committee import Committee
 from weald.model.model import Model
+from weald.runtime.arrays import Floats
+from weald.runtime.notices import warn
 
 # Without it, one row on which all trees agree and are wrong makes the log loss infinite.
 PRIOR_VOTE = 0.25
@@ -145,15 +145,15 @@ class Bagged(TreeEnsemble):
         self.oob_score_ = self._score_out_of_bag(data, responses)
 
     def _score_out_of_bag(self, data: TrainingSet, responses: Floats) -> float:
-        heard = ~np.isnan(responses.reshape(data.n_rows, -1)[:, 0])
-        if heard.sum() < (1 if data.n_classes else 2):  # R squared needs two
+        answered = ~np.isnan(responses.reshape(data.n_rows, -1)[:, 0])
+        if answered.sum() < (1 if data.n_classes else 2):  # R squared needs two
             return np.nan
-        y, predictions = data.y[heard], responses[heard]
+        y, predictions = data.y[answered], responses[answered]
         if data.classes is not None:
             y, predictions = data.classes[y], data.classes[predictions.argmax(axis=1)]
         if callable(self.oob_score):
             return float(self.oob_score(y, predictions))
-        weights = None if data.weights is None else data.weights[heard]
+        weights = None if data.weights is None else data.weights[answered]
         if data.classes is None:
             return float(r2_score(y, predictions, sample_weight=weights))
         return float(np.average(y == predictions, weights=weights))

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
-from weald.data.threads import count_threads
 from weald.data.training import TrainingSet
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Classifier, Regressor, with_parameters
@@ -15,6 +14,7 @@ from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.methods.bagging import AnyLearner, Bags, Learner, TreeLearner
 from weald.methods.members import check_member, lightest_leaf, limited_by_members
 from weald.model.committee import Committee
+from weald.runtime.threads import count_threads
 
 
 @with_parameters

@@ -14,8 +14,8 @@ from sklearn.utils import Tags, check_random_state
 
 from weald.data.training import TrainingSet, prepare
 from weald.estimators.parameters import SHARED, Parameter, Unsaved
-from weald.losses.links import Floats
 from weald.model.model import Model
+from weald.runtime.arrays import Floats
 
 Class = TypeVar("Class", bound=type)
 

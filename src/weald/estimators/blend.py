@@ -12,11 +12,11 @@ from sklearn.utils import Bunch, Tags
 from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
 from weald.estimators.parameters import Parameter, one_of
-from weald.losses.links import Floats
 from weald.methods.blending import held_out_responses, learn_weights
 from weald.methods.members import check_member, fit_member, limited_by_members, seed_parameters
 from weald.model.committee import Committee, Rule
 from weald.model.model import Model
+from weald.runtime.arrays import Floats
 
 
 @with_parameters

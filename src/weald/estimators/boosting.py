@@ -12,7 +12,6 @@ from sklearn.utils._param_validation import Interval
 from weald import losses
 from weald.data.folds import Fold, hold_out, inner_folds
 from weald.data.schema import Schema
-from weald.data.threads import count_threads
 from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.parameters import (
@@ -30,11 +29,13 @@ from weald.estimators.parameters import (
 )
 from weald.estimators.tree_models import TreeEnsemble
 from weald.estimators.validation import TakesValidation
-from weald.losses.links import Floats, Link
+from weald.losses.links import Link
 from weald.methods import recipe
 from weald.methods.boosting import BoostingSettings, Problem, TreeBooster
 from weald.methods.linear import LinearBooster
 from weald.model.model import Model
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
 
 _LINEAR_DEFAULTS = {"learning_rate": 0.3}
 _LINEAR_SETTINGS = ("learning_rate", "l1_regularization", "l2_regularization")

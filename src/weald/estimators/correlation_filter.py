@@ -12,7 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from weald.data.containers import open_table, select_columns
-from weald.data.schema import Matrix, Schema, learn_schema
+from weald.data.schema import Schema, learn_schema
+from weald.runtime.arrays import Matrix
 
 _DECIMALS = 12  # what differs by less than this is a tie, not a matter for rounding errors to settle
 

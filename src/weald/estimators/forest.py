@@ -7,17 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weald.data.threads import count_threads
 from weald.data.training import TrainingSet
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.parameters import Parameter
 from weald.estimators.tree import NUMBER_CRITERION, GrowsTrees
-from weald.losses.links import Floats
 from weald.methods.bagging import Bags, Learner, TreeLearner
 from weald.methods.quantiles import find_leaf_targets, forest_quantiles
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
 
 
 @with_parameters

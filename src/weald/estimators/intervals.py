@@ -4,16 +4,16 @@ import math
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from weald.data.notices import warn
-from weald.data.threads import count_threads
 from weald.data.training import TrainingSet
 from weald.estimators.base import Regressor, with_parameters
 from weald.estimators.boosting import GradientBoostingRegressor
 from weald.estimators.parameters import CHECKED_ON_USE, PROPER_FRACTION, Parameter
-from weald.losses.links import Floats
 from weald.methods import intervals
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats
+from weald.runtime.notices import warn
+from weald.runtime.threads import count_threads
 
 # One model, where the default would average fold models of several shapes: calibration, not the fit, makes bounds hold.
 # Small trees leave enough rows in a leaf to place an outer quantile.

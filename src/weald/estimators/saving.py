@@ -13,9 +13,9 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 import weald
 from weald import losses
-from weald.data.writing import atomic_write
 from weald.estimators.base import Estimator
 from weald.estimators.parameters import Unsaved
+from weald.io.writing import atomic_write
 from weald.model.file.container import UnreadableError, require
 from weald.model.file.models import read_model, write_model
 from weald.model.file.values import NotDataError, ValueReader, ValueWriter

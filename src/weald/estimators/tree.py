@@ -11,13 +11,11 @@ from sklearn.utils import Bunch
 from sklearn.utils._param_validation import Interval
 
 from weald.data.folds import hold_out, inner_folds
-from weald.data.threads import count_threads, map_in_threads
 from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
 from weald.estimators.parameters import AUTO, NOT_NEGATIVE, SHARE, Parameter, count_features, count_rows, one_of, whole
 from weald.estimators.tree_view import TreeView, impurity_importances, paths_to
 from weald.estimators.validation import TakesValidation
-from weald.losses.links import Floats
 from weald.methods import pruning
 from weald.methods.pruning import WeakestLinks
 from weald.methods.tree import TreeSettings, grow_tree, on_rows
@@ -25,6 +23,8 @@ from weald.model.anatomy import alone
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads, map_in_threads
 
 AUTO_BINS = 65_535  # the most that 16 bits hold, beside a code for missing values
 _PRUNING_FOLDS = 5

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 
-from weald.data.threads import count_threads
 from weald.estimators.base import Estimator
 from weald.estimators.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor, GrowsTrees
 from weald.estimators.tree_view import impurity_importances, paths_to
-from weald.losses.links import Floats
 from weald.model.anatomy import alone
 from weald.model.model import Model
 from weald.model.scorers import TreeMedian, TreeSum
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
 
 
 class TreeEnsemble(Estimator):

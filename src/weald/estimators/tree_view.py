@@ -9,10 +9,10 @@ from scipy import sparse
 
 from weald.data.cells import Level
 from weald.data.schema import Schema
-from weald.losses.links import Floats
 from weald.model.anatomy import Indices, climb, node_impurities, split_gains
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
 
 # How scikit-learn marks a leaf.
 _NO_CHILD, _NO_FEATURE = -1, -2

@@ -1,1 +1,1 @@
-"""Honest scores: folds shared by all methods, tuning inside them, and tests of the differences."""
+"""Honest scores, for comparing and tuning alike: shared folds, and fits that never see the rows they are tested on."""

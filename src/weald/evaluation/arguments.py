@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import check_random_state
 
-from weald.data.threads import count_threads
+from weald.runtime.threads import count_threads
 
 
 def check_jobs(n_jobs: Any) -> int:

@@ -12,9 +12,9 @@ from sklearn.utils._param_validation import HasMethods, Interval, validate_param
 
 from weald.data.folds import hold_out
 from weald.data.training import TrainingSet, prepare
-from weald.losses.links import Floats
 from weald.methods.members import fit_member, given_table
 from weald.model.committee import answer, as_votes
+from weald.runtime.arrays import Floats
 
 Parts = dict[str, Floats]  # of each test row's expected loss
 

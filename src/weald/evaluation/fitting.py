@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from weald.data.folds import IndexArray, inner_folds
+from weald.data.folds import inner_folds
 from weald.estimators.base import Estimator
 from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
 from weald.estimators.correlation_filter import CorrelationFilter
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import forward_folds
-from weald.losses.links import Floats
 from weald.methods.members import fit_member, seed_parameters
+from weald.runtime.arrays import Floats, IndexArray
 
 _CROSS_FITTING_FOLDS = 3
 

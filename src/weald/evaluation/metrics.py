@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.target import Task
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 

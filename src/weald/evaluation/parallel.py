@@ -11,12 +11,12 @@ from typing import Any, TypeAlias, TypeVar
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
-from weald import _kernel
 from weald.data.schema import UnseenCategoryWarning
-from weald.data.threads import count_threads
 from weald.evaluation.fitting import filtered
 from weald.evaluation.problem import Problem
-from weald.evaluation.splits import Fold
+from weald.evaluation.splits import OuterFold
+from weald.runtime.cancellation import watching
+from weald.runtime.threads import count_threads
 
 Result = TypeVar("Result")
 Job: TypeAlias = Callable[[Problem, Problem, int], Result]  # takes training rows, test rows and a number of threads
@@ -28,7 +28,7 @@ _MOST_LOSSES = 4  # in a row, with no job finished between them
 def spread(
     jobs: Sequence[Sequence[Job[Result]]],
     problem: Problem,
-    folds: Sequence[Fold],
+    folds: Sequence[OuterFold],
     cutoff: float | None,
     n_jobs: int | None,
 ) -> Generator[tuple[int, int, Result], None, None]:
@@ -67,7 +67,7 @@ def _do(bench: "_Bench", f: int, j: int, job: Job[Result], n_jobs: int | None) -
 class _Bench:
     """All that is big. A cluster's worker is sent it once, and prepares the folds that it needs."""
 
-    def __init__(self, problem: Problem, folds: Sequence[Fold], cutoff: float | None, n_open: int) -> None:
+    def __init__(self, problem: Problem, folds: Sequence[OuterFold], cutoff: float | None, n_open: int) -> None:
         self._arguments = (problem, folds, cutoff, n_open)
         self.fold = lru_cache(n_open)(
             lambda f: filtered(cutoff, problem.take(folds[f].train), problem.take(folds[f].test))
@@ -82,11 +82,10 @@ class _Bench:
         with self._job_ended:
             self._stop_if_closed()
             self._n_working += 1
-        _kernel.watch(self._stop_if_closed)
         try:
-            yield
+            with watching(self._stop_if_closed):
+                yield
         finally:
-            _kernel.watch(None)
             with self._job_ended:
                 self._n_working -= 1
                 self._job_ended.notify()

@@ -11,15 +11,14 @@ from scipy import sparse
 
 from weald.data import target
 from weald.data.containers import select_columns
-from weald.data.folds import IndexArray
 from weald.data.schema import Schema
 from weald.data.target import Task
 from weald.data.training import TrainingSet, prepare
 from weald.estimators.base import Estimator
 from weald.evaluation.metrics import Answers
-from weald.losses.links import Floats
 from weald.methods.members import given_table
 from weald.model.committee import Committee, answer
+from weald.runtime.arrays import Floats, IndexArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +114,7 @@ class Problem:
         return answers
 
 
-def pose(
+def prepare_problem(
     X: Any,
     y: Any,
     *,

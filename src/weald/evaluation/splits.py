@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weald.data.folds import IndexArray, hold_out, inner_folds, make_folds
+from weald.data.folds import hold_out, inner_folds, make_folds
 from weald.evaluation.problem import Problem
+from weald.runtime.arrays import IndexArray
 
 _INNER_FORWARD_FOLDS = 4  # so that the last, which early stopping takes, trains on four fifths
 
 
-class Fold(NamedTuple):
+class OuterFold(NamedTuple):
     """Within a repeat, no row is tested twice."""
 
     repeat: int
@@ -25,14 +26,14 @@ class Fold(NamedTuple):
 
 def divide_rows(
     problem: Problem, cv: Any, n_repeats: int, test_size: Any, seed: int
-) -> tuple[Problem, list[Fold], Fold | None]:
+) -> tuple[Problem, list[OuterFold], OuterFold | None]:
     """The problem with any order in time that `cv` implies, the folds, and the final hold-out."""
     cv = list(cv) if isinstance(cv, Iterator) else cv
     folds = _outer_folds(problem, problem.usable_rows, cv, n_repeats, seed)
     problem = _with_implied_time(problem, folds)
     if test_size is None:
         return problem, folds, None
-    test = Fold(-1, -1, *_split_off_test(problem, test_size, seed))
+    test = OuterFold(-1, -1, *_split_off_test(problem, test_size, seed))
     return problem, _outer_folds(problem, test.train, cv, n_repeats, seed), test
 
 
@@ -53,7 +54,7 @@ def _split_off_test(problem: Problem, test_size: Any, seed: int) -> tuple[IndexA
     return rows[split[0]], rows[split[1]]
 
 
-def _outer_folds(problem: Problem, rows: IndexArray, cv: Any, n_repeats: int, seed: int) -> list[Fold]:
+def _outer_folds(problem: Problem, rows: IndexArray, cv: Any, n_repeats: int, seed: int) -> list[OuterFold]:
     """Of `rows`, by a number of folds, a splitter, or (train, test) pairs of the caller's row numbers."""
     if not isinstance(n_repeats, Integral) or n_repeats < 1:
         raise ValueError(f"n_repeats must be a whole number, 1 or more, not {n_repeats!r}.")
@@ -69,7 +70,7 @@ def _outer_folds(problem: Problem, rows: IndexArray, cv: Any, n_repeats: int, se
     return _numbered(pairs, problem.data.n_rows)
 
 
-def _with_implied_time(problem: Problem, folds: list[Fold]) -> Problem:
+def _with_implied_time(problem: Problem, folds: list[OuterFold]) -> Problem:
     """Folds that all look forward, as TimeSeriesSplit's do, show that the rows are in time order."""
     if problem.times is None and len(folds) > 1 and all(fold.train.max() < fold.test.min() for fold in folds):
         return replace(problem, times=np.arange(problem.data.n_rows))
@@ -106,7 +107,7 @@ def _own_folds(problem: Problem, n_folds: Any, n_repeats: int, seed: int) -> lis
     return [fold for s in seeds for fold in make_folds(data.y, data.groups, data.classes is not None, int(n_folds), s)]
 
 
-def _numbered(pairs: list[tuple[IndexArray, IndexArray]], n_rows: int) -> list[Fold]:
+def _numbered(pairs: list[tuple[IndexArray, IndexArray]], n_rows: int) -> list[OuterFold]:
     folds, repeat, number = [], 0, 0
     was_tested = np.zeros(n_rows, bool)
     for train, test in pairs:
@@ -114,6 +115,6 @@ def _numbered(pairs: list[tuple[IndexArray, IndexArray]], n_rows: int) -> list[F
             repeat, number = repeat + 1, 0
             was_tested[:] = False
         was_tested[test] = True
-        folds.append(Fold(repeat, number, train, test))
+        folds.append(OuterFold(repeat, number, train, test))
         number += 1
     return folds

@@ -19,8 +19,8 @@ from weald.estimators.base import Estimator
 from weald.explanation.out_of_bag import out_of_bag_shuffler
 from weald.explanation.shapley import explain
 from weald.explanation.shuffling import Shuffler, make_shuffler
-from weald.losses.links import Floats
 from weald.model.committee import as_votes
+from weald.runtime.arrays import Floats
 
 RowLoss: TypeAlias = Callable[[NDArray[Any], Floats], Floats]  # of the truth and the responses
 

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.data.containers import select_columns
-from weald.data.schema import Matrix
-from weald.data.threads import count_threads
 from weald.estimators.bagged import Bagged, fingerprint
 from weald.explanation.shuffling import Rows, Shuffler, of_encoded, of_table
-from weald.losses.links import Floats
 from weald.model.committee import Committee, answer, as_fitted
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats, Matrix
+from weald.runtime.threads import count_threads
 
 
 def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Shuffler:

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,16 +9,16 @@ from sklearn.base import is_classifier
 
 from weald import _kernel
 from weald.data.containers import select_columns
-from weald.data.notices import warn
-from weald.data.schema import Column, Matrix, Schema
-from weald.data.threads import count_threads
+from weald.data.schema import Column, Schema
 from weald.estimators.base import Estimator
 from weald.estimators.intervals import IntervalRegressor
 from weald.explanation.result import Explanation
-from weald.losses.links import Floats
 from weald.model.committee import Committee, as_fitted
 from weald.model.linear import LinearSum
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats, Matrix
+from weald.runtime.notices import warn
+from weald.runtime.threads import count_threads
 
 _SCALES = {"logit": "log-odds", "softmax": "softmax score", "log": "log prediction", "sorted": "unsorted quantile"}
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.data.containers import open_table
-from weald.data.schema import Matrix
-from weald.data.threads import count_threads
 from weald.estimators.base import Estimator
-from weald.losses.links import Floats
 from weald.model.committee import Committee, answer, as_fitted
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats, Matrix
+from weald.runtime.threads import count_threads
 
 Rows: TypeAlias = NDArray[np.intp]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from weald import _kernel
 from weald.losses.base import Loss, as_raw, as_scores
 from weald.losses.groups import Groups
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 
 class _ClassLoss(Loss):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

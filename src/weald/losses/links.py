@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from weald import _kernel
+from weald.runtime.arrays import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
 Link: TypeAlias = Literal["identity", "logit", "softmax", "log", "sorted"]
 
 # Each takes and gives a row a case. "logit" turns one score into two probabilities; "sorted" uncrosses quantiles.

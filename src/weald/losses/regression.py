@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from weald import _kernel
 from weald.losses.base import Loss
 from weald.losses.groups import Groups
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.methods.members import count_evidence
-from weald.methods.weak_learners import Learner
+from weald.methods.weak_learners import WeakLearner
 from weald.model.model import Scorer
+from weald.runtime.arrays import Floats
 
 # Of a row's absolute error over the largest.
 R2_LOSSES: dict[str, Callable[[Floats], Floats]] = {
@@ -34,10 +34,10 @@ class Rules:
     loss: str = "linear"
 
 
-class Booster:
+class AdaBooster:
     """One run of AdaBoost, which can be taken further."""
 
-    def __init__(self, data: TrainingSet, learner: Learner, rules: Rules, seed: int) -> None:
+    def __init__(self, data: TrainingSet, learner: WeakLearner, rules: Rules, seed: int) -> None:
         self.data, self.learner, self.rules = data, learner, rules
         self.members: list[Any] = []
         self.votes: list[float] = []

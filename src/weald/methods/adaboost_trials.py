@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.folds import Fold
-from weald.data.threads import map_in_threads
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
-from weald.methods.adaboost import Booster, Rules
+from weald.methods.adaboost import AdaBooster, Rules
 from weald.methods.members import count_evidence
-from weald.methods.weak_learners import Learner
+from weald.methods.weak_learners import WeakLearner
 from weald.model.committee import as_votes
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import map_in_threads
 
 ROUNDS = (12, 25, 50, 100, 200, 400)
 _LEAST_ROUNDS = 50  # before which the loss is too noisy to show that it has levelled off
@@ -30,7 +30,7 @@ _SHARPNESSES = 0.1 * np.full(200, _STEP).cumprod()
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    learner: Learner
+    learner: WeakLearner
     n_rounds: int
     loss: float  # log loss, or RMSE
     sharpness: float  # what turns the classes' shares of the vote into logits
@@ -44,13 +44,13 @@ def enough_folds(folds: list[Fold]) -> list[Fold]:
 
 
 def best_trial(
-    data: TrainingSet, learners: Sequence[Learner], rules: Rules, folds: list[Fold], seed: int, n_threads: int
+    data: TrainingSet, learners: Sequence[WeakLearner], rules: Rules, folds: list[Fold], seed: int, n_threads: int
 ) -> Trial | None:
     """The learners race, doubling their rounds. None if there is no fold on which one beats chance."""
     parts = [(data.take(train), data.take(test), test) for train, test in folds]
 
-    def run(boosters: list[Booster], n_rounds: int) -> Trial | None:
-        map_in_threads(partial(Booster.run_to, n_rounds=n_rounds), boosters, n_threads)
+    def run(boosters: list[AdaBooster], n_rounds: int) -> Trial | None:
+        map_in_threads(partial(AdaBooster.run_to, n_rounds=n_rounds), boosters, n_threads)
         scores = np.full((data.n_rows, data.n_classes or 1), np.nan)
         for booster, (_, tested, rows) in zip(boosters, parts, strict=True):
             if booster.members:
@@ -58,7 +58,7 @@ def best_trial(
         return None if np.isnan(scores).all() else Trial(boosters[0].learner, n_rounds, *_judge(scores, data))
 
     trials: list[Trial] = []
-    racing = [[Booster(part[0], each, rules, seed + 1 + k) for k, part in enumerate(parts)] for each in learners]
+    racing = [[AdaBooster(part[0], each, rules, seed + 1 + k) for k, part in enumerate(parts)] for each in learners]
     for n_rounds in ROUNDS:
         latest = [(boosters, trial) for boosters in racing if (trial := run(boosters, n_rounds))]
         trials += [trial for _, trial in latest]
@@ -75,7 +75,7 @@ def _is_promising(trial: Trial, trials: list[Trial]) -> bool:
     return before - trial.loss > max(_LEAST_GAIN * trial.loss, lag / 2)
 
 
-def untried_sharpness(booster: Booster, n_threads: int) -> float:
+def untried_sharpness(booster: AdaBooster, n_threads: int) -> float:
     """With no held-out rows: the best on the training rows, within a bound, since their margins flatter the vote."""
     data = booster.data
     shares = booster.vote_shares(data, n_threads)

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.methods.members import fit_member, given_table
 from weald.methods.tree import TreeSettings, grow_trees
 from weald.model.committee import Committee, answer
 from weald.model.model import Scorer
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
 
 Seeds = NDArray[np.uint64]
 
@@ -179,9 +179,9 @@ class OutOfBag:
         return self._mean(np.square((responses - y) / (np.ptp(y) or 1)))  # scaled, so that it cannot overflow
 
     def _mean(self, errors: Floats) -> float:
-        heard = self._counts > 0
-        weights = None if self._data.weights is None else self._data.weights[heard]
-        return float(np.average(errors[heard], weights=weights)) if heard.any() else np.nan
+        answered = self._counts > 0
+        weights = None if self._data.weights is None else self._data.weights[answered]
+        return float(np.average(errors[answered], weights=weights)) if answered.any() else np.nan
 
 
 def bag(learner: Learner, bags: Bags, members: list[Any], n_members: int, out_of_bag: OutOfBag | None) -> None:

@@ -12,9 +12,9 @@ from scipy.special import log_softmax, softmax
 from weald.data.folds import Fold, inner_folds
 from weald.data.schema import UnseenCategoryWarning
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.methods.members import count_evidence, fit_member, given_table
 from weald.model.committee import answer
+from weald.runtime.arrays import Floats
 
 N_FOLDS = 5
 PRIOR_ROWS = 1.0  # the evidence that each member is granted beforehand, so that a few rows cannot rule one out
@@ -35,12 +35,14 @@ def learn_weights(members: Iterable[Any], held_out: Sequence[Floats], data: Trai
     outcomes = np.column_stack([each[rows, y] if classify else np.ravel(each) - y for each in held_out])
     is_known = np.isfinite(outcomes)
     telling = is_known.sum(axis=1) > 1
-    heard = (is_known[telling] if telling.any() else is_known).any(axis=0)
-    learned = heard.astype(np.float64) if heard.any() else np.ones(len(held_out))
+    answered = (is_known[telling] if telling.any() else is_known).any(axis=0)
+    learned = answered.astype(np.float64) if answered.any() else np.ones(len(held_out))
     if telling.any():
         is_favourite = np.array([getattr(member, "_is_favourite", False) for member in members])
         prior_rows, evidence = np.where(is_favourite, FAVOURITE_PRIOR_ROWS, PRIOR_ROWS), count_evidence(data)
-        learned[heard] = _most_probable(outcomes[telling][:, heard], evidence[telling], prior_rows[heard], classify)
+        learned[answered] = _most_probable(
+            outcomes[telling][:, answered], evidence[telling], prior_rows[answered], classify
+        )
     return np.asarray(learned / learned.sum())
 
 

@@ -14,10 +14,11 @@ from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.losses import Loss
 from weald.losses.groups import Groups
-from weald.losses.links import Floats, Link
+from weald.losses.links import Link
 from weald.model.model import Scorer
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
 
 # On a logarithmic scale, the most that one round may move a score. Newton's step has no bound as hessians vanish.
 _LONGEST_MOVE = 1.5

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from weald.data.threads import map_in_threads
 from weald.data.training import TrainingSet
 from weald.losses import Loss
-from weald.losses.links import Floats
 from weald.methods.boosting import Booster
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import map_in_threads
 
 _STRIDE = 25  # rounds between looks at the folds together, so that threads seldom wait for each other
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from weald.data.folds import Fold, hold_out, inner_folds
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.methods.members import count_evidence
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats
 
 CALIBRATION_SHARE = 0.2
 _SLACK = 1e-12  # so that 0.07 * 100 asks for 7 rows and not 8

@@ -10,10 +10,10 @@ from weald import _kernel
 from weald.data.training import TrainingSet
 from weald.losses import Loss
 from weald.losses.groups import line_search
-from weald.losses.links import Floats
 from weald.methods.boosting import Booster, average_start
 from weald.model.linear import LinearSum, refuse_infinity
 from weald.model.model import Scorer
+from weald.runtime.arrays import Floats
 
 
 class Design:

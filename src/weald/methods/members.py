@@ -13,8 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from weald.data.containers import select_columns, select_rows
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.model.committee import as_fitted
+from weald.runtime.arrays import Floats
 
 
 def fit_member(estimator: Any, data: TrainingSet, *, columns: list[int] | None = None, seed: int | None = None) -> Any:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.model.anatomy import Indices, alone, climb, cut_back, node_impurities, parents, split_gains
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
 
 _TIE = 1e-10  # numbers that are relatively closer than this differ only by rounding
 

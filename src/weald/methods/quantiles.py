@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.model.anatomy import alone
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats
 
 
 class LeafTargets(TypedDict):

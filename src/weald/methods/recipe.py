@@ -9,10 +9,10 @@ import pandas as pd
 
 from weald.data.folds import Fold
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.methods.boosting import Booster, BoostingSettings, Problem
 from weald.methods.early_stopping import Judge, Run, advance
 from weald.model.model import Scorer
+from weald.runtime.arrays import Floats
 
 PLAIN_ROUNDS = 100  # where nothing is held out to choose by
 HELD_OUT = 0.1  # the share of the rows in a single hold-out

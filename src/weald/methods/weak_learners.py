@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.training import TrainingSet
-from weald.losses.links import Floats
 from weald.methods.members import fit_member, given_table
 from weald.methods.tree import TreeSettings, grow_trees
 from weald.model.committee import Committee, answer
 from weald.model.model import Scorer
 from weald.model.scorers import TreeMedian, TreeSum
+from weald.runtime.arrays import Floats
 
 
-class Learner(Protocol):
+class WeakLearner(Protocol):
     def fit(self, data: TrainingSet, weights: Floats, is_resample: bool, seed: int) -> tuple[Any, NDArray[Any]]:
         """A member fitted to these weights, and its prediction for each row in the form of `data.y`.
 
@@ -32,7 +32,7 @@ class Learner(Protocol):
 
 
 @dataclass(frozen=True)
-class TreeLearner:
+class WeakTrees:
     settings: TreeSettings
     n_threads: int
 
@@ -56,7 +56,7 @@ class TreeLearner:
 
 
 @dataclass(frozen=True)
-class EstimatorLearner:
+class WeakEstimators:
     estimator: Any
 
     def fit(self, data: TrainingSet, weights: Floats, is_resample: bool, seed: int) -> tuple[Any, NDArray[Any]]:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.losses.links import Floats
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
 
 Indices = NDArray[np.integer[Any]]
 

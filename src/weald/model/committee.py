@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from weald.data.containers import open_table, select_columns
 from weald.data.schema import REPORTED_UNSEEN, Schema
 from weald.data.target import encode_labels
-from weald.losses.links import Floats
 from weald.model.scorers import weighted_median
+from weald.runtime.arrays import Floats
 
 Rule: TypeAlias = Literal["mean", "vote", "median"]
 
@@ -33,12 +33,12 @@ class Committee:
 
     def scores(self, X: Any, n_threads: int) -> Floats:
         if self.rule == "median":
-            return weighted_median(np.hstack(list(self._answers(X))), self._heard_weights)[:, None]
+            return weighted_median(np.hstack(list(self._answers(X))), self._positive_weights)[:, None]
         return deque(self.staged_scores(X, n_threads), maxlen=1)[0]
 
     def staged_scores(self, X: Any, n_threads: int) -> Iterator[Floats]:
         """After each member of positive weight. The members use their own numbers of threads."""
-        weights = self._heard_weights
+        weights = self._positive_weights
         if self.rule == "median":
             answers = np.hstack(list(self._answers(X)))
             for end in range(1, len(weights) + 1):
@@ -50,7 +50,7 @@ class Committee:
             yield sums / (self.divisor or weight_so_far)
 
     @property
-    def _heard_weights(self) -> Floats:
+    def _positive_weights(self) -> Floats:
         return self.weights[self.weights > 0]
 
     def _answers(self, X: Any) -> Iterator[Floats]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from weald.data.schema import Matrix
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,10 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from weald.data.schema import Schema
-from weald.data.threads import count_threads
-from weald.losses.links import INVERSE_LINKS, Floats, Link
+from weald.losses.links import INVERSE_LINKS, Link
 from weald.model.committee import Committee, as_fitted
+from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
 
 
 class Scorer(Protocol):

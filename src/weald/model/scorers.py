@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.data.schema import Matrix
-from weald.losses.links import Floats
 from weald.model.file.trees import trees_from_bytes, trees_to_bytes
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True, eq=False)

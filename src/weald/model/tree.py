@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from weald.losses.links import Floats
+from weald.runtime.arrays import Floats
 
 NODE = np.dtype(
     [

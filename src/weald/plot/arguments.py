@@ -1,6 +1,6 @@
 """The check that the figures of a comparison share."""
 
-from weald.evaluation.results import Results
+from weald.comparison.results import Results
 
 
 def check_comparison(comparison: object) -> None:

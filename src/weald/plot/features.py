@@ -12,12 +12,11 @@ from sklearn.base import is_classifier
 
 from weald.data.containers import Table, open_table
 from weald.data.encoding import Column, learn_column
-from weald.data.folds import IndexArray
 from weald.explanation.shuffling import with_column_shuffled
-from weald.losses.links import Floats
 from weald.model.committee import answer
 from weald.plot import look
 from weald.plot.words import shortened
+from weald.runtime.arrays import Floats, IndexArray
 
 _AVERAGED_ROWS = 300
 _STEPS = 24

@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from weald.data.folds import IndexArray
-from weald.data.threads import count_threads
+from weald.comparison.results import Results
 from weald.evaluation import metrics
 from weald.evaluation.catalogue import BLEND
 from weald.evaluation.problem import Problem
-from weald.evaluation.results import Results
-from weald.losses.links import Floats
 from weald.model.scorers import TreeMedian, TreeSum, weighted_median
 from weald.plot import look
 from weald.plot.arguments import check_comparison
 from weald.plot.ranking import score_label
 from weald.plot.words import shortened
+from weald.runtime.arrays import Floats, IndexArray
+from weald.runtime.threads import count_threads
 
 MOST_SCORED_ROWS = 2_000
 _STAGES = 60

@@ -9,14 +9,13 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from weald.data.folds import IndexArray
+from weald.comparison.results import Results
 from weald.data.target import Task
 from weald.evaluation.metrics import Answers
-from weald.evaluation.results import Results
-from weald.losses.links import Floats
 from weald.plot import look
 from weald.plot.arguments import check_comparison
 from weald.plot.words import shortened
+from weald.runtime.arrays import Floats, IndexArray
 
 _MOST_CLASSES = 30
 _MOST_CLASSES_WITH_COUNTS = 10

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from weald.comparison.results import Results
 from weald.evaluation.catalogue import BASELINE
 from weald.evaluation.metrics import METRICS
-from weald.evaluation.results import Results
 from weald.plot import look
 from weald.plot.arguments import check_comparison
 from weald.plot.words import capitalised, metric_name, shortened

@@ -15,10 +15,10 @@ from sklearn.base import is_classifier
 
 from weald.data import target
 from weald.data.containers import Table, open_table
-from weald.losses.links import Floats
 from weald.plot import look
 from weald.plot.features import read_column
 from weald.plot.words import number, shortened
+from weald.runtime.arrays import Floats
 
 _CELLS = 300  # along each side
 _MOST_DOTS = 2_000

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from weald.data.threads import count_threads
+from weald.comparison.results import Results
 from weald.estimators.tree import DecisionTree
 from weald.evaluation.catalogue import make_estimator
 from weald.evaluation.fitting import filtered, fit
 from weald.evaluation.problem import Problem
-from weald.evaluation.results import Results
 from weald.explanation.importance import importance
 from weald.plot.growth import first_fold_rows, learning_scores
+from weald.runtime.threads import count_threads
 
 _SHUFFLES = 200  # of all the columns together
 _WORTHWHILE = 0.03  # as a share of the error that remains

@@ -13,11 +13,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from weald import plot
-from weald.data.reading.options import counted
-from weald.data.writing import atomic_write, check_page_name
-from weald.evaluation.audit import audit
+from weald.auditing.audit import audit
+from weald.comparison.results import Results
 from weald.evaluation.metrics import USUAL_METRICS
-from weald.evaluation.results import Results
+from weald.io.reading.options import counted
+from weald.io.writing import atomic_write, check_page_name
 from weald.plot import growth, held_out, look, trees, words
 from weald.report import inspection, provenance, tables
 from weald.report.verdict import Verdict

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from weald.evaluation.results import Results
+from weald.comparison.results import Results
 
 _PACKAGES = ("weald", "numpy", "pandas", "scipy", "sklearn", "matplotlib")
 _ARRAYS = ("groups", "time", "sample_weight")

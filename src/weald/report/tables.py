@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald.data.folds import IndexArray
+from weald.comparison.results import Results
 from weald.evaluation.metrics import Answers
 from weald.evaluation.problem import Problem
-from weald.evaluation.results import Results
 from weald.plot.words import number
+from weald.runtime.arrays import IndexArray
 
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 _RARE_THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02)

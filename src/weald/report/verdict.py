@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from weald.comparison.results import Results
 from weald.evaluation.catalogue import BASELINE
-from weald.evaluation.results import Results
 from weald.plot.ranking import against
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.data.threads import count_threads
 from weald.model.file.container import Reader, Writer, require
 from weald.model.tree import Tree
+from weald.runtime.threads import count_threads
 
 # In the order of kernel/pack/columns.hpp.
 COLUMNS = (

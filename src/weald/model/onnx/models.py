@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto
 
 from weald.data.target import encode_labels
-from weald.losses.links import Floats
 from weald.model.committee import Committee, as_votes
 from weald.model.linear import LinearSum
 from weald.model.model import Model
@@ -16,6 +15,7 @@ from weald.model.onnx.features import Inputs, input_names
 from weald.model.onnx.graph import Graph
 from weald.model.onnx.trees import tree_answers, tree_sum
 from weald.model.scorers import TreeMedian, TreeSum
+from weald.runtime.arrays import Floats
 
 _MEDIAN, _ENDS = 1, [0, 2]  # among the responses of an IntervalRegressor
 
@@ -100,16 +100,16 @@ def _linear_scores(graph: Graph, linear: LinearSum, features: str) -> str:
 
 
 def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positions: Sequence[int]) -> str:
-    heard = np.flatnonzero(committee.weights)
+    answered = np.flatnonzero(committee.weights)
     answers = []
-    for m in heard.tolist():
+    for m in answered.tolist():
         its_positions = positions if committee.columns is None else [positions[j] for j in committee.columns[m]]
         member = _model_of(committee.members[m])
         responses = _responses(graph, member, inputs, its_positions)
         if _gives_intervals(committee.members[m]):
             responses = graph.apply("Gather", responses, [_MEDIAN], axis=1)
         answers.append(_answer(graph, committee, member, responses))
-    weights = committee.weights[heard]
+    weights = committee.weights[answered]
     if committee.rule == "median":
         return _weighted_median(graph, graph.apply("Concat", *answers, axis=1), weights)
     terms = [graph.apply("Mul", answer, weight) for answer, weight in zip(answers, weights, strict=True)]

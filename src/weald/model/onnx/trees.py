@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from weald.losses.links import Floats
 from weald.model.onnx.graph import Graph
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
+from weald.runtime.arrays import Floats
 
 _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 _BLOCK = 64  # trees whose leaves are looked up at once, which bounds the memory that a row takes

@@ -1,0 +1,1 @@
+"""Faults of a table that would flatter any model."""

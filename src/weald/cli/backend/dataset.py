@@ -1,0 +1,152 @@
+"""A user's file as a problem: which columns are features, and what the others are for."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from weald.auditing.audit import audit
+from weald.data.cells import LevelIndex
+from weald.data.target import Task, infer_task
+from weald.evaluation.problem import prepare_problem
+from weald.io.reading import ReadOptions, Source, read
+from weald.io.reading.names import require_columns
+from weald.io.reading.notation import Habits
+from weald.io.reading.options import counted, listed, quoted
+
+_FEW_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Dataset:
+    X: pd.DataFrame
+    y: "pd.Series[Any]"
+    task: Task
+    positive: Any
+    """One of two classes, or else None."""
+    groups: "pd.Series[Any] | None"
+    time: "pd.Series[Any] | None"
+    weights: "pd.Series[Any] | None"
+    missing: Sequence[str] | None
+    habits: Habits
+    account: list[str]
+    """How the file was read and understood, a sentence or two each."""
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What `compare` and `fit_method` take beside X and y."""
+        beside_rows = {"groups": self.groups, "time": self.time, "sample_weight": self.weights}
+        return {"task": self.task, "positive": self.positive, **beside_rows}
+
+    def audit(self, n_folds: int = 5) -> pd.DataFrame:
+        return audit(self.X, self.y, cv=n_folds, groups=self.groups, task=self.task)
+
+    def save_model(self, model: Any, path: str) -> None:
+        """With what `weald predict` needs in order to treat another file as this one was treated."""
+        used = set(model.feature_names_in_)
+        model.training_table_ = {
+            "target": self.y.name,
+            "rows": len(self.y),
+            "positive": self.positive,
+            "missing": None if self.missing is None else list(self.missing),
+            "correlated": [name for name in self.X if name not in used],
+            **asdict(self.habits),
+        }
+        model.save(path)
+
+
+def training_table(model: Any) -> dict[str, Any]:
+    """What `Dataset.save_model` kept. A model that was saved from Python has none of it."""
+    kept: Any = getattr(model, "training_table_", None)
+    match kept:
+        case {"target": str(), "rows": int(), "positive": _, "missing": None | list(), "correlated": list()}:
+            return dict(kept)
+    return {}
+
+
+def training_habits(model: Any) -> Habits:
+    match kept := training_table(model):
+        case {"decimal": None | "." | ",", "date_order": None | "dmy" | "mdy", "percentages": list()}:
+            return Habits(kept["decimal"], kept["date_order"], kept["percentages"])
+    return Habits()
+
+
+def open_dataset(
+    source: Source,
+    options: ReadOptions,
+    *,
+    target: str,
+    task: Any = "auto",
+    positive: str | None = None,
+    drop: Sequence[str] | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    weight: str | None = None,
+) -> Dataset:
+    """The group, time and weight columns are not features."""
+    reading = read(source, options, target, drop or ())
+    frame = reading.frame
+    roles = {role: name for role, name in (("group", group), ("time", time), ("weight", weight)) if name is not None}
+    require_columns(list(reading.kinds), list(roles.values()))
+    for role, name in roles.items():
+        _check_role(frame[name], role, target)
+    X = frame.drop(columns=[target, *roles.values()])
+    if X.columns.empty:
+        raise ValueError(f"No column is left to predict {quoted(target)} from.")
+
+    y, told = frame[target], task != "auto"
+    if y.nunique() < 2:
+        raise ValueError(f"The target {quoted(target)} has only one value, {quoted(str(y[0]))}: nothing to predict.")
+    task = task if told else infer_task(y)
+    if task == "regression" and y.dtype.kind not in "biuf":
+        raise ValueError(f"A regression needs numbers, but the target {quoted(target)} holds {quoted(str(y[0]))}.")
+    if task == "classification" and not told and y.nunique() > max(_FEW_CLASSES, len(y) / 2):
+        raise ValueError(
+            f"The target {quoted(target)} holds text such as {quoted(str(y[0]))}, with {y.nunique():,} values in "
+            f"{len(y):,} rows. If it is a quantity, write plain numbers. For classes, pass --task classification."
+        )
+    if task == "classification" and y.dtype.kind == "f" and (y % 1).any():
+        y = y.astype(str)
+    account = [reading.summary(), *reading.remarks(), _describe_target(y, task, told)]
+    account += [f"Column {quoted(name)} gives each row's {role}, and is not a feature." for role, name in roles.items()]
+    groups, times, weights = (None if name is None else frame[name] for name in (group, time, weight))
+    classes = sorted(y.drop_duplicates().tolist()) if task == "classification" else []
+    label = None if positive is None else classes[find_class(classes, positive)]
+    label = prepare_problem(np.zeros((len(y), 1)), y, task=task, sample_weight=weights, positive=label).positive_label
+    return Dataset(X, y, task, label, groups, times, weights, options.missing, reading.habits, account)
+
+
+def find_class(classes: Sequence[Any], typed: str) -> int:
+    """The position of the positive class, whose label may be a number or a truth value."""
+    if len(classes) != 2:
+        raise ValueError("--positive needs a target with two classes.")
+    position = LevelIndex(tuple(classes)).find(typed)
+    if position is None:
+        raise ValueError(f"--positive must be one of the classes {listed(list(map(str, classes)))}, not {typed!r}.")
+    return position
+
+
+def _check_role(column: "pd.Series[Any]", role: str, target: str) -> None:
+    subject = f"The {role} column {quoted(str(column.name))}"
+    if column.name == target:
+        raise ValueError(f"{subject} is also the target. Choose another.")
+    if gaps := int(column.isna().sum()):
+        raise ValueError(f"{subject} is missing in {counted(gaps, 'row')}. Fill them in, or remove them.")
+    kinds, expected = {"time": ("iufM", "dates or numbers"), "weight": ("iuf", "numbers")}.get(role, (None, None))
+    if kinds and column.dtype.kind not in kinds:
+        raise ValueError(f"{subject} must hold {expected}, but holds {quoted(str(column[0]))}.")
+    if role == "weight" and column.min() < 0:
+        raise ValueError(f"{subject} holds {column.min()}, but weights must be 0 or more.")
+
+
+def _describe_target(y: "pd.Series[Any]", task: Task, told: bool) -> str:
+    if task == "regression":
+        taken, other = f"numbers from {y.min()} to {y.max()}", "classification"
+    else:
+        shares = y.value_counts(normalize=True)
+        shown = ", ".join(f"{quoted(str(label))} {share:.0%}" for label, share in shares.head(4).items())
+        taken, other = f"{len(shares):,} classes ({shown}{', ...' if len(shares) > 4 else ''})", "regression"
+    is_open = not told and y.dtype.kind in "iuf" and 2 < y.nunique() <= 100
+    return f"Took {quoted(str(y.name))} as {taken}." + (f" If that is wrong, pass --task {other}." if is_open else "")

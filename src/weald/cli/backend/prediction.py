@@ -1,0 +1,126 @@
+"""Predicting for a file of any length, a batch of rows at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from weald.cli.backend.dataset import find_class, training_habits, training_table
+from weald.cli.backend.reasons import Reasoner
+from weald.data.cells import Level
+from weald.data.schema import Column, Schema, Unseen
+from weald.io.reading import ReadOptions, Source, read_batches
+from weald.io.reading.cells import tidy
+from weald.io.reading.options import listed, quoted
+
+_CELLS_AT_ONCE = 2**22
+_UNSEEN_KEPT = 10_000  # of a column, so that memory does not grow with the file
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to write beside each prediction, and how to decide it."""
+
+    keep: Sequence[str] = ()
+    threshold: float | None = None
+    positive: str | None = None
+    reasons: int = 0
+    strict: bool = False
+
+
+def predict_file(
+    model: Any, source: Source, options: ReadOptions, request: Request, say: Callable[[str], None]
+) -> Iterator[pd.DataFrame]:
+    """Yield a row for each of the file's, in order. Unseen categories are told of once, at the end."""
+    schema: Schema = model._fitted_model.schema
+    decide = _decision_rule(model, request, say)
+    reasoner = Reasoner(model, request.reasons, say) if request.reasons else None
+    width = getattr(model, "n_classes_", 1) * (schema.n_features if reasoner else 1)
+    step = max(1, _CELLS_AT_ONCE // width)
+    kinds = {column.name: column.kind for column in schema.columns}
+    unseen: Unseen = {}
+    options, habits = _as_in_training(options, model), training_habits(model)
+    for batch in read_batches(source, kinds, options, request.keep, named=schema.named, in_training=habits):
+        for remark in batch.remarks:
+            say(remark)
+        for index, column in enumerate(schema.columns):
+            if column.kind == "category":
+                batch.frame[column.name], new = _as_known(batch.frame[column.name], column)
+                if new:
+                    unseen[index] = list(dict.fromkeys(unseen.get(index, []) + new))[:_UNSEEN_KEPT]
+        if unseen and request.strict:
+            schema.report_unseen(unseen, strict=True)
+        for start in range(0, len(batch.frame), step):
+            X, kept = batch.frame[start : start + step], batch.kept[start : start + step]
+            columns, choices = _answers(model, X, decide)
+            yield _beside(kept, columns | (reasoner.columns(X, choices) if reasoner else {}))
+    if unseen:
+        schema.report_unseen(unseen, strict=False)
+
+
+def _as_in_training(options: ReadOptions, model: Any) -> ReadOptions:
+    """What marked a gap then still does, and an NA that was a category still is."""
+    markers = training_table(model).get("missing")
+    if markers is None and any("NA" in column.levels for column in model._fitted_model.schema.columns):
+        markers = [""]
+    return options if markers is None else replace(options, missing=[*map(str, markers), *(options.missing or ())])
+
+
+def _as_known(cells: "pd.Series[Any]", column: Column) -> tuple["pd.Series[Any]", list[Level]]:
+    """The cells as the model spells them, which may be with spaces that reading trims, and the values made missing."""
+    spellings = {tidy(level): level for level in column.levels if isinstance(level, str)}
+    codes, distinct = pd.factorize(cells)
+    values = np.full(len(distinct) + 1, None)
+    unseen: list[Level] = []
+    for code, value in enumerate(distinct.tolist()):
+        if not np.isnan(column.encode_cell(value, new := list[Level]())):
+            values[code] = value
+        elif value in spellings:
+            values[code] = spellings[value]
+        else:
+            unseen += new
+    return pd.Series(values[codes], dtype=object), unseen
+
+
+Decide = Callable[[NDArray[Any]], NDArray[np.intp]]
+
+
+def _decision_rule(model: Any, request: Request, say: Callable[[str], None]) -> Decide:
+    """From probabilities to each row's position among the classes."""
+    threshold = request.threshold
+    if threshold is None:
+        if request.positive is not None:
+            raise ValueError("--positive says which class --threshold is for. Give a threshold too.")
+        return lambda probabilities: probabilities.argmax(axis=1)
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"--threshold must be a probability from 0 to 1, not {threshold}.")
+    classes = model.classes_.tolist() if hasattr(model, "classes_") else []
+    if len(classes) != 2:
+        raise ValueError("--threshold needs a model with two classes.")
+    label = training_table(model).get("positive", classes[1]) if request.positive is None else request.positive
+    positive = find_class(classes, str(label))
+    say(f"Predicting {quoted(str(classes[positive]))} where its probability is at least {threshold:g}.")
+    return lambda probabilities: np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+
+
+def _answers(model: Any, X: pd.DataFrame, decide: Decide) -> tuple[dict[str, Any], NDArray[np.intp] | None]:
+    """The output's columns, and each row's class as a position."""
+    if hasattr(model, "classes_"):
+        probabilities = model.predict_proba(X)
+        choices = decide(probabilities)
+        by_class = {f"probability_{label}": p for label, p in zip(model.classes_, probabilities.T, strict=True)}
+        return {"prediction": model.classes_[choices], **by_class}, choices
+    predictions = model.predict(X)
+    if predictions.ndim == 2:
+        return {f"quantile_{level:g}": q for level, q in zip(sorted(model.quantile), predictions.T, strict=True)}, None
+    bounds = zip(("low", "high"), model.predict_interval(X).T, strict=True) if hasattr(model, "coverage") else ()
+    return {"prediction": predictions, **dict(bounds)}, None
+
+
+def _beside(kept: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    if taken := [name for name in kept if name in columns]:
+        raise ValueError(f"Cannot keep {listed(list(map(str, taken)))}: the output has such a column. Rename it.")
+    return pd.concat([kept, pd.DataFrame(columns, index=kept.index)], axis=1)

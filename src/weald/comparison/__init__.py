@@ -1,0 +1,1 @@
+"""Running the methods on shared folds, and testing their differences."""

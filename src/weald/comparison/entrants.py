@@ -1,0 +1,132 @@
+"""The methods in a comparison, and how each is fitted on some rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
+from weald.estimators.correlation_filter import CorrelationFilter
+from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
+from weald.evaluation.catalogue import BASELINE, BLEND, DEFAULT_MEMBERS, DEFAULT_METHODS, make_baseline, make_estimator
+from weald.evaluation.fitting import behind_filter, filtered, fit, held_out_responses
+from weald.evaluation.problem import Problem, prepare_problem
+from weald.evaluation.scoring import Scoring, choose_scoring
+from weald.methods.blending import learn_weights
+from weald.runtime.arrays import Floats, IndexArray
+from weald.tuning.search import fit_tuned
+
+
+@dataclass(frozen=True)
+class Entrants:
+    """Small, so that it can travel with every task."""
+
+    methods: tuple[str, ...]  # those asked for
+    estimators: dict[str, Any]  # not fitted: of the baseline, the methods but the blend, and the blend's members
+    members: tuple[str, ...]  # of the blend
+    tuned: frozenset[str]
+    cutoff: float | None  # of the correlation filter
+    scoring: Scoring
+    seed: int
+
+    def fit(self, method: str, train: Problem, n_threads: int) -> Any:
+        """On rows that are already filtered."""
+        if method == BLEND:
+            models = {name: self.fit(name, train, n_threads) for name in self.members}
+            held_out = [held_out_responses(model, train, self.seed, n_threads) for model in models.values()]
+            return blend_of(models, learn_weights(self.unfitted(models), held_out, train.data), train)
+        if method in self.tuned:
+            return fit_tuned(self.estimators[method], train, self.scoring, self.seed, n_threads)
+        return fit(self.estimators[method], train, self.seed, n_threads)
+
+    def unfitted(self, methods: Iterable[str]) -> list[Any]:
+        return [self.estimators[name] for name in methods]
+
+    def fit_rows(self, method: str, problem: Problem, rows: IndexArray, n_jobs: int | None) -> Any:
+        (train,) = filtered(self.cutoff, problem.take(rows))
+        return self.fit(method, train, check_jobs(n_jobs))
+
+
+def blend_of(models: Mapping[str, Any], weights: Floats, train: Problem) -> Any:
+    kind = WeightedEnsembleRegressor if train.classes is None else WeightedEnsembleClassifier
+    return kind._of_fitted(list(models.items()), weights, train.data)
+
+
+def name_methods(methods: Any) -> dict[str, Any]:
+    """From each name to its estimator, or to the name of one of weald's methods."""
+    if methods is None:
+        methods = DEFAULT_METHODS
+    elif isinstance(methods, Mapping):
+        methods = list(methods.items())
+    elif isinstance(methods, str) or not isinstance(methods, Sequence):
+        methods = [methods]
+    named: dict[str, Any] = {}
+    unnamed: Counter[str] = Counter()
+    for method in methods:
+        if isinstance(method, tuple) and len(method) == 2 and isinstance(method[0], str):
+            name, method = method
+        elif isinstance(method, str):
+            name = method
+        else:
+            name = type(method[-1] if isinstance(method, Pipeline) else method).__name__
+            unnamed[name] += 1
+            name += f" {unnamed[name]}" if unnamed[name] > 1 else ""
+        if name in named:
+            raise ValueError(f"methods has {name!r} twice.")
+        if name == BASELINE or (name == BLEND) != (isinstance(method, str) and method == BLEND):
+            raise ValueError(f"The names {BASELINE!r} and {BLEND!r} are fixed. The baseline is always included.")
+        named[name] = method
+    if not named:
+        raise ValueError("methods is empty.")
+    return named
+
+
+def enter(named: dict[str, Any], problem: Problem, *, metric: Any, tune: Any, cutoff: Any, seed: int) -> Entrants:
+    if tune not in (True, False):
+        raise ValueError(f"tune must be True or False, not {tune!r}. To search a grid of your own, use weald.tune.")
+    cutoff = (CorrelationFilter().cutoff if cutoff else None) if isinstance(cutoff, bool) else cutoff
+    if cutoff is not None and not (isinstance(cutoff, int | float) and 0 <= cutoff <= 1):
+        raise ValueError(f"drop_correlated must be a cutoff from 0 to 1, not {cutoff!r}.")
+    singles = {name: method for name, method in named.items() if name != BLEND}
+    members = []
+    if BLEND in named:
+        members = [name for name, method in singles.items() if _can_blend(method, problem)]
+        if len(members) < 2:
+            singles = dict(zip(DEFAULT_MEMBERS, DEFAULT_MEMBERS, strict=True)) | singles
+            members = [name for name, method in singles.items() if _can_blend(method, problem)]
+    estimators = {BASELINE: make_baseline(problem.task)}
+    for name, method in singles.items():
+        estimator = make_estimator(method, problem.task) if isinstance(method, str) else method
+        estimators[name] = behind_filter(estimator, cutoff, problem)
+    tuned = frozenset(name for name, method in singles.items() if tune and isinstance(method, str))
+    return Entrants(tuple(named), estimators, tuple(members), tuned, cutoff, choose_scoring(metric, problem), seed)
+
+
+def _can_blend(method: Any, problem: Problem) -> bool:
+    return isinstance(method, str) or problem.classes is None or hasattr(method, "predict_proba")
+
+
+def fit_method(
+    method: Any,
+    X: Any,
+    y: Any,
+    *,
+    task: str = "auto",
+    metric: Any = None,
+    tune: bool = False,
+    drop_correlated: float | None = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Any:
+    """What `compare(X, y, methods=[method], ...).refit()` gives, without the comparison."""
+    named = name_methods([method])
+    task = settle_task(task, named.values())
+    problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
+    entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=draw_seed(random_state))
+    return entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs)

@@ -1,0 +1,259 @@
+"""What a comparison found, and the views that are derived from it."""
+
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from weald.comparison import diagnostics
+from weald.comparison.contest import Contest, FoldResult
+from weald.comparison.statistics import SIGNIFICANCE, Estimate, corrected_t_test, holm
+from weald.data.target import Task
+from weald.evaluation.catalogue import BASELINE, BLEND
+from weald.evaluation.metrics import USUAL_METRICS, Answers
+from weald.evaluation.problem import Problem
+from weald.evaluation.splits import OuterFold
+from weald.runtime.arrays import Floats, IndexArray
+
+
+class Results:
+    """Wherever a `method` may be left out, it is the winner."""
+
+    def __init__(
+        self, contest: Contest, outcomes: dict[str, list[FoldResult]], target: str | None, arguments: dict[str, Any]
+    ) -> None:
+        self._target = target  # the name of y, if it had one
+        self._arguments = arguments  # those of `compare` that were not left at their defaults
+        self._contest = contest
+        self._outcomes = {name: each[: len(contest.folds)] for name, each in outcomes.items()}
+        self._test_outcomes = {} if contest.test is None else {name: each[-1] for name, each in outcomes.items()}
+        self._scoring = contest.entrants.scoring
+
+    @property
+    def task(self) -> Task:
+        """Whether the target was taken as classes or numbers: "classification" or "regression"."""
+        return self._problem.task
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """The sorted labels of a classification."""
+        return self._problem.classes
+
+    @property
+    def positive(self) -> Any:
+        """The label that F1, sensitivity and specificity speak of, where there are two classes."""
+        return self._problem.positive_label
+
+    @property
+    def metric(self) -> str:
+        """The name of the score that ranks the methods."""
+        return self._scoring.name
+
+    @property
+    def greater_is_better(self) -> bool:
+        """Of `metric`."""
+        return self._scoring.greater_is_better
+
+    @property
+    def random_state(self) -> int:
+        """The seed that repeats this comparison, even if it was given none."""
+        return self._contest.entrants.seed
+
+    @property
+    def folds(self) -> list[OuterFold]:
+        """Each has its `repeat`, its `number` within that, and the positions of its `train` and `test` rows."""
+        return self._contest.folds
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """The methods that were run and the baseline, best first. One that failed in some fold comes last."""
+        merits = {name: self._scoring.sign * self._estimate(self._values(name)).mean for name in self._outcomes}
+        return sorted(merits, key=lambda name: (self._n_failed(name), -np.nan_to_num(merits[name], nan=-np.inf)))
+
+    @cached_property
+    def winner(self) -> str:
+        """The best single method, unless the blend beats it by the corrected test."""
+        ranked = [name for name in self.methods if name != BASELINE and not self._n_failed(name)]
+        ranked = ranked or [name for name in self.methods if name != BASELINE]
+        if ranked[0] == BLEND and len(ranked) > 1 and not self._differ(BLEND, ranked[1]):
+            return ranked[1]
+        return ranked[0]
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each `method`, `repeat`, `fold` and `metric`, with its `value`."""
+        rows = [
+            (name, fold.repeat, fold.number, metric, value)
+            for name, outcomes in self._outcomes.items()
+            for fold, outcome in zip(self.folds, outcomes, strict=True)
+            for metric, value in outcome.scores.items()
+        ]
+        return pd.DataFrame(rows, columns=["method", "repeat", "fold", "metric", "value"])
+
+    @property
+    def test_scores(self) -> pd.DataFrame:
+        """A row for each `method` and `metric`, with its `value` on the final hold-out. Empty without `test_size`."""
+        rows = [(name, *score) for name, outcome in self._test_outcomes.items() for score in outcome.scores.items()]
+        return pd.DataFrame(rows, columns=["method", "metric", "value"])
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """A row for each fit that failed: `method`, `repeat`, `fold` (both -1 for the final hold-out) and `error`."""
+        rows = [
+            (name, fold.repeat, fold.number, outcome.error)
+            for name, outcomes in self._outcomes.items()
+            for fold, outcome in zip(self.folds, outcomes, strict=True)
+            if outcome.error
+        ]
+        rows += [(name, -1, -1, outcome.error) for name, outcome in self._test_outcomes.items() if outcome.error]
+        return pd.DataFrame(rows, columns=["method", "repeat", "fold", "error"])
+
+    def summary(self) -> pd.DataFrame:
+        """A row a method, best first.
+
+        It has the `mean` score with its 95% interval (`low`, `high`), the `seconds` that the folds took, whether it is
+        `tied` with the best, the number of folds in which it `failed`, the means of the usual other metrics and, with
+        `test_size`, the `test` score.
+        """
+        return pd.DataFrame([self._summarise(name) for name in self.methods])
+
+    def differences(self) -> pd.DataFrame:
+        """A row for each pair, with the better one as `method` and the worse as `other`.
+
+        It has the mean `difference` (method less other) with its 95% interval (`low`, `high`), the corrected test's
+        `t`, `df` and `p_value`, that value `p_adjusted` by Holm's rule, and whether it is `significant` at 5%.
+        """
+        return self._differences.copy()
+
+    def predictions(self, method: str | None = None, *, test: bool = False) -> pd.DataFrame:
+        """Every held-out prediction, or with `test` those of the final hold-out.
+
+        The columns are `repeat`, `fold`, `row` (a position in X), `actual`, `prediction` and, for each class,
+        `probability_` and its label.
+        """
+        parts = []
+        for fold, answers in self._answers(method, test=test):
+            actual, predicted = (self._labelled(values) for values in (answers.y, answers.predicted))
+            part = {
+                "repeat": fold.repeat,
+                "fold": fold.number,
+                "row": fold.test,
+                "actual": actual,
+                "prediction": predicted,
+            }
+            if self.classes is not None and answers.probabilities is not None:
+                part |= {f"probability_{label}": answers.probabilities[:, k] for k, label in enumerate(self.classes)}
+            parts.append(pd.DataFrame(part))
+        return pd.concat(parts, ignore_index=True)
+
+    def confusion_matrix(self, method: str | None = None, *, test: bool = False) -> pd.DataFrame:
+        """How many rows of each actual class (down) were predicted as each class (across).
+
+        A row counts once, by its first held-out prediction and whatever its weight. `test` takes the final hold-out.
+        """
+        counts = diagnostics.count_confusions(self._each_row_once(method, test, "classification"))
+        labels = pd.Index(np.asarray(self.classes))
+        return pd.DataFrame(counts, index=labels.rename("actual"), columns=labels.rename("predicted"))
+
+    def confusion_statistics(self, method: str | None = None, *, test: bool = False) -> "pd.Series[float]":
+        """Of the confusion matrix.
+
+        They are `accuracy` with its exact 95% interval (`accuracy_low`, `accuracy_high`), the `no_information_rate`
+        with the `p_value` of doing no better, `kappa`, and the `sensitivity` and `specificity` of the positive class,
+        or their means over several classes.
+        """
+        return diagnostics.confusion_statistics(self._each_row_once(method, test, "classification"))
+
+    def residual_summary(self, method: str | None = None, *, test: bool = False) -> "pd.Series[float]":
+        """`rmse`, `mae`, `r2`, and the mean and quantiles of actual less predicted. Each row counts once."""
+        return diagnostics.residual_summary(self._each_row_once(method, test, "regression"))
+
+    # The rest is for weald's own report and plots.
+
+    @property
+    def _problem(self) -> Problem:
+        return self._contest.problem
+
+    def _answers(self, method: str | None = None, *, test: bool = False) -> list[tuple[OuterFold, Answers]]:
+        """Of each fold in which the method did not fail."""
+        name = self._known(method)
+        if not test:
+            pairs = list(zip(self.folds, self._outcomes[name], strict=True))
+        elif self._contest.test is not None:
+            pairs = [(self._contest.test, self._test_outcomes[name])]
+        else:
+            raise ValueError("There is no final hold-out. Pass test_size to compare.")
+        if all(outcome.error for _, outcome in pairs):
+            raise ValueError(f"{name} has no predictions, because it failed. {pairs[0][1].error}")
+        return [(fold, outcome.answers) for fold, outcome in pairs if outcome.answers is not None]
+
+    def _first_fold_model(self, method: str | None = None) -> Any:
+        """Fitted on `folds[0].train`, or None if it failed there."""
+        return self._outcomes[self._known(method)][0].model
+
+    def _fit_rows(self, method: str | None, rows: IndexArray) -> Any:
+        """Filtered, tuned and fitted on these rows, exactly as in a fold."""
+        return self._contest.entrants.fit_rows(self._known(method), self._problem, rows, self._contest.n_jobs)
+
+    def _known(self, method: str | None) -> str:
+        if method is not None and method not in self._outcomes:
+            raise ValueError(f"{method!r} is not in this comparison, which has {', '.join(self.methods)}.")
+        return self.winner if method is None else method
+
+    def _labelled(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self.classes is None else self.classes[values]
+
+    def _n_failed(self, name: str) -> int:
+        return sum(outcome.error is not None for outcome in self._outcomes[name])
+
+    def _values(self, name: str, metric: str | None = None) -> Floats:
+        return np.array([outcome.scores.get(metric or self.metric, np.nan) for outcome in self._outcomes[name]])
+
+    def _estimate(self, values: Floats) -> Estimate:
+        ratio = sum(len(fold.test) for fold in self.folds) / sum(len(fold.train) for fold in self.folds)
+        return corrected_t_test(values, ratio)
+
+    def _summarise(self, name: str) -> dict[str, Any]:
+        estimate, best = self._estimate(self._values(name)), self.methods[0]
+        low, high = np.clip([estimate.low, estimate.high], *self._scoring.bounds)
+        row = {
+            "method": name,
+            "mean": estimate.mean,
+            "low": low,
+            "high": high,
+            "seconds": sum(outcome.seconds for outcome in self._outcomes[name]),
+            "tied": name == best or not (self._n_failed(name) or self._differ(best, name)),
+            "failed": self._n_failed(name),
+        }
+        for metric in USUAL_METRICS[self.task]:
+            if metric != self.metric:
+                row[metric] = self._estimate(self._values(name, metric)).mean
+        if self._test_outcomes:
+            row["test"] = self._test_outcomes[name].scores.get(self.metric, np.nan)
+        return row
+
+    @cached_property
+    def _differences(self) -> pd.DataFrame:
+        pairs = combinations(self.methods, 2)
+        rows = [(name, other, *self._estimate(self._values(name) - self._values(other))) for name, other in pairs]
+        table = pd.DataFrame(rows, columns=["method", "other", "difference", "low", "high", "t", "df", "p_value"])
+        adjusted = holm(table["p_value"].to_numpy())
+        return table.assign(p_adjusted=adjusted, significant=adjusted < SIGNIFICANCE)
+
+    def _differ(self, better: str, worse: str) -> bool:
+        table = self._differences
+        return bool((table["significant"] & (table["method"] == better) & (table["other"] == worse)).any())
+
+    def _each_row_once(self, method: str | None, test: bool, task: Task) -> Answers:
+        """Repeats see the same rows again, and counting those twice would halve the variance for nothing."""
+        if task != self.task:
+            wanted = "residual_summary" if self.task == "regression" else "confusion_matrix"
+            raise ValueError(f"This is a {self.task}. Use {wanted}.")
+        parts = self._answers(method, test=test)
+        rows, first = np.unique(np.concatenate([fold.test for fold, _ in parts]), return_index=True)
+        predicted = np.concatenate([answers.predicted for _, answers in parts])[first]
+        data = self._problem.data
+        return Answers(data.y[rows], None, predicted, None, data.n_classes, self._problem.positive)

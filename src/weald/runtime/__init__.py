@@ -1,0 +1,1 @@
+"""What every layer runs on: threads, cancellation, warnings and array types."""
