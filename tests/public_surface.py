@@ -36,7 +36,7 @@ def of_module(module):
 
 def of_class(cls):
     """What is inherited from scikit-learn is left out, since it changes with that library."""
-    own = {name for base in cls.__mro__ if base.__module__.startswith("weald.") for name in vars(base)}
+    own = {name for base in cls.__mro__ if base.__module__.partition(".")[0] == "weald" for name in vars(base)}
     for name in sorted(own - set(inspect.signature(cls).parameters)):
         member = inspect.getattr_static(cls, name)
         if not name.startswith("_") and not name.endswith("_request"):

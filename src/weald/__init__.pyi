@@ -30,4 +30,5 @@ from .explanation.text import export_text as export_text
 from .io.reading import read_table as read_table
 from .tuning.search import tune as tune
 
+__all__: list[str]
 __version__: str

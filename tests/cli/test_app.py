@@ -9,7 +9,7 @@ import pytest
 import weald
 from weald.cli.options import METHOD_NAMES
 from weald.evaluation.catalogue import METHODS
-from weald.evaluation.metrics import METRICS
+from weald.tasks import TASKS
 
 
 def start(arguments):
@@ -27,7 +27,7 @@ def test_help_imports_no_numeric_library():
 def test_help_names_every_method_and_metric(run):
     assert METHOD_NAMES.split(", ") == list(METHODS)
     shown = run("compare --help").out
-    assert all(name in shown for names in METRICS.values() for name in names)
+    assert all(name in shown for task in TASKS.values() for name in task.metrics)
 
 
 def test_the_version_is_the_librarys(run):

@@ -56,7 +56,7 @@ def awkward_table(n_rows=900):
 
 def assert_same_model(found, expected):
     assert found._model.schema == expected._model.schema
-    np.testing.assert_array_equal(found._model.classes, expected._model.classes)
+    np.testing.assert_array_equal(found._model.task.labels, expected._model.task.labels)
     np.testing.assert_array_equal(found._trees.offset, expected._trees.offset)
     np.testing.assert_array_equal(found._trees.weights, expected._trees.weights)
     for tree, expected_tree in zip(found._trees.trees, expected._trees.trees, strict=True):

@@ -4,10 +4,11 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, Predefi
 
 from weald.data.folds import hold_out, inner_folds, make_folds
 from weald.data.training import prepare
+from weald.tasks import Classification, Regression
 
 
 def rows(y, classify=True, **options):
-    return prepare(np.zeros((len(y), 1)), y, classify=classify, **options)
+    return prepare(np.zeros((len(y), 1)), y, Classification if classify else Regression, **options)
 
 
 def listed(folds):

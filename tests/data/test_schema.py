@@ -11,7 +11,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from weald.data.schema import Schema, UnseenCategoryWarning, learn_schema
+from weald.data.encoding import learn_schema
+from weald.data.schema import Schema, UnseenCategoryWarning
 
 NAN = np.nan
 MIXED = {

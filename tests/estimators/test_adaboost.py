@@ -185,7 +185,7 @@ def test_no_group_is_on_both_sides_of_a_trial():
 
 def test_held_out_responses_never_look_ahead_in_time():
     x = np.arange(60.0)
-    held_out = AdaBoostRegressor(cv=TimeSeriesSplit(3), random_state=0).fit(x[:, None], x)._held_out
+    held_out = AdaBoostRegressor(cv=TimeSeriesSplit(3), random_state=0).fit(x[:, None], x)._held_out[:, 0]
     assert np.isnan(held_out[:15]).all()
     assert (held_out[15:] < np.repeat([15, 30, 45], 15)).all()
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.datasets import make_classification, make_regression
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import VotingClassifier, VotingRegressor
@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import weald
 from weald import WeightedEnsembleClassifier, WeightedEnsembleRegressor
 from weald.data.training import prepare
+from weald.tasks import Regression
 
 CLASSES = make_classification(200, 6, n_informative=4, n_classes=3, random_state=0)
 NUMBERS = make_regression(200, 4, noise=5, random_state=0)
@@ -61,18 +62,35 @@ def test_time_order_holds_though_the_first_rows_are_never_tested():
     assert blend.set_params(cv=TimeSeriesSplit(3)).fit(x[:, None], x**1.5).weights_[0] < 0.1
 
 
-def test_a_member_with_held_out_responses_of_its_own_is_fitted_once():
-    fits = []
-
-    class Counted(RegressorMixin, BaseEstimator):
-        def fit(self, X, y):
-            fits.append(len(y))
-            self._held_out = y
-            return self
-
-    blend = WeightedEnsembleRegressor([("counted", Counted()), ("line", LinearRegression())]).fit(*NUMBERS)
+def test_a_member_with_held_out_responses_of_its_own_is_fitted_once(monkeypatch):
+    fits, fit = [], weald.RandomForestRegressor._fit
+    monkeypatch.setattr(weald.RandomForestRegressor, "_fit", lambda *args: fits.append(args[1].n_rows) or fit(*args))
+    blend = WeightedEnsembleRegressor([("forest", weald.RandomForestRegressor()), ("mean", DummyRegressor())])
+    assert blend.fit(*NUMBERS).weights_.tolist() == [1, 0]
     assert fits == [200]
-    assert blend.weights_.tolist() == [1, 0]
+
+
+class Logged(weald.DecisionTreeRegressor):
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, np.log(y), sample_weight)
+
+    def predict(self, X):
+        return np.exp(super().predict(X))
+
+
+@pytest.mark.parametrize(
+    "fitted",
+    [
+        lambda X, y: weald.BaggingRegressor(Logged(), n_estimators=3).fit(X, y),
+        lambda X, y: weald.AdaBoostRegressor(Logged(), n_estimators=3).fit(X, y),
+        lambda X, y: WeightedEnsembleRegressor([("a", Logged()), ("b", Logged(pruning="cost_complexity"))]).fit(X, y),
+        lambda X, y: weald.tune(Logged(), X, y, grid={"max_depth": [1, 2]}),
+        lambda X, y: weald.compare(X, y, methods=[Logged()]).refit(),
+    ],
+)
+def test_a_subclass_is_fitted_and_asked_through_its_own_methods(fitted):
+    X, y = np.tile([[0], [1]], (30, 1)), np.tile([10.0, 20.0], 30)
+    np.testing.assert_allclose(fitted(X, y).predict([[0], [1]]), [10, 20])
 
 
 def test_a_rare_class_and_a_member_without_probabilities_keep_the_columns():
@@ -114,7 +132,7 @@ def test_a_member_is_the_model_it_would_be_alone_unless_it_is_the_second_of_its_
 
 def test_a_blend_of_fitted_members_predicts_as_its_refitted_clone():
     fitted = [(name, clone(member).fit(*NUMBERS)) for name, member in REGRESSORS]
-    blend = WeightedEnsembleRegressor._of_fitted(fitted, np.array([0.2, 0.8]), prepare(*NUMBERS, classify=False))
+    blend = WeightedEnsembleRegressor._of_fitted(fitted, np.array([0.2, 0.8]), prepare(*NUMBERS, Regression))
     np.testing.assert_array_equal(blend.predict(NUMBERS[0]), clone(blend).fit(*NUMBERS).predict(NUMBERS[0]))
 
 

@@ -54,7 +54,7 @@ def test_out_of_bag_numbers_come_from_the_trees_that_left_each_row_out():
     assert_allclose(forest.oob_prediction_, staged[-1].filled(np.nan))
     assert_allclose(forest.oob_curve_, np.ma.average((staged - Y) ** 2, axis=1, weights=WEIGHTS))
     assert forest.oob_score_ == pytest.approx(r2_score(Y, staged[-1].filled(0), sample_weight=WEIGHTS))
-    assert_array_equal(forest._held_out, forest.oob_prediction_[WEIGHTS > 0])
+    assert_array_equal(forest._held_out[:, 0], forest.oob_prediction_[WEIGHTS > 0])
 
 
 def test_out_of_bag_probabilities_agree_with_the_score_and_the_curve():

@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import weald
 from weald.data.training import prepare
 from weald.methods.intervals import conformal_margin, split_for_calibration
+from weald.tasks import Regression
 
 
 def fanning(n, seed=0):
@@ -25,7 +26,7 @@ def covered(model, X, y):
 
 
 def rows(y, **extras):
-    return prepare(np.zeros((len(y), 1)), y, classify=False, **extras)
+    return prepare(np.zeros((len(y), 1)), y, Regression, **extras)
 
 
 def margin(y, coverage, **extras):

@@ -131,7 +131,7 @@ class OwnPoisson(weald.losses.Poisson):
 def test_a_model_with_a_users_own_loss_keeps_its_link():
     model = weald.GradientBoostingRegressor(loss=OwnPoisson(), n_estimators=3).fit(X, TARGETS["count"])
     loaded = reloaded(model)
-    assert loaded._model.link == "log"
+    assert loaded._model.task.link == "log"
     np.testing.assert_array_equal(list(loaded.staged_predict(X)), list(model.staged_predict(X)))
     with pytest.raises(ValueError, match="loss was code \\('OwnPoisson'\\)"):
         loaded.fit(X, TARGETS["count"])

@@ -29,10 +29,10 @@ def test_ctrl_c_stops_the_fits_on_other_threads():
     both_started = threading.Barrier(2, action=lambda: os.kill(os.getpid(), signal.SIGINT))
 
     class Endless(weald.GradientBoostingRegressor):
-        def _fit(self, data):
+        def _fit(self, *arguments):
             try:
                 both_started.wait()
-                return super()._fit(data)
+                return super()._fit(*arguments)
             except KeyboardInterrupt:
                 stopped.release()
                 raise

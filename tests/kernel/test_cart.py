@@ -15,6 +15,7 @@ from tests.reference.splits import Search, assert_grown_greedily, cost
 from weald import _kernel
 from weald.data.training import prepare
 from weald.methods.tree import EVERY_ROW, TreeSettings, grow_trees
+from weald.tasks import Classification, Regression
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error"]
 SEED = 7
@@ -33,7 +34,13 @@ def random_target(rng, criterion, n_rows):
 
 def grow(X, y, weights, criterion, bag=EVERY_ROW, categorical="auto", **settings):
     weights = None if (weights == 1).all() else weights
-    data = prepare(X, y, classify=is_for_classes(criterion), sample_weight=weights, categorical_features=categorical)
+    data = prepare(
+        X,
+        y,
+        Classification if is_for_classes(criterion) else Regression,
+        sample_weight=weights,
+        categorical_features=categorical,
+    )
     return grow_trees(data, TreeSettings(criterion, **settings), np.array([SEED], np.uint64), 1, bag)[0]
 
 

@@ -11,13 +11,14 @@ from weald import _kernel
 from weald.data.bins import binned
 from weald.data.training import prepare
 from weald.model.tree import Tree
+from weald.tasks import Regression
 
 
 def assert_grows_as_the_reference(rng, X, max_bins, max_leaves, n_threads=1):
     """With random weights, held-out rows, limits and penalties, for two trees of one grower."""
     n_rows = len(X)
     weights, held_out = random_weights(rng, n_rows), rng.random(n_rows) < pick(rng, 0, 0.3)
-    data = prepare(LAYOUTS[pick(rng, *LAYOUTS)](X), np.zeros(n_rows), classify=False, sample_weight=weights)
+    data = prepare(LAYOUTS[pick(rng, *LAYOUTS)](X), np.zeros(n_rows), Regression, sample_weight=weights)
     l1, l2, max_depth, min_gain = pick(rng, 0, 0, 0.7), pick(rng, 0, 2), pick(rng, 0, 0, 3), pick(rng, 0, 0, 0.4)
     least_rows, least_hessian, share = pick(rng, 1, 1, 4), pick(rng, 0, 0, 1.7), pick(rng, 1, 1, 0.7)
     limits = {"max_depth": max_depth, "max_leaves": max_leaves, "min_gain": min_gain}
@@ -86,7 +87,7 @@ def test_with_plenty_of_rows_in_each_level_categories_are_split_into_the_best_su
     levels = rng.integers(0, 6, 3_000)
     X = np.where(levels == 5, pick(rng, 5, np.nan), levels)[:, None]
     gradients = rng.permutation(6)[levels] ** 1.5 + rng.normal(size=3_000) / 10
-    table = binned(prepare(X, gradients, classify=False, categorical_features=[0]), 255, 1)
+    table = binned(prepare(X, gradients, Regression, categorical_features=[0]), 255, 1)
     settings = {"limits": _kernel.Limits(), "penalties": _kernel.Penalties(), "n_threads": 1}
     grower = _kernel.GradientGrower(table, weights=None, are_repeats=False, held_out=None, **settings)
     tree = Tree.from_kernel(grower.grow(np.column_stack([gradients, np.ones(3_000)]), 1, 0))

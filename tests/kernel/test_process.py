@@ -14,6 +14,7 @@ from tests.kernel.fingerprints import table
 from tests.learners import LEARNERS, default, each, quick, responses
 from weald.data.training import prepare
 from weald.methods.tree import TreeSettings, grow_trees
+from weald.tasks import Regression
 
 pytestmark = [pytest.mark.native, pytest.mark.filterwarnings("ignore:.*fork.*deadlocks:DeprecationWarning")]
 
@@ -54,7 +55,7 @@ def test_a_forked_child_fits_and_predicts_the_same_bits(name):
 
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_ctrl_c_stops_one_long_call_of_the_kernel(n_threads):
-    data = prepare(*table(50_000)[:2], classify=False)
+    data = prepare(*table(50_000)[:2], Regression)
     stumps, seeds = TreeSettings("absolute_error", max_depth=1), np.arange(10**6, dtype=np.uint64)
     assert_is_stopped_by_ctrl_c(lambda: grow_trees(data, stumps, seeds, n_threads))
 

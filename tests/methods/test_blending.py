@@ -4,10 +4,11 @@ import pytest
 from weald import GradientBoostingClassifier, GradientBoostingRegressor
 from weald.data.training import prepare
 from weald.methods.blending import learn_weights
+from weald.tasks import Classification, Regression
 
 
 def weights_for(held_out, y, classify=False, sample_weight=None, members=None):
-    data = prepare(np.zeros((len(y), 1)), y, classify=classify, sample_weight=sample_weight)
+    data = prepare(np.zeros((len(y), 1)), y, Classification if classify else Regression, sample_weight=sample_weight)
     return learn_weights(members or [None] * len(held_out), held_out, data)
 
 

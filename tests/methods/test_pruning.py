@@ -94,7 +94,7 @@ def test_cross_validated_errors_are_those_of_refitting_at_each_alpha(rule):
     chosen = np.flatnonzero(errors <= limit)[-1]
     assert np.flatnonzero(table["chosen"]).tolist() == [chosen]
     assert (model.get_n_leaves(), model.ccp_alpha_) == (table["n_leaves"][chosen], alphas[chosen])
-    assert_allclose(model._held_out, predictions[chosen])
+    assert_allclose(model._held_out.squeeze(), predictions[chosen])
 
 
 @pytest.mark.parametrize("cost", ["impurity", "misclassification"])

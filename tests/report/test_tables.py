@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from weald.evaluation.metrics import Answers
 from weald.evaluation.problem import prepare_problem
 from weald.report import tables
+from weald.tasks.metrics import Answers
 
 
 def answers(y, chances, weights=None):

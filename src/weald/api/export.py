@@ -15,6 +15,7 @@ def to_onnx(model: Any) -> "ModelProto":
     """
     if find_spec("onnx") is None:
         raise ModuleNotFoundError('Export to ONNX needs an extra: pip install "weald[onnx]"', name="onnx")
+    from weald.methods.members import as_member
     from weald.model.onnx.models import export
 
-    return export(model)
+    return export(as_member(model))

@@ -11,9 +11,11 @@ from scipy import sparse, stats
 from sklearn.model_selection import check_cv
 
 from weald.data.containers import open_table
-from weald.data.schema import Column, learn_schema
-from weald.data.target import check_labels, check_numbers, infer_task
+from weald.data.encoding import learn_schema
+from weald.data.schema import Column
+from weald.data.target import check_labels, check_numbers
 from weald.runtime.arrays import Matrix
+from weald.tasks import task_named
 
 _SAMPLE_ROWS = 10_000
 _FEWEST_ROWS = 20  # in fewer, anything may happen by chance
@@ -36,9 +38,7 @@ def audit(X: Any, y: Any, *, cv: Any = 5, groups: Any = None, task: str = "auto"
     "empty" or "constant"), its `column` if it has one, and a `message`. `cv`, `groups` and `task` are
     as in `compare`.
     """
-    task = infer_task(y) if task == "auto" else task
-    if task not in _LEAK_SKILL:
-        raise ValueError(f"task must be 'auto', 'classification' or 'regression', not {task!r}.")
+    task = task_named(task, y).name
     table = open_table(X)
     if groups is not None and len(groups) != table.n_rows:
         raise ValueError(f"groups has {len(groups):,} entries, but X has {table.n_rows:,} rows.")
@@ -46,7 +46,7 @@ def audit(X: Any, y: Any, *, cv: Any = 5, groups: Any = None, task: str = "auto"
     schema = learn_schema(table)
     matrix = schema.encode(table)
     if schema.n_features > len(schema.columns):  # a date's parts add nothing to the date
-        matrix = matrix[:, np.unique(schema.feature_columns, return_index=True)[1]]
+        matrix = matrix[:, schema.first_features]
     findings = [
         *sorted(_telling_columns(matrix, schema.columns, target, task), key=lambda finding: finding.kind != "leak"),
         *_duplicates(matrix, target, groups),

@@ -12,8 +12,8 @@ from rich.console import RenderableType
 from weald.cli.terminal import number, table, text, width
 from weald.comparison.results import Results
 from weald.evaluation.catalogue import BASELINE, BLEND
-from weald.evaluation.metrics import USUAL_METRICS
 from weald.io.reading.options import counted
+from weald.tasks import TASKS
 
 _MISTAKES_SHOWN = 10
 
@@ -86,10 +86,10 @@ def _ranking(result: Results, summary: pd.DataFrame) -> RenderableType:
         result.metric: cells("mean"),
         "95% interval": [f"{low} to {high}" if low != "-" else "-" for low, high in ends],
         **({"test": cells("test", "mean")} if "test" in summary else {}),
-        **{metric: cells(metric) for metric in USUAL_METRICS[result.task] if metric in summary},
+        **{metric: cells(metric) for metric in TASKS[result.task].usual_metrics if metric in summary},
         "seconds": [number(seconds, 1) for seconds in summary["seconds"]],
     }
-    for metric in reversed(USUAL_METRICS[result.task]):  # the side scores give way before any number is folded
+    for metric in reversed(TASKS[result.task].usual_metrics):  # the side scores give way before any number is folded
         if metric != result.metric and sum(max(map(len, [k, *v])) + 2 for k, v in columns.items()) > width():
             del columns[metric]
     styles = [{result.winner: "bold green", BASELINE: "dim"}.get(name, "") for name in summary.index]

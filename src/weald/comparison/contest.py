@@ -14,13 +14,13 @@ import pandas as pd
 
 from weald.comparison.entrants import Entrants, blend_of
 from weald.evaluation.catalogue import BASELINE, BLEND, METHODS
-from weald.evaluation.fitting import filtered, held_out_responses
-from weald.evaluation.metrics import Answers
+from weald.evaluation.fitting import filtered, out_of_fold
 from weald.evaluation.parallel import spread
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import OuterFold
 from weald.methods.blending import learn_weights
 from weald.runtime.arrays import Floats
+from weald.tasks.metrics import Answers
 
 OnProgress: TypeAlias = Callable[[int, int], object]
 
@@ -107,7 +107,7 @@ class Contest:
             weights = learn_weights(self.entrants.unfitted(members), inner, train.data)
             outer = [each.answers.responses for each in members.values() if each.answers is not None]
             answers = test.answers(np.average(outer, axis=0, weights=weights))
-            scores, seconds, model = self.entrants.scoring.all_scores(answers, test), perf_counter() - start, None
+            scores, seconds, model = self.entrants.scoring.all_scores(answers, test.data), perf_counter() - start, None
             if f == 0:
                 models = {name: each.model for name, each in members.items()}
                 model = blend_of(models, weights, *filtered(self.entrants.cutoff, train))
@@ -123,14 +123,14 @@ def _attempt(
     try:
         model = entrants.fit(name, train, n_threads)
         answers = test.answers_of(model, n_threads)
-        scores = entrants.scoring.all_scores(answers, test, model)
+        scores = entrants.scoring.all_scores(answers, test.data, model)
     except Exception as error:  # whatever it is, it must not cost the other methods their results
         return FoldResult(perf_counter() - start, error=_describe(error))
     outcome = FoldResult(perf_counter() - start, answers, scores, model=model if keep_model else None)
     if not is_member:
         return outcome
     try:
-        inner = held_out_responses(model, train, entrants.seed, n_threads)
+        inner = out_of_fold(model, train, entrants.seed, n_threads)
     except Exception:  # it needs more rows than an inner fold has: its own score stands, and the blend goes without it
         return outcome
     return replace(outcome, inner_responses=inner, inner_seconds=perf_counter() - start - outcome.seconds)

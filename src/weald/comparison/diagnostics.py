@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from weald.evaluation.metrics import Answers, kappa, mae, r2, rmse
+from weald.tasks.metrics import Answers, kappa, mae, r2, rmse
 
 
 def count_confusions(answers: Answers) -> NDArray[np.intp]:

@@ -7,14 +7,13 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
 from weald.estimators.correlation_filter import CorrelationFilter
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
 from weald.evaluation.catalogue import BASELINE, BLEND, DEFAULT_MEMBERS, DEFAULT_METHODS, make_baseline, make_estimator
-from weald.evaluation.fitting import behind_filter, filtered, fit, held_out_responses
+from weald.evaluation.fitting import behind_filter, filtered, fit, out_of_fold
 from weald.evaluation.problem import Problem, prepare_problem
-from weald.evaluation.scoring import Scoring, choose_scoring
 from weald.methods.blending import learn_weights
+from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats, IndexArray
 from weald.tuning.search import fit_tuned
 
@@ -35,7 +34,7 @@ class Entrants:
         """On rows that are already filtered."""
         if method == BLEND:
             models = {name: self.fit(name, train, n_threads) for name in self.members}
-            held_out = [held_out_responses(model, train, self.seed, n_threads) for model in models.values()]
+            held_out = [out_of_fold(model, train, self.seed, n_threads) for model in models.values()]
             return blend_of(models, learn_weights(self.unfitted(models), held_out, train.data), train)
         if method in self.tuned:
             return fit_tuned(self.estimators[method], train, self.scoring, self.seed, n_threads)
@@ -50,8 +49,7 @@ class Entrants:
 
 
 def blend_of(models: Mapping[str, Any], weights: Floats, train: Problem) -> Any:
-    kind = WeightedEnsembleRegressor if train.classes is None else WeightedEnsembleClassifier
-    return kind._of_fitted(list(models.items()), weights, train.data)
+    return make_estimator(BLEND, train.task.name)._of_fitted(list(models.items()), weights, train.data)
 
 
 def name_methods(methods: Any) -> dict[str, Any]:
@@ -96,16 +94,16 @@ def enter(named: dict[str, Any], problem: Problem, *, metric: Any, tune: Any, cu
         if len(members) < 2:
             singles = dict(zip(DEFAULT_MEMBERS, DEFAULT_MEMBERS, strict=True)) | singles
             members = [name for name, method in singles.items() if _can_blend(method, problem)]
-    estimators = {BASELINE: make_baseline(problem.task)}
+    estimators = {BASELINE: make_baseline(problem.task.name)}
     for name, method in singles.items():
-        estimator = make_estimator(method, problem.task) if isinstance(method, str) else method
+        estimator = make_estimator(method, problem.task.name) if isinstance(method, str) else method
         estimators[name] = behind_filter(estimator, cutoff, problem)
     tuned = frozenset(name for name, method in singles.items() if tune and isinstance(method, str))
-    return Entrants(tuple(named), estimators, tuple(members), tuned, cutoff, choose_scoring(metric, problem), seed)
+    return Entrants(tuple(named), estimators, tuple(members), tuned, cutoff, choose_scoring(metric, problem.task), seed)
 
 
 def _can_blend(method: Any, problem: Problem) -> bool:
-    return isinstance(method, str) or problem.classes is None or hasattr(method, "predict_proba")
+    return isinstance(method, str) or not problem.task.n_classes or hasattr(method, "predict_proba")
 
 
 def fit_method(

@@ -1,5 +1,6 @@
 """What a comparison found, and the views that are derived from it."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -11,12 +12,11 @@ from numpy.typing import NDArray
 from weald.comparison import diagnostics
 from weald.comparison.contest import Contest, FoldResult
 from weald.comparison.statistics import SIGNIFICANCE, Estimate, corrected_t_test, holm
-from weald.data.target import Task
 from weald.evaluation.catalogue import BASELINE, BLEND
-from weald.evaluation.metrics import USUAL_METRICS, Answers
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import OuterFold
 from weald.runtime.arrays import Floats, IndexArray
+from weald.tasks.metrics import Answers
 
 
 class Results:
@@ -33,19 +33,19 @@ class Results:
         self._scoring = contest.entrants.scoring
 
     @property
-    def task(self) -> Task:
+    def task(self) -> str:
         """Whether the target was taken as classes or numbers: "classification" or "regression"."""
-        return self._problem.task
+        return self._problem.task.name
 
     @property
     def classes(self) -> NDArray[Any] | None:
         """The sorted labels of a classification."""
-        return self._problem.classes
+        return self._problem.task.labels
 
     @property
     def positive(self) -> Any:
         """The label that F1, sensitivity and specificity speak of, where there are two classes."""
-        return self._problem.positive_label
+        return self._problem.task.positive_label
 
     @property
     def metric(self) -> str:
@@ -136,7 +136,7 @@ class Results:
         """
         parts = []
         for fold, answers in self._answers(method, test=test):
-            actual, predicted = (self._labelled(values) for values in (answers.y, answers.predicted))
+            actual, predicted = (self._problem.task.decode(values) for values in (answers.y, answers.predicted))
             part = {
                 "repeat": fold.repeat,
                 "fold": fold.number,
@@ -203,9 +203,6 @@ class Results:
             raise ValueError(f"{method!r} is not in this comparison, which has {', '.join(self.methods)}.")
         return self.winner if method is None else method
 
-    def _labelled(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if self.classes is None else self.classes[values]
-
     def _n_failed(self, name: str) -> int:
         return sum(outcome.error is not None for outcome in self._outcomes[name])
 
@@ -228,7 +225,7 @@ class Results:
             "tied": name == best or not (self._n_failed(name) or self._differ(best, name)),
             "failed": self._n_failed(name),
         }
-        for metric in USUAL_METRICS[self.task]:
+        for metric in self._problem.task.usual_metrics:
             if metric != self.metric:
                 row[metric] = self._estimate(self._values(name, metric)).mean
         if self._test_outcomes:
@@ -247,7 +244,7 @@ class Results:
         table = self._differences
         return bool((table["significant"] & (table["method"] == better) & (table["other"] == worse)).any())
 
-    def _each_row_once(self, method: str | None, test: bool, task: Task) -> Answers:
+    def _each_row_once(self, method: str | None, test: bool, task: str) -> Answers:
         """Repeats see the same rows again, and counting those twice would halve the variance for nothing."""
         if task != self.task:
             wanted = "residual_summary" if self.task == "regression" else "confusion_matrix"
@@ -255,5 +252,4 @@ class Results:
         parts = self._answers(method, test=test)
         rows, first = np.unique(np.concatenate([fold.test for fold, _ in parts]), return_index=True)
         predicted = np.concatenate([answers.predicted for _, answers in parts])[first]
-        data = self._problem.data
-        return Answers(data.y[rows], None, predicted, None, data.n_classes, self._problem.positive)
+        return replace(parts[0][1], y=self._problem.data.y[rows], weights=None, predicted=predicted, probabilities=None)

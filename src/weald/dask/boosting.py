@@ -23,7 +23,6 @@ from weald.data.schema import Schema
 from weald.data.training import TrainingSet
 from weald.estimators.boosting import GradientBoosting
 from weald.losses import Loss
-from weald.losses.links import Link
 from weald.methods import recipe
 from weald.methods.boosting import MOST_REPEATS, BoostingSettings, Problem, TreeBooster
 from weald.methods.early_stopping import Judge, Run
@@ -31,6 +30,7 @@ from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
+from weald.tasks import Task
 
 logger = logging.getLogger("weald.dask")
 
@@ -41,7 +41,7 @@ _MOST_ROWS = 2**31 - 1  # a bin's count of rows and its hessian share 63 bits
 @dataclass(frozen=True)
 class Plan:
     schema: Schema
-    classes: NDArray[Any] | None
+    task: Task
     n_rows: int
     loss: Loss
     settings: BoostingSettings
@@ -64,13 +64,13 @@ class Progress:
 @dataclass(frozen=True)
 class Finished:
     outcome: recipe.Outcome
-    link: Link
+    task: Task
     traffic: dict[str, float]
 
 
-def boost(client: Client, estimator: GradientBoosting, table: SpreadTable) -> Finished:
+def boost(client: Client, estimator: GradientBoosting, table: SpreadTable, seed: int) -> Finished:
     """When a worker is lost, the others hand in the trees so far, and the rows are shared out afresh."""
-    plan = _plan(estimator, table)
+    plan = _plan(estimator, table, seed)
     edges = choose_edges(client, table, plan.settings.max_bins)
     progress, n_trees, n_failures = None, 0, 0
     while n_failures <= dask.config.get("distributed.scheduler.allowed-failures"):
@@ -94,16 +94,16 @@ def boost(client: Client, estimator: GradientBoosting, table: SpreadTable) -> Fi
     )
 
 
-def _plan(estimator: GradientBoosting, table: SpreadTable) -> Plan:
+def _plan(estimator: GradientBoosting, table: SpreadTable, seed: int) -> Plan:
     """The recipe for a large table, whatever the size: one shape of tree, and at most one hold-out."""
     if table.n_rows > _MOST_ROWS:
         raise ValueError(f"Boosting can fit at most {_MOST_ROWS:,} rows, but X has {table.n_rows:,}.")
-    data, seed, held_out = table.outline, estimator._seed(), 0.0
+    data, held_out = table.outline, 0.0
     if estimator._stops_early(has_validation=False):
         share = recipe.HELD_OUT if isinstance(estimator.validation_fraction, str) else estimator.validation_fraction
         is_held = row_uniforms("hold-out", seed, 0, min(data.n_rows, 2**20)) < share
         held_out = share if _FEWEST_HELD_OUT <= is_held.sum() < len(is_held) else 0.0
-    given = estimator._given_settings(data.schema, data.n_rows, data.n_classes)
+    given = estimator._given_settings(data.schema, data.n_rows, data.task.n_classes)
     settings = recipe.plain_settings(data.n_rows, given)
     if not isinstance(estimator.n_estimators, str):
         max_rounds = int(estimator.n_estimators)
@@ -115,7 +115,7 @@ def _plan(estimator: GradientBoosting, table: SpreadTable) -> Plan:
         recipe.patience_for(settings) if isinstance(estimator.n_iter_no_change, str) else estimator.n_iter_no_change
     )
     loss, n_jobs = estimator._loss(), estimator.n_jobs
-    return Plan(data.schema, data.classes, data.n_rows, loss, settings, max_rounds, held_out, patience, seed, n_jobs)
+    return Plan(data.schema, data.task, data.n_rows, loss, settings, max_rounds, held_out, patience, seed, n_jobs)
 
 
 def _share_out(starts: list[int], threads: dict[str, int]) -> list[tuple[str, int, int]]:
@@ -149,7 +149,7 @@ def _boost_own_rows(
     described = pd.DataFrame([recipe.describe(plan.settings, int(bool(judge)), n_rounds, loss, 1.0)])
     outcome = recipe.Outcome(booster.scorer(n_rounds), described, np.array(run.losses), None)
     traffic = asdict(team.traffic) | {"trees": len(booster.trees)}
-    return Finished(outcome, booster.problem.link, traffic)
+    return Finished(outcome, booster.problem.task, traffic)
 
 
 class _SharedProblem(Problem):
@@ -181,7 +181,7 @@ class _SharedBooster(TreeBooster):
         self, team: Team, plan: Plan, edges: list[Edges], progress: Progress | None, pieces: list[Rows], first_row: int
     ) -> None:
         n_threads = team.n_threads if plan.n_jobs is None else count_threads(plan.n_jobs)
-        data = Rows.join(pieces).as_training_set(plan.schema, plan.classes)
+        data = Rows.join(pieces).as_training_set(plan.schema, plan.task)
         table = binned(data, plan.settings.max_bins, n_threads, [_kernel.FeatureBins(*some) for some in edges])
         data.X = np.empty((data.n_rows, 0))  # the bins replace this copy of the pieces
         fold = None

@@ -9,6 +9,7 @@ from weald.dask.survey import prepare
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Estimator
 from weald.estimators.boosting import GradientBoosting
+from weald.methods.fit import Fit
 from weald.model.model import Model
 
 Fitted = TypeVar("Fitted", bound=Estimator)
@@ -41,18 +42,13 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None) -> Fitted:
         The same object, fitted. It needs no cluster to predict, explain or save.
     """
     _check(estimator)
-    client = current_client()
+    client, seed = current_client(), estimator._seed()
     with reporting_lost_scheduler(client):
         table = prepare(client, estimator, X, y, sample_weight)
         if isinstance(estimator, GradientBoosting):
-            finished = boost(client, estimator, table)
-            estimator._forget()
-            model = estimator._keep(finished.outcome, table.outline, finished.link)
-        else:
-            model = Model(table.schema, table.classes, grow_forest(client, estimator, table))
-            estimator._forget()
-    estimator._model, estimator._held_out = model, None
-    return estimator
+            finished = boost(client, estimator, table, seed)
+            return estimator._keep(estimator._fit_of(finished.outcome, table.outline, finished.task))
+        return estimator._keep(Fit(Model(table.schema, table.task, grow_forest(client, estimator, table, seed))))
 
 
 def _check(estimator: Any) -> None:
@@ -61,7 +57,7 @@ def _check(estimator: Any) -> None:
             f"weald.dask.fit cannot fit a {type(estimator).__name__}. It fits weald's GradientBoosting, RandomForest, "
             "ExtraTrees and Bagging estimators."
         )
-    estimator._validate_params()
+    estimator._check_parameters()
     for name, (only, reason) in _FIXED.items():
         value = getattr(estimator, name, only)
         if bool(value) if only is False else not (isinstance(value, str) and value == only):

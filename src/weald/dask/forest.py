@@ -15,14 +15,15 @@ from weald.data.schema import Schema
 from weald.estimators.bagged import Bagged
 from weald.methods.bagging import MEMBERS_WITHOUT_CURVE, TreeLearner
 from weald.model.scorers import TreeSum
+from weald.tasks import Task
 
 _PART_OF_MEMORY = 1 / 8  # for a share's rows: a worker also holds its own partitions, the bins, and the trees
 _MEMORY_WITHOUT_LIMIT = 2**33
 
 
-def grow_forest(client: Client, estimator: Bagged, table: SpreadTable) -> TreeSum:
+def grow_forest(client: Client, estimator: Bagged, table: SpreadTable, seed: int) -> TreeSum:
     """Each tree draws its rows from the whole table if a worker can hold that, or else from one random share of it."""
-    seed, outline = estimator._seed(), table.outline
+    outline = table.outline
     bags = estimator._bags(outline, seed)
     if not isinstance(estimator._learner(outline, bags), TreeLearner):
         raise ValueError(
@@ -39,7 +40,7 @@ def grow_forest(client: Client, estimator: Bagged, table: SpreadTable) -> TreeSu
     tasks = [
         client.submit(
             _grow,
-            *(blank, table.schema, table.classes, shares[task % n_shares], some_seeds),
+            *(blank, table.schema, table.task, shares[task % n_shares], some_seeds),
             workers=[addresses[task % len(addresses)]],  # or Dask would run them all where the rows are
             allow_other_workers=True,
             pure=False,
@@ -73,10 +74,8 @@ def _deal(rows: Rows, first_row: int, seed: int, number: int, of: int) -> Rows:
     return rows.take(np.flatnonzero((row_uniforms("shares", seed, first_row, len(rows.y)) * of).astype(int) == number))
 
 
-def _grow(
-    estimator: Bagged, schema: Schema, classes: NDArray[Any] | None, pieces: list[Rows], seeds: NDArray[np.uint64]
-) -> Any:
-    data = Rows.join(pieces).as_training_set(schema, classes)
+def _grow(estimator: Bagged, schema: Schema, task: Task, pieces: list[Rows], seeds: NDArray[np.uint64]) -> Any:
+    data = Rows.join(pieces).as_training_set(schema, task)
     learner = estimator._learner(data, estimator._bags(data, seed=0))  # each tree's bag follows from its own seed
     return learner.combine(learner.fit(seeds))
 

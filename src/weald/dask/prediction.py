@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from weald.dask.partitions import whole_rows
 from weald.estimators.base import Estimator
+from weald.methods.members import model_of
 from weald.model.model import Model
 
 
@@ -38,12 +39,12 @@ def predict(estimator: Any, X: Any, *, method: Literal["predict", "predict_proba
         raise ValueError(f"method must be 'predict' or 'predict_proba', not {method!r}.")
     if not hasattr(estimator, method):
         raise ValueError(f"A {type(estimator).__name__} has no {method}.")
-    model, X = estimator._fitted_model, whole_rows(X)
+    model, X = model_of(estimator), whole_rows(X)
     blank = _no_answers(model, method)
     # One task, so that each worker is sent the model once. A copy, so that a later fit does not change the answers.
     shared = delayed(copy(estimator), traverse=False)
     if not isinstance(X, da.Array):
-        columns = model.classes if method == "predict_proba" else None
+        columns = model.task.labels if method == "predict_proba" else None
         meta = _labelled(blank, X._meta.index, columns)
         return X.map_partitions(_answer_frame, shared, method, blank, columns, meta=meta, enforce_metadata=False)
     shape = {"drop_axis": 1} if blank.ndim == 1 else {"chunks": (X.chunks[0], blank.shape[1:])}
@@ -52,11 +53,8 @@ def predict(estimator: Any, X: Any, *, method: Literal["predict", "predict_proba
 
 def _no_answers(model: Model, method: str) -> NDArray[Any]:
     """The answers for no rows, which have the type and the width of any others."""
-    if model.classes is not None:
-        return model.classes[:0] if method == "predict" else np.empty((0, len(model.classes)))
-    if model.link == "sorted":
-        return model.scorer.scores(np.zeros((1, model.schema.n_features)), 1)[:0]
-    return np.empty(0)
+    responses = np.empty((0, model.task.n_outputs))
+    return model.task.predict(responses) if method == "predict" else responses
 
 
 def _answer(X: Any, estimator: Estimator, method: str, blank: NDArray[Any]) -> NDArray[Any]:

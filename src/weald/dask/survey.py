@@ -14,14 +14,16 @@ from weald.dask.connection import Client, Future
 from weald.dask.table import Rows, SpreadTable
 from weald.data import cells, dates, target
 from weald.data.containers import Table, open_table
-from weald.data.schema import Column, Schema, learn_schema
+from weald.data.encoding import learn_schema
+from weald.data.schema import Column, Schema
 from weald.estimators.base import Estimator
 from weald.runtime.arrays import Floats
+from weald.tasks import Classification, Regression, Task
 
 
 @dataclass(frozen=True)
 class _Target:
-    classes: NDArray[Any] | None
+    task: Task
     factors: Floats | None  # the weight of each class
 
 
@@ -39,7 +41,7 @@ def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight:
         task = partial(_naming_partition, partial(function, *first))
         return list(client.map(task, list(given), list(given.values()), key=function.__name__.strip("_"), pure=False))
 
-    wanted = _Target(None, None)
+    wanted = _Target(Regression(), None)
     if is_classifier(estimator):
         wanted = _merge_classes(client.gather(on_each(_weigh_labels)), estimator.class_weight)
     findings = client.gather(on_each(_survey, wanted, estimator.categorical_features))
@@ -49,7 +51,7 @@ def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight:
         raise ValueError("All weights are zero. At least one row needs a positive weight.")
     schema = _merge_schemas(findings)
     starts = np.cumsum([0, *(found.n_rows for found in findings)]).tolist()
-    return SpreadTable(schema, wanted.classes, on_each(_encode, wanted, schema), starts)
+    return SpreadTable(schema, wanted.task, on_each(_encode, wanted, schema), starts)
 
 
 def _naming_partition(function: Callable[..., Any], number: int, parts: list[Any]) -> Any:
@@ -76,7 +78,8 @@ def _merge_classes(found: Sequence[tuple[NDArray[Any], Floats]], class_weight: A
     classes, codes = target.find_classes(labels)
     target.check_total_weight(totals)
     return _Target(
-        classes, None if class_weight is None else target.weigh_classes(class_weight, classes, codes, totals)
+        Classification(classes=classes),
+        None if class_weight is None else target.weigh_classes(class_weight, classes, codes, totals),
     )
 
 
@@ -84,10 +87,7 @@ def _weighty_rows(
     wanted: _Target, X: Any, y: NDArray[Any], weights: NDArray[Any] | None = None
 ) -> tuple[Table, NDArray[Any], Floats | None] | None:
     table, weights = open_table(X), _checked_weights(weights)
-    if wanted.classes is None:
-        y = target.check_numbers(y)
-    else:
-        y = target.encode_labels(target.check_labels(y), wanted.classes)
+    y = wanted.task.encode(y)
     if wanted.factors is not None:
         weights = wanted.factors[y.astype(np.intp)] * (1 if weights is None else weights)
     if weights is None or weights.all():
@@ -103,7 +103,7 @@ def _survey(wanted: _Target, categorical_features: Any, *parts: Any) -> _Finding
     schema, some_dates = learn_schema(table, categorical_features), {}
     for position, column in enumerate(schema.columns):
         if column.kind == "date":
-            seconds = column.encode(table.column(position), [])
+            seconds = column.encoder.encode(table.column(position), [])
             some_dates[position] = seconds[~np.isnan(seconds)][:1]
     return _Findings(schema, table.n_rows, some_dates)
 

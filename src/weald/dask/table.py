@@ -13,6 +13,7 @@ from weald.dask.connection import Future
 from weald.data.schema import Schema
 from weald.data.training import TrainingSet
 from weald.runtime.arrays import Floats, Matrix
+from weald.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Rows:
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         return Rows(self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows])
 
-    def as_training_set(self, schema: Schema, classes: NDArray[Any] | None) -> TrainingSet:
-        return TrainingSet(schema, self.X, self.y, classes, self.weights, None, None, len(self.y))
+    def as_training_set(self, schema: Schema, task: Task) -> TrainingSet:
+        return TrainingSet(schema, task, self.X, self.y, self.weights, len(self.y))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Dask delivers arrays at any offset within a message, but the kernel reads only aligned ones."""
@@ -53,7 +54,7 @@ class Rows:
 @dataclass(frozen=True)
 class SpreadTable:
     schema: Schema
-    classes: NDArray[Any] | None
+    task: Task
     pieces: list[Future]  # of Rows, in order and none empty; Dask works a lost one out again
     starts: list[int]  # the number of each piece's first row, and then of rows in all
 
@@ -65,7 +66,7 @@ class SpreadTable:
     def outline(self) -> TrainingSet:
         """Of the table's shape but with none of its values, to work out an estimator's settings from."""
         X = np.broadcast_to(0.0, (self.n_rows, self.schema.n_features))
-        return Rows(X, np.broadcast_to(np.int32(0), self.n_rows), None).as_training_set(self.schema, self.classes)
+        return Rows(X, np.broadcast_to(np.int32(0), self.n_rows), None).as_training_set(self.schema, self.task)
 
 
 _PURPOSES = ("bins", "hold-out", "shares")

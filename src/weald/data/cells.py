@@ -5,15 +5,14 @@ import math
 import re
 from decimal import Decimal
 from numbers import Complex, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from weald.data import dates
 from weald.data.columns import COMPLEX_REFUSAL, UnusableValueError
-
-Level: TypeAlias = bool | int | float | str
+from weald.data.schema import Level
 
 REAL_TYPES = (Real, Decimal, np.bool_)
 NUMBER_TYPES = (*REAL_TYPES, *dates.DURATION_TYPES)

@@ -184,6 +184,15 @@ def select_columns(X: Any, positions: list[int]) -> Any:
     return nw.to_native(source[:, positions], pass_through=True)
 
 
+def column_named(X: Any, name: str, called: str) -> Any:
+    """The values of a column, which the argument `called` has named."""
+    table = open_table(X)
+    if name not in (table.labels or ()):
+        raise ValueError(f"{called} is {name!r}, which is not a column of X. Name one, or give a value for each row.")
+    position = (table.labels or []).index(name)
+    return X.iloc[:, position] if isinstance(X, pd.DataFrame) else table.source.get_column(name).to_pandas()
+
+
 def float_type(dtypes: Iterable[np.dtype[Any]]) -> type[np.floating[Any]]:
     """float32 if that holds every value of each of these types."""
     return np.float32 if all(np.can_cast(dtype, np.float32) for dtype in dtypes) else np.float64

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from weald.data.schema import DATE_PARTS
+
 Seconds = NDArray[np.float64]
 
 DATE_TYPES = (dt.date, np.datetime64, pd.Period)
@@ -52,7 +54,7 @@ def _hour(seconds: Seconds) -> Seconds:
     return np.floor(seconds / _HOUR) % 24
 
 
-PARTS: dict[str, Callable[[Seconds], Seconds]] = {"month": _month, "weekday": _weekday, "hour": _hour}
+PARTS: dict[str, Callable[[Seconds], Seconds]] = dict(zip(DATE_PARTS, (_month, _weekday, _hour), strict=True))
 
 
 def varying_parts(seconds: Seconds) -> tuple[str, ...]:

@@ -1,151 +1,164 @@
-"""A fitted column: how its kind is learned, and how its values become features."""
+"""From any table to its schema, and by a schema to a matrix of floats."""
 
 import math
-import re
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
-from weald.data import cells, dates
-from weald.data.cells import Level
-from weald.data.columns import Factor, Values, factorize
-from weald.data.containers import has_huge
+from weald.data import cells
+from weald.data.containers import SparseTable, Table, float_type, open_table, select_columns
+from weald.data.encoders import learn_column
+from weald.data.schema import Column, Level, Schema, Unseen, listing  # pickles of 0.1.0 look for Column here
+from weald.runtime.arrays import Matrix
 from weald.runtime.notices import warn
 
-Kind = Literal["number", "category", "boolean", "date"]
 
-BOOLEAN_LEVELS = (False, True)
-# Only the commonest forms: the file reader's patterns take too long to compile for each column of each fit.
-_WRITTEN_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d.*)?")
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of the training table.
-
-    A category becomes the position of its value in `levels`. So does a boolean, but its feature counts as numeric:
-    two values can be parted in only one way. A date becomes seconds since 1970, then a feature for each of `parts`.
-    """
-
-    name: str
-    kind: Kind
-    levels: tuple[Level, ...] = ()
-    parts: tuple[str, ...] = ()
-    zoned: bool = False  # its dates named a time zone
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        return (self.name, *(f"{self.name} ({part})" for part in self.parts))
-
-    def encode(self, values: Values, unseen: list[Level]) -> NDArray[Any]:
-        """The column's first feature, in the narrowest type at hand. Unknown levels are added to `unseen`."""
-        if isinstance(values, np.ndarray):
-            if values.dtype.kind in _DIRECT_DTYPES[self.kind]:
-                return dates.to_seconds(values) if values.dtype.kind in "Mm" else values
-            values = factorize(values)
-        exact_in_float32 = self.kind in ("category", "boolean") and len(self.levels) <= 2**24
-        lookup = np.full(len(values.distinct) + 1, np.nan, np.float32 if exact_in_float32 else np.float64)
-        used = values.used()
-        distinct = (values.distinct[code] for code in used.tolist())
-        if values.untyped and self.kind == "number":
-            distinct = (cells.read_text(value) for value in distinct)
-        lookup[used] = [self.encode_cell(value, unseen) for value in distinct]
-        return np.asarray(lookup[values.codes])
-
-    def encode_cell(self, value: Any, unseen: list[Level]) -> float:
-        if self.kind == "number":
-            return cells.to_number(value)
-        if self.kind == "date":
-            return cells.to_instant(value)
-        level = cells.to_level(value)
-        if level is None:
-            return math.nan
-        code = self._index.find(level)
-        if code is None:
-            unseen.append(level)
-            return math.nan
-        return code
-
-    def warn_if_zones_differ(self, zoned: bool) -> None:
-        if zoned != self.zoned:
-            had, has = ("a", "none") if self.zoned else ("no", "one")
-            warn(
-                f"Column {self.name!r} had {had} time zone in training, but has {has} here. Times without a zone are "
-                "taken as UTC. If they are local times, give the column as it was in training."
-            )
-
-    @cached_property
-    def _index(self) -> cells.LevelIndex:
-        return cells.LevelIndex(self.levels)
+def learn_schema(X: Any, categorical_features: Any = "auto") -> Schema:
+    """Text and categorical columns are categories, and so are those given by name, position or a mask."""
+    table = open_table(X)
+    names = table.labels if table.labels and table.named else [f"x{j}" for j in range(table.n_columns)]
+    declared = _declared_positions(categorical_features, names)
+    columns = []
+    for position, (name, plain) in enumerate(zip(names, table.plain_numbers(), strict=True)):
+        if plain and position not in declared:
+            columns.append(Column(name, "number"))
+            continue
+        try:
+            values = table.column(position)
+            column = learn_column(name, values, categorical=position in declared)
+        except ValueError as error:
+            raise _in_column(name, error) from None
+        if column.kind == "date":
+            column = replace(column, zoned=table.is_zoned(position, values))
+        columns.append(column)
+    return Schema(tuple(columns), table.named)
 
 
-_DIRECT_DTYPES = {"number": "biufm", "boolean": "b", "date": "M", "category": ""}
+def encode(schema: Schema, X: Any, strict: bool) -> Matrix:
+    unseen: Unseen = {}
+    if type(X) is pd.DataFrame and len(X) == 1:
+        matrix = _encode_row(schema, X, unseen)
+    else:
+        matrix = _encode_table(schema, open_table(X), unseen)
+    if unseen:
+        schema.report_unseen(unseen, strict)
+    return matrix
 
 
-def learn_column(name: str, values: Values, *, categorical: bool) -> Column:
-    if categorical or (isinstance(values, Factor) and values.categorical):
-        return _category(name, _present(factorize(values)))
-    if isinstance(values, Factor):
-        return _learn_from_cells(name, values)
-    if values.dtype.kind == "b":
-        return Column(name, "boolean", BOOLEAN_LEVELS)
-    if values.dtype.kind == "M":
-        return Column(name, "date", parts=dates.varying_parts(dates.to_seconds(values)))
-    if values.dtype.kind in "iu" and has_huge(values):
-        _warn_if_merged(name, np.unique(values).tolist())
-    return Column(name, "number")
+def arrange(schema: Schema, X: Any) -> Any:
+    table = open_table(X)
+    positions = list(schema.locate(table))
+    if positions != list(range(table.n_columns)):
+        X = select_columns(X, positions)
+    elif not isinstance(X, pd.DataFrame):
+        X = nw.to_native(table.source, pass_through=True)
+    if table.named == schema.named or table.is_sparse:
+        return X
+    frame = pd.DataFrame(X).infer_objects() if table.labels is None else nw.from_native(X, eager_only=True).to_pandas()
+    return frame.set_axis(schema.names if schema.named else range(len(positions)), axis=1)
 
 
-def _learn_from_cells(name: str, factor: Factor) -> Column:
-    present = _present(factor)
-    if factor.untyped and not any(isinstance(cells.read_text(value), str | bytes) for value in present):
-        present = [cells.read_text(value) for value in present]
-    types = set(map(type, present))
+def _encode_row(schema: Schema, frame: pd.DataFrame, unseen: Unseen) -> Matrix:
+    """Cell by cell, since pandas takes longer to hand out one column than to hand out a whole row."""
+    row = frame.to_numpy(dtype=object)[0].tolist()
+    if frame.columns.tolist() != schema.names:
+        row = [row[position] for position in schema.locate(open_table(frame))]
+    features: list[Any] = []
+    new: list[Level] = []
+    for index, (column, value) in enumerate(zip(schema.columns, row, strict=True)):
+        if type(value) is float and column.kind == "number":
+            features.append(value)
+            continue
+        try:
+            first = column.encoder.encode_cell(value, new)
+        except ValueError as error:
+            raise _in_column(column.name, error) from None
+        if column.kind == "date" and not math.isnan(first):
+            _warn_if_zones_differ(column, cells.is_zoned(value))
+        features += column.encoder.features(first)
+        if new:
+            unseen[index], new = new, []
+    return np.array([features], np.float64)
 
-    def are(bases: Any) -> list[bool]:
-        return [issubclass(type_, bases) for type_ in types]
 
-    if not types:
-        return Column(name, "category")
-    if all(are(bool | np.bool_)):
-        return Column(name, "boolean", BOOLEAN_LEVELS)
-    if all(are(dates.DATE_TYPES)):
-        return Column(name, "date", parts=dates.varying_parts(np.array([cells.to_instant(v) for v in present])))
-    if all(are(cells.NUMBER_TYPES)):
-        _warn_if_merged(name, [value for value in present if isinstance(value, int | np.integer | Decimal)])
-        return Column(name, "number")
-    column = _category(name, present)
-    if any(are(str)) and any(are(cells.NUMBER_TYPES + dates.DATE_TYPES)):
-        text = next(value for value in present if isinstance(value, str))
+def _encode_table(schema: Schema, table: Table, unseen: Unseen) -> Matrix:
+    positions = schema.locate(table)
+    if schema.is_all_numbers and (matrix := table.numbers(positions)) is not None:
+        return matrix
+    if isinstance(table, SparseTable):
+        return _encode_sparse(schema, table, positions, unseen)
+    firsts = [_encode_column(schema, index, table, position, unseen) for index, position in enumerate(positions)]
+    matrix = np.empty((table.n_rows, schema.n_features), float_type({first.dtype for first in firsts}), order="F")
+    features = (
+        each for column, first in zip(schema.columns, firsts, strict=True) for each in column.encoder.features(first)
+    )
+    for place, feature in zip(matrix.T, features, strict=True):
+        place[:] = feature
+    return matrix
+
+
+def _encode_sparse(schema: Schema, table: SparseTable, positions: Sequence[int], unseen: Unseen) -> Matrix:
+    """Only columns that are not numbers are expanded, one at a time."""
+    is_number = np.array([column.kind == "number" for column in schema.columns])
+    blocks = [sparse.csc_matrix(table.numbers(np.asarray(positions)[is_number].tolist()))]
+    for index in np.flatnonzero(~is_number).tolist():
+        first = _encode_column(schema, index, table, positions[index], unseen)
+        blocks.append(sparse.csc_matrix(np.column_stack(schema.columns[index].encoder.features(first))))
+    stacked_order = np.argsort(~is_number[schema.feature_columns], kind="stable")
+    return SparseTable(sparse.hstack(blocks, format="csc")).numbers(np.argsort(stacked_order).tolist())
+
+
+def _encode_column(schema: Schema, index: int, table: Table, position: int, unseen: Unseen) -> NDArray[Any]:
+    column = schema.columns[index]
+    new: list[Level] = []
+    try:
+        values = table.column(position)
+        first = column.encoder.encode(values, new)
+    except ValueError as error:
+        raise _in_column(column.name, error) from None
+    if column.kind == "date" and not np.isnan(first).all():
+        _warn_if_zones_differ(column, table.is_zoned(position, values))
+    if new:
+        unseen[index] = new
+    return first
+
+
+def _warn_if_zones_differ(column: Column, zoned: bool) -> None:
+    if zoned != column.zoned:
+        had, has = ("a", "none") if column.zoned else ("no", "one")
         warn(
-            f"Column {name!r} mixes numbers or dates with text such as {text!r}, so each value is taken as a category. "
-            "Replace the text with missing values, or list the column in categorical_features."
+            f"Column {column.name!r} had {had} time zone in training, but has {has} here. Times without a zone are "
+            "taken as UTC. If they are local times, give the column as it was in training."
         )
-    elif len(present) > 2 and all(isinstance(value, str) and _WRITTEN_DATE.fullmatch(value) for value in present):
-        warn(
-            f"Column {name!r} holds dates as text, such as {present[0]!r}, so each is taken as a category. "
-            "Convert it with pandas.to_datetime, or list it in categorical_features."
-        )
-    return column
 
 
-def _present(factor: Factor) -> list[Any]:
-    distinct = (factor.distinct[code] for code in factor.used().tolist())
-    return [value for value in distinct if type(value) is str or not cells.is_missing(value)]
+def _declared_positions(declared: Any, names: list[str]) -> set[int]:
+    if declared is None or (isinstance(declared, str) and declared == "auto"):
+        return set()
+    if not pd.api.types.is_list_like(declared):
+        raise ValueError(f"categorical_features must be 'auto', or a list of names, positions or flags: {declared!r}.")
+    items = list(declared)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise ValueError(f"categorical_features has {len(items)} flags, but X has {len(names)} columns.")
+        return {position for position, flag in enumerate(items) if flag}
+    positions = set()
+    for item in items:
+        if isinstance(item, str) and item in names:
+            positions.add(names.index(item))
+        elif isinstance(item, int | np.integer) and -len(names) <= item < len(names):
+            positions.add(int(item) % len(names))
+        else:
+            raise ValueError(f"categorical_features lists {item!r}, but the columns of X are {listing(names)}.")
+    return positions
 
 
-def _category(name: str, present: list[Any]) -> Column:
-    levels = {level for level in map(cells.to_level, present) if level is not None}
-    return Column(name, "category", cells.in_order(levels))
-
-
-def _warn_if_merged(name: str, distinct: list[Any]) -> None:
-    if len(set(map(cells.to_number, distinct))) < len(set(distinct)):
-        warn(
-            f"Column {name!r} holds numbers too long for a float64 to tell apart (integers beyond 2^53). "
-            "Subtract an offset from it, or list it in categorical_features."
-        )
+def _in_column(name: str, error: ValueError) -> ValueError:
+    kind = type(error) if isinstance(error, TypeError) else ValueError
+    return kind(f"Column {name!r}: {error}.")

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from weald.data.training import TrainingSet
 from weald.runtime.arrays import IndexArray
 
 Fold: TypeAlias = tuple[IndexArray, IndexArray]  # (train, test), each ascending
+
+_MOST_FORWARD_FOLDS = 4  # so that the last trains on four fifths of the rows
 
 
 def make_folds(y: NDArray[Any], groups: NDArray[Any] | None, stratify: bool, n_folds: int, seed: int) -> list[Fold]:
@@ -33,22 +36,43 @@ def make_folds(y: NDArray[Any], groups: NDArray[Any] | None, stratify: bool, n_f
 
 def inner_folds(data: TrainingSet, cv: Any, *, n_folds: int, seed: int) -> list[Fold]:
     """The folds that `cv` asks for: "auto" (`n_folds`), a number, a splitter, or (train, test) pairs."""
-    if _is_auto(cv) or _is_count(cv):
-        return make_folds(data.y, data.groups, data.classes is not None, n_folds if _is_auto(cv) else int(cv), seed)
-    return _given_folds(data, cv)
+    if not is_auto_or_count(cv):
+        return _given_folds(data, cv)
+    if data.times is not None:
+        return forward_folds(data, min(n_folds, _MOST_FORWARD_FOLDS) if is_auto(cv) else int(cv))
+    return make_folds(data.y, data.groups, data.task.is_stratified, n_folds if is_auto(cv) else int(cv), seed)
+
+
+def forward_folds(data: TrainingSet, n_folds: int) -> list[Fold]:
+    """Cut time into blocks, never within an instant, and test each but the first on what came before it."""
+    assert data.times is not None
+    ascending = np.sort(data.times)
+    starts = np.unique(ascending[np.arange(1, n_folds + 1) * len(ascending) // (n_folds + 1)]).tolist()
+    folds = (_forward_split(data, begin, end) for begin, end in pairwise([*starts, ascending[-1] + 1]))
+    return [fold for fold in folds if fold is not None]
+
+
+def refuse_folds_against_time(data: TrainingSet, cv: Any) -> None:
+    if (times := data.times) is None or is_auto_or_count(cv):
+        return
+    if any(times[train].max() >= times[test].min() for train, test in _given_folds(data, cv)):
+        raise ValueError("cv trains on rows that are not earlier than those it tests. With time, give a number as cv.")
 
 
 def hold_out(data: TrainingSet, cv: Any, *, fraction: float, seed: int) -> Fold | None:
     """One split, or None if there can be none. Of a splitter or pairs it is the last, exactly as given.
 
-    Otherwise it tests about `fraction` of the rows, or one fold in `cv`, and every class keeps a training row.
+    Otherwise it tests about `fraction` of the rows, or one fold in `cv`: the latest in time, or else so that every
+    class keeps a training row.
     """
-    if not (_is_auto(cv) or _is_count(cv)):
+    if not is_auto_or_count(cv):
         folds = _given_folds(data, cv)
         return folds[-1] if folds else None
-    fraction = fraction if _is_auto(cv) else 1 / cv
+    fraction = fraction if is_auto(cv) else 1 / cv
+    if data.times is not None:
+        return _forward_split(data, np.sort(data.times)[-max(1, round(fraction * data.n_rows))], data.times.max() + 1)
     rng = np.random.default_rng(seed)
-    strata = np.zeros(data.n_rows, np.intp) if data.classes is None else data.y
+    strata = data.y if data.task.is_stratified else np.zeros(data.n_rows, np.intp)
     groups = np.arange(data.n_rows) if data.groups is None else _numbered(data.groups)
     sizes = np.bincount(groups)
     order = _shuffled_by(_rarest_stratum(strata, groups), rng)
@@ -64,12 +88,22 @@ def hold_out(data: TrainingSet, cv: Any, *, fraction: float, seed: int) -> Fold 
     return _fold(is_tested[groups]) if is_tested.any() else None
 
 
-def _is_auto(cv: Any) -> bool:
-    return isinstance(cv, str) and cv == "auto"
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
 
 
-def _is_count(cv: Any) -> bool:
-    return isinstance(cv, int | np.integer) and bool(cv >= 2)
+def is_auto_or_count(cv: Any) -> bool:
+    """Whether weald makes the folds itself, and is not handed a splitter or pairs."""
+    return is_auto(cv) or (isinstance(cv, int | np.integer) and bool(cv >= 2))
+
+
+def _forward_split(data: TrainingSet, begin: int, end: int) -> Fold | None:
+    times, groups = data.times, data.groups
+    assert times is not None
+    is_train, is_test = times < begin, (begin <= times) & (times < end)
+    if groups is not None:
+        is_train &= ~np.isin(groups, groups[is_test])
+    return (np.flatnonzero(is_train), np.flatnonzero(is_test)) if is_train.any() else None
 
 
 def _fold(is_test: NDArray[np.bool_]) -> Fold:

@@ -1,4 +1,4 @@
-"""The checks of what comes with each row: its target, its weight and its group. All go by position."""
+"""The checks of what comes with each row: its target, weight, group and time. All go by position."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -12,14 +12,14 @@ from sklearn.exceptions import DataConversionWarning
 from weald.data import cells
 from weald.runtime.notices import warn
 
-Task = Literal["classification", "regression"]
+TaskName = Literal["classification", "regression"]
 
 MAX_CLASSES = 10_000
 _FEW_CLASSES = 10  # whole numbers with no more distinct values than this are labels
 _LABEL_CODES = 100  # and so are up to this many, if they count up from 0 or 1 and none is rare
 
 
-def infer_task(y: Any) -> Task:
+def infer_task(y: Any) -> TaskName:
     """Text, booleans, categories and a few distinct whole numbers are classes. Missing values are passed over."""
     if str(getattr(y, "dtype", getattr(y, "type", ""))).lower().startswith(("categor", "enum", "dictionary")):
         return "classification"
@@ -121,6 +121,21 @@ def check_groups(groups: Any, n_rows: int) -> NDArray[np.intp]:
     values = _as_vector(groups, "groups", n_rows)
     _refuse_missing(values, "groups")
     return _factorize(values, "groups", sort=True)[0]
+
+
+def check_times(time: Any, n_rows: int) -> NDArray[np.intp]:
+    """Each row's rank among the distinct times."""
+    refuse_name(time, "time")
+    if np.shape(time) != (n_rows,):
+        raise ValueError(f"time must have a value for each of the {n_rows:,} rows, but its shape is {np.shape(time)}.")
+    values = time if isinstance(time, pd.Series) else pd.Series(np.asarray(time))
+    if values.isna().any():
+        raise ValueError(f"time is missing, first in row {values.isna().argmax()} (counting from 0). Drop such rows.")
+    ranks, distinct = pd.factorize(values, sort=True)
+    is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered
+    if not is_ordered and (text := next((value for value in distinct if isinstance(value, str)), None)) is not None:
+        raise ValueError(f"time holds text such as {text!r}, which may sort out of order. Give dates or numbers.")
+    return ranks
 
 
 def _as_target(y: Any, n_rows: int | None = None) -> NDArray[Any]:

@@ -1,28 +1,33 @@
 """The checked and encoded rows that every method is fitted on."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from weald.data import target
-from weald.data.containers import open_table
-from weald.data.schema import Schema, learn_schema
-from weald.runtime.arrays import Matrix
+from weald.data.containers import open_table, select_columns, select_rows
+from weald.data.encoding import learn_schema
+from weald.data.schema import Schema
+from weald.runtime.arrays import Floats, IndexArray, Matrix
+
+if TYPE_CHECKING:  # the rows carry the task that they are given
+    from weald.tasks import Task
 
 
 @dataclass(eq=False)
 class TrainingSet:
     schema: Schema
+    task: "Task"
     X: Matrix
-    y: NDArray[Any]  # float64, or int32 positions in `classes`
-    classes: NDArray[Any] | None
-    weights: NDArray[np.float64] | None  # all positive
-    groups: NDArray[np.intp] | None
-    kept: NDArray[np.intp] | None  # these rows' positions in the caller's table, unless they are all of it
+    y: NDArray[Any]  # as the task encodes it
+    weights: Floats | None  # all positive
     n_given_rows: int
     given: Any = field(default=None, repr=False)  # the caller's table, for estimators that are not weald's
+    kept: IndexArray | None = None  # these rows' positions in it, unless they are all of it
+    groups: IndexArray | None = None
+    times: IndexArray | None = None  # each row's rank among the distinct times
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)  # for what is derived from these rows
 
     @property
@@ -30,82 +35,92 @@ class TrainingSet:
         return len(self.y)
 
     @property
-    def n_classes(self) -> int:
-        return 0 if self.classes is None else len(self.classes)
-
-    @property
     def total_weight(self) -> float:
         return float(self.n_rows if self.weights is None else self.weights.sum())
 
     @property
-    def class_shares(self) -> NDArray[np.float64]:
-        """Of the weight. A regression has the single entry 0."""
-        if self.classes is None:
-            return np.zeros(1)
-        return np.asarray(np.bincount(self.y, self.weights, self.n_classes) / self.total_weight)
-
-    @property
-    def repeats(self) -> NDArray[np.float64] | None:
+    def repeats(self) -> Floats | None:
         """How many observations each row stands for: its weight if all weights are whole, and otherwise one."""
         return self.weights if self.weights is not None and (self.weights % 1 == 0).all() else None
 
-    def take(self, rows: ArrayLike) -> "TrainingSet":
-        """Some of the rows, by position or mask, with the same schema and classes."""
-        positions = np.arange(self.n_rows)[np.asarray(rows)]
-        return replace(
-            self,
-            X=_take_rows(self.X, positions),
-            y=self.y[positions],
-            weights=None if self.weights is None else self.weights[positions],
-            groups=None if self.groups is None else self.groups[positions],
-            kept=positions if self.kept is None else self.kept[positions],
-            cache={},
-        )
+    @property
+    def rows_are_independent(self) -> bool:
+        return self.groups is None and self.times is None
 
-    def encode_target(self, y: Any) -> NDArray[Any]:
-        """The target of other rows, in the form of `self.y`."""
-        if self.classes is None:
-            return target.check_numbers(y)
-        return target.encode_labels(target.check_labels(y), self.classes)
+    @property
+    def prior(self) -> Floats:
+        return self.task.prior(self.y, self.weights)
+
+    def take(self, rows: ArrayLike) -> "TrainingSet":
+        """Some of the rows, by position or mask, with the same schema and task."""
+        positions = np.arange(self.n_rows)[np.asarray(rows)]
+        by_row = {"weights": self.weights, "groups": self.groups, "times": self.times}
+        taken: dict[str, Any] = {name: values[positions] for name, values in by_row.items() if values is not None}
+        kept = positions if self.kept is None else self.kept[positions]
+        return replace(self, X=_take_rows(self.X, positions), y=self.y[positions], kept=kept, cache={}, **taken)
+
+    def table(self, columns: list[int] | None = None) -> Any:
+        """These rows as the caller gave them, which is how members and scorers read them."""
+        table = self.schema.arrange(self.given)
+        if columns is not None:
+            table = select_columns(table, columns)
+        return table if self.kept is None else select_rows(table, self.kept)
+
+    def renumbered(self) -> "TrainingSet":
+        """As if these rows were the caller's whole table."""
+        return replace(self, given=self.table(), kept=None, n_given_rows=self.n_rows)
 
 
 def prepare(
     X: Any,
     y: Any,
+    kind_of_task: "type[Task]",
     *,
-    classify: bool,
     sample_weight: Any = None,
     class_weight: Any = None,
     groups: Any = None,
+    time: Any = None,
     categorical_features: Any = "auto",
 ) -> TrainingSet:
     """Check and encode the arguments of `fit`.
 
-    Rows of weight 0 go before the schema is learned, so that they leave no trace but their labels in `classes`.
+    Rows of weight 0 go before the schema is learned, so that they leave no trace but their labels among the classes.
     """
     table = open_table(X)
     n_rows = table.n_rows
     weights = None if sample_weight is None else target.check_weights(sample_weight, n_rows)
     groups = None if groups is None else target.check_groups(groups, n_rows)
-    if classify:
-        classes, y = target.find_classes(target.check_labels(y, n_rows))
-        if class_weight is not None:
-            factors = target.weigh_classes(class_weight, classes, y, weights)[y]
-            with np.errstate(over="ignore"):
-                weights = factors if weights is None else weights * factors
-            target.check_total_weight(weights)
-    elif class_weight is not None:
-        raise ValueError("class_weight is for classification. Use sample_weight to weigh the rows of a regression.")
-    else:
-        classes, y = None, target.check_numbers(y, n_rows)
+    times = None if time is None else target.check_times(time, n_rows)
+    task, y = kind_of_task.learn(y, n_rows)
+    weights = task.weigh_classes(class_weight, y, weights)
 
     kept = None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
-        groups = None if groups is None else groups[kept]
+        groups, times = (None if values is None else values[kept] for values in (groups, times))
     schema = learn_schema(table, categorical_features)
-    return TrainingSet(schema, schema.encode(table), y, classes, weights, groups, kept, n_rows, X)
+    return TrainingSet(schema, task, schema.encode(table), y, weights, n_rows, X, kept, groups, times)
+
+
+def prepare_validation(
+    data: TrainingSet, X_val: Any, y_val: Any, sample_weight_val: Any, class_weight: Any
+) -> TrainingSet | None:
+    """The rows in the schema and task of `data`, less those of weight 0. None if none were given."""
+    if X_val is None and y_val is None and sample_weight_val is None:
+        return None
+    if X_val is None or y_val is None:
+        raise ValueError("A validation set needs both X_val and y_val.")
+    try:
+        X, y = data.schema.encode(X_val), data.task.encode(y_val)
+        if len(y) != X.shape[0]:
+            raise ValueError(f"X_val has {X.shape[0]} rows, but y_val has {len(y)}.")
+        weights = None if sample_weight_val is None else target.check_weights(sample_weight_val, len(y))
+        weights = data.task.weigh_classes(class_weight, y, weights)
+    except ValueError as error:
+        raise ValueError(f"In the validation set: {error}") from None
+    rows = TrainingSet(data.schema, data.task, X, y, weights, len(y), X_val)
+    return rows if weights is None or weights.all() else rows.take(np.flatnonzero(weights))
 
 
 def _take_rows(X: Matrix, rows: NDArray[np.intp]) -> Matrix:

@@ -12,15 +12,32 @@ from sklearn.utils import Tags
 from weald.data.folds import inner_folds
 from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Regressor, with_parameters
-from weald.estimators.parameters import AUTO, CHECKED_ON_USE, POSITIVE, PROPER_FRACTION, Parameter, one_of, whole
+from weald.estimators.parameters import (
+    AUTO,
+    BOOLEAN,
+    CHECKED_ON_USE,
+    NONE,
+    POSITIVE,
+    PROPER_FRACTION,
+    Parameter,
+    one_of,
+    whole,
+)
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.estimators.tree_models import TreeEnsemble
 from weald.methods.adaboost import R2_LOSSES, AdaBooster, Rules
 from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untried_sharpness
-from weald.methods.members import check_member, count_evidence, fit_parameter, lightest_leaf, limited_by_members
+from weald.methods.fit import Context, Fit
+from weald.methods.members import (
+    check_member,
+    count_evidence,
+    fit_parameter,
+    lightest_leaf,
+    limited_by_members,
+    model_of,
+)
 from weald.methods.tree import TreeSettings
 from weald.methods.weak_learners import WeakEstimators, WeakLearner, WeakTrees
-from weald.model.committee import Committee
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
@@ -49,36 +66,30 @@ class AdaBoost(TreeEnsemble):
             [POSITIVE, AUTO], 'What each vote is multiplied by. "auto" is 1 for a given estimator, and less for None.'
         ),
         "resample": Parameter(
-            ["boolean", AUTO],
+            [BOOLEAN, AUTO],
             'Fit each member on rows drawn by weight, not on weighted rows. "auto" does if `fit` takes no weights.',
         ),
         "max_error": Parameter(
-            [PROPER_FRACTION, None], "A member's weighted error must be below this, as well as below chance."
+            [PROPER_FRACTION, NONE], "A member's weighted error must be below this, as well as below chance."
         ),
         "max_retries": Parameter([whole(0)], "How often a refused member is refitted on a resample before the end."),
         "loss": Parameter([one_of(*R2_LOSSES)], "How a row's error, as a share of the largest, becomes its loss."),
     }
 
-    @property
-    def estimators_(self) -> list[Any]:
-        """The fitted members."""
-        scorer = self._fitted_model.scorer
-        return list(scorer.members) if isinstance(scorer, Committee) else super().estimators_
-
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """The predictions after each round."""
-        return self._staged(X, self._fitted_model.decide)
+        return self._staged_predictions(X)
 
-    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
+    def _fit(self, data: TrainingSet, context: Context) -> Fit:
         if self.estimator is not None:
             check_member(self.estimator, self, "estimator")
-        seed, learners, rules = self._seed(), self._learners(data), self._rules()
-        trial = self._try(data, learners, rules, seed) if self.n_estimators == "auto" else None
+        learners, rules = self._learners(data), self._rules()
+        trial = self._try(data, learners, rules, context) if self.n_estimators == "auto" else None
         if trial:
             learner, n_rounds = trial.learner, trial.n_rounds
         else:
             learner, n_rounds = learners[0], _UNTRIED_ROUNDS if self.n_estimators == "auto" else self.n_estimators
-        booster = AdaBooster(data, learner, rules, seed)
+        booster = AdaBooster(data, learner, rules, context.seed)
         booster.run_to(n_rounds)
         if not booster.members:
             limit = "max_error" if booster.max_error == self.max_error else "chance"
@@ -87,22 +98,25 @@ class AdaBoost(TreeEnsemble):
                 f"{booster.max_error:.3g}, which is {limit}. "
                 "Use a stronger estimator, such as a deeper tree, or features that tell more about the target."
             )
-        self.n_estimators_ = len(booster.members)
-        self.estimator_weights_, self.estimator_errors_ = np.array(booster.votes), np.array(booster.errors)
-        self._held_out = trial.held_out if trial else None
-        if not data.n_classes:
-            return Model(data.schema, None, booster.scorer())
-        sharpness = trial.sharpness if trial else untried_sharpness(booster, count_threads(self.n_jobs))
-        self.temperature_ = sum(booster.votes) / sharpness
-        return Model(data.schema, data.classes, booster.scorer(self.temperature_), "softmax")
+        votes, errors = np.array(booster.votes), np.array(booster.errors)
+        attributes = {"n_estimators_": len(votes), "estimator_weights_": votes, "estimator_errors_": errors}
+        task, temperature = data.task, 1.0
+        if task.n_classes:
+            sharpness = trial.sharpness if trial else untried_sharpness(booster, context.n_threads)
+            task, temperature = replace(task, link="softmax"), sum(booster.votes) / sharpness
+            attributes["temperature_"] = temperature
+        model = Model(data.schema, task, booster.scorer(temperature))
+        return Fit(
+            model, trial.held_out if trial else None, attributes, () if model.scorer.tree_sum else booster.members
+        )
 
-    def _try(self, data: TrainingSet, learners: list[WeakLearner], rules: Rules, seed: int) -> Trial | None:
-        folds = inner_folds(data, self.cv, n_folds=_N_FOLDS, seed=seed)
-        if isinstance(self.cv, str):
+    def _try(self, data: TrainingSet, learners: list[WeakLearner], rules: Rules, context: Context) -> Trial | None:
+        folds = inner_folds(data, self.cv, n_folds=_N_FOLDS, seed=context.seed)
+        if isinstance(self.cv, str) and data.times is None:
             folds = enough_folds(folds)
         # Another library's estimator may not be safe to fit in threads.
-        n_threads = count_threads(self.n_jobs) if isinstance(learners[0], WeakTrees) else 1
-        return best_trial(data, learners, rules, folds, seed, n_threads)
+        n_threads = context.n_threads if isinstance(learners[0], WeakTrees) else 1
+        return best_trial(data, learners, rules, folds, context.seed, n_threads)
 
     def _learners(self, data: TrainingSet) -> list[WeakLearner]:
         """Those to choose among. The first serves where there is no trial."""
@@ -111,7 +125,7 @@ class AdaBoost(TreeEnsemble):
             trees = _usual_trees(data, lightest_leaf(self, data))
             return [WeakTrees(settings, n_threads) for settings in trees]
         if type(base) in (DecisionTreeClassifier, DecisionTreeRegressor) and base._is_plain:
-            base._validate_params()
+            base._check_parameters()
             return [WeakTrees(base._settings(data), n_threads)]
         return [WeakEstimators(base)]
 
@@ -144,15 +158,15 @@ class AdaBoostClassifier(AdaBoost, Classifier):
 
     def decision_function(self, X: Any) -> Floats:
         """Each class's votes over the temperature. For two classes, the log odds of the second."""
-        return _as_decision(self._fitted_model.raw_scores(X, self.n_jobs))
+        return _as_decision(model_of(self).raw_scores(X, self.n_jobs))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """`decision_function` after each round."""
-        return map(_as_decision, self._fitted_model.staged_raw_scores(X, self.n_jobs))
+        return map(_as_decision, model_of(self).staged_raw_scores(X, self.n_jobs))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """`predict_proba` after each round."""
-        return self._staged(X)
+        return model_of(self).staged_responses(X, self.n_jobs)
 
 
 @with_parameters
@@ -173,8 +187,8 @@ class AdaBoostRegressor(AdaBoost, Regressor):
 def _usual_trees(data: TrainingSet, least_share: float) -> list[TreeSettings]:
     """Large trees and small ones. Drawing the features of each split makes a round cheaper and the vote better."""
     n_features = data.schema.n_features
-    most_leaves = max(4, data.n_classes, int(count_evidence(data).sum()) // _ROWS_A_LEAF)
-    if data.n_classes:
+    most_leaves = max(4, data.task.n_classes, int(count_evidence(data).sum()) // _ROWS_A_LEAF)
+    if data.task.n_classes:
         criterion, sizes, max_features = "gini", (64, 8), math.ceil(math.sqrt(n_features))
     else:
         criterion, sizes, max_features = "squared_error", (256, 24), math.ceil(n_features / 3)

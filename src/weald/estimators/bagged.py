@@ -6,13 +6,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import r2_score
+from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 
 from weald.data.training import TrainingSet
 from weald.estimators.base import with_parameters
-from weald.estimators.parameters import AUTO, SHARE, Parameter, one_of, whole
+from weald.estimators.parameters import (
+    AUTO,
+    BOOLEAN,
+    CALLABLE,
+    NONE,
+    SHARE,
+    Parameter,
+    one_of,
+    whole,
+)
 from weald.estimators.tree_models import TreeEnsemble
 from weald.methods.bagging import AnyLearner, Bags, Learner, OutOfBag, bag, bag_until_level
+from weald.methods.fit import Context, Fit
+from weald.methods.members import model_of
 from weald.model.committee import Committee
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
@@ -37,13 +49,13 @@ class Bagged(TreeEnsemble):
         "n_estimators": Parameter(
             [whole(1), AUTO], 'The number of members. "auto" adds them until the out-of-bag error levels off.'
         ),
-        "bootstrap": Parameter(["boolean"], "Whether a member's rows are drawn with replacement."),
-        "max_samples": Parameter([whole(1), SHARE, None], "How many rows are drawn for a member: a count or a share."),
+        "bootstrap": Parameter([BOOLEAN], "Whether a member's rows are drawn with replacement."),
+        "max_samples": Parameter([whole(1), SHARE, NONE], "How many rows are drawn for a member: a count or a share."),
         "oob_score": Parameter(
-            ["boolean", callable],
+            [BOOLEAN, CALLABLE],
             "Whether to set the `oob_` attributes. A function of (y, predictions) replaces accuracy or R squared.",
         ),
-        "warm_start": Parameter(["boolean"], "Whether a further fit on the same rows adds to the members."),
+        "warm_start": Parameter([BOOLEAN], "Whether a further fit on the same rows adds to the members."),
         "voting": Parameter([one_of("soft", "hard")], "Whether members give their probabilities, or one vote each."),
     }
 
@@ -75,18 +87,18 @@ class Bagged(TreeEnsemble):
         return getattr(self, "voting", None) == "hard"
 
     def _prior_vote(self, data: TrainingSet) -> float:
-        return PRIOR_VOTE if data.n_classes else 0.0
+        return PRIOR_VOTE if data.task.n_classes else 0.0
 
     def _members(self) -> list[Any]:
         """In the form that the learner gives them."""
-        scorer = self._fitted_model.scorer
+        scorer = model_of(self).scorer
         if isinstance(scorer, Committee):
-            return list(zip(scorer.members, scorer.columns or (), strict=True))
+            return list(zip(self._fitted_estimators, scorer.columns or (), strict=True))
         return list(self._trees.trees)
 
-    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
-        resumes = self.__sklearn_is_fitted__()
-        bags = self._bags(data, self.draws_["bags"]["seed"] if resumes else self._seed())
+    def _fit(self, data: TrainingSet, context: Context) -> Fit:
+        resumes = self.warm_start and self.__sklearn_is_fitted__()
+        bags = self._bags(data, self.draws_["bags"]["seed"] if resumes else context.seed)
         draws = {"bags": asdict(bags), "fingerprint": fingerprint(data), "n_given_rows": data.n_given_rows}
         learner = self._learner(data, bags)
         members = self._members_to_resume(data, draws, learner) if resumes else []
@@ -100,12 +112,12 @@ class Bagged(TreeEnsemble):
         else:
             bag(learner, bags, members, self.n_estimators, out_of_bag)
 
-        for stale in [name for name in vars(self) if name.startswith("oob_") and name.endswith("_")]:
-            delattr(self, stale)
-        if out_of_bag is not None:
-            self._keep_out_of_bag(data, out_of_bag)
-        self.draws_: dict[str, Any] = draws | {"kept": data.kept}
-        return Model(data.schema, data.classes, learner.combine(members))
+        attributes: dict[str, Any] = {"draws_": draws | {"kept": data.kept}}
+        if out_of_bag is not None and self.oob_score:
+            attributes |= self._out_of_bag_attributes(data, out_of_bag)
+        held_out = out_of_bag.responses() if out_of_bag is not None and data.rows_are_independent else None
+        estimators = [estimator for estimator, _ in members] if isinstance(learner, AnyLearner) else ()
+        return Fit(Model(data.schema, data.task, learner.combine(members)), held_out, attributes, estimators)
 
     def _bags(self, data: TrainingSet, seed: int) -> Bags:
         asked = 1.0 if self.max_samples is None else self.max_samples
@@ -118,9 +130,11 @@ class Bagged(TreeEnsemble):
         return bags
 
     def _members_to_resume(self, data: TrainingSet, draws: dict[str, Any], learner: Learner) -> list[Any]:
-        model, members = self._fitted_model, self._members()
-        same_kind = isinstance(model.scorer, Committee) == isinstance(learner, AnyLearner)
-        same_table = model.schema == data.schema and np.array_equal(np.asarray(model.classes), np.asarray(data.classes))
+        model, members = model_of(self), self._members()
+        same_kind = bool(self._fitted_estimators) == isinstance(learner, AnyLearner)
+        same_table = model.schema == data.schema and np.array_equal(
+            np.asarray(model.task.labels), np.asarray(data.task.labels)
+        )
         if not (same_kind and same_table and all(self.draws_[name] == value for name, value in draws.items())):
             raise ValueError(
                 "warm_start adds members to the last fit, so the rows, the estimator, bootstrap and max_samples must "
@@ -130,33 +144,28 @@ class Bagged(TreeEnsemble):
             raise ValueError(f"n_estimators is {self.n_estimators}, but warm_start keeps all {len(members)} members.")
         return members
 
-    def _keep_out_of_bag(self, data: TrainingSet, out_of_bag: OutOfBag) -> None:
-        responses = out_of_bag.responses()
-        if data.groups is None:
-            self._held_out = responses
-        if not self.oob_score:
-            return
+    def _out_of_bag_attributes(self, data: TrainingSet, out_of_bag: OutOfBag) -> dict[str, Any]:
         if data.groups is not None:
             warn("Bags split groups, so oob_score_ flatters the model on new groups.")
-        by_given_row = np.full((data.n_given_rows, *responses.shape[1:]), np.nan)
+        if data.times is not None:
+            warn("Bags ignore time, so oob_score_ flatters the model on later rows.")
+        responses = out_of_bag.responses()
+        by_given_row = np.full((data.n_given_rows, data.task.n_outputs), np.nan)
         by_given_row[slice(None) if data.kept is None else data.kept] = responses
-        setattr(self, "oob_decision_function_" if data.n_classes else "oob_prediction_", by_given_row)
-        self.oob_curve_ = np.array(out_of_bag.curve)
-        self.oob_score_ = self._score_out_of_bag(data, responses)
+        figures = {"oob_curve_": np.array(out_of_bag.curve), "oob_score_": self._score_out_of_bag(data, responses)}
+        if is_classifier(self):
+            return {"oob_decision_function_": by_given_row} | figures
+        return {"oob_prediction_": data.task.predict(by_given_row)} | figures
 
     def _score_out_of_bag(self, data: TrainingSet, responses: Floats) -> float:
-        answered = ~np.isnan(responses.reshape(data.n_rows, -1)[:, 0])
-        if answered.sum() < (1 if data.n_classes else 2):  # R squared needs two
+        task, known = data.task, ~np.isnan(responses[:, 0])
+        if known.sum() < (1 if is_classifier(self) else 2):  # R squared needs two
             return np.nan
-        y, predictions = data.y[answered], responses[answered]
-        if data.classes is not None:
-            y, predictions = data.classes[y], data.classes[predictions.argmax(axis=1)]
+        y, predicted = data.y[known], task.choose(responses[known])
         if callable(self.oob_score):
-            return float(self.oob_score(y, predictions))
-        weights = None if data.weights is None else data.weights[answered]
-        if data.classes is None:
-            return float(r2_score(y, predictions, sample_weight=weights))
-        return float(np.average(y == predictions, weights=weights))
+            return float(self.oob_score(task.decode(y), task.decode(predicted)))
+        weights = None if data.weights is None else data.weights[known]
+        return float((accuracy_score if is_classifier(self) else r2_score)(y, predicted, sample_weight=weights))
 
 
 def fingerprint(data: TrainingSet) -> int:

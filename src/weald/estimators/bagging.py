@@ -9,11 +9,10 @@ from sklearn.utils import Tags
 from weald.data.training import TrainingSet
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Classifier, Regressor, with_parameters
-from weald.estimators.parameters import CHECKED_ON_USE, SHARE, Parameter, count_features, whole
+from weald.estimators.parameters import CHECKED_ON_USE, NONE, SHARE, Parameter, count_features, whole
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.methods.bagging import AnyLearner, Bags, Learner, TreeLearner
 from weald.methods.members import check_member, lightest_leaf, limited_by_members
-from weald.model.committee import Committee
 from weald.runtime.threads import count_threads
 
 
@@ -26,23 +25,16 @@ class _Bagging(Bagged):
     _glossary: ClassVar[dict[str, Parameter]] = {
         "estimator": Parameter(CHECKED_ON_USE, "What is bagged: any scikit-learn estimator. None is a full tree."),
         "max_features": Parameter(
-            [whole(1), SHARE, None], "How many features are drawn for each member: a count or a share."
+            [whole(1), SHARE, NONE], "How many features are drawn for each member: a count or a share."
         ),
     }
 
     @property
-    def estimators_(self) -> list[Any]:
-        """The fitted members. Any but weald's plain trees take only their own columns, `estimators_features_`."""
-        scorer = self._fitted_model.scorer
-        return list(scorer.members) if isinstance(scorer, Committee) else super().estimators_
-
-    @property
     def estimators_features_(self) -> list[list[int]]:
-        """The positions of the columns that each of `estimators_` takes."""
-        model = self._fitted_model
-        if isinstance(model.scorer, Committee):
+        """The positions of the columns that each of `estimators_` takes. weald's plain trees take them all."""
+        if self._fitted_estimators:
             return [list(columns) for _, columns in self._members()]
-        return [list(range(len(model.schema.columns))) for _ in self._members()]
+        return [list(range(self.n_features_in_)) for _ in self._members()]
 
     def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
         tree = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
@@ -53,7 +45,7 @@ class _Bagging(Bagged):
         if not (type(base) is tree and base._is_plain):
             n_columns = count_features(self.max_features, len(data.schema.columns))
             return AnyLearner(data, bags, base, tree(), n_columns, self._votes, self.n_jobs)
-        base._validate_params()
+        base._check_parameters()
         n_features = count_features(self.max_features, data.schema.n_features)
         subspace = n_features if n_features < data.schema.n_features else None
         settings = replace(base._settings(data), features_per_tree=subspace)

@@ -1,21 +1,27 @@
 """What all estimators share: parameters in, a model out."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.exceptions import NotFittedError
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
+import weald
+from weald.data.containers import column_named
+from weald.data.folds import refuse_folds_against_time
 from weald.data.training import TrainingSet, prepare
-from weald.estimators.parameters import SHARED, Parameter, Unsaved
-from weald.model.model import Model
+from weald.estimators import pickling
+from weald.estimators.parameters import CHECKED_ON_USE, SHARED, Parameter, Unsaved, check
+from weald.methods.fit import Context, Fit
+from weald.methods.members import Native, model_of
 from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
+from weald.tasks import Classification, Regression, Task
 
 Class = TypeVar("Class", bound=type)
 
@@ -28,16 +34,18 @@ def with_parameters(cls: Class) -> Class:
     for base in reversed(made.__mro__):
         glossary |= vars(base).get("_glossary", {})
     parameters = inspect.signature(made).parameters
-    made._parameter_constraints = {name: glossary[name].allowed for name in parameters}
+    made._allowed = {name: glossary[name].allowed for name in parameters}
     entries = (glossary[name].documented(name, p.default) for name, p in parameters.items())
     summary, heading, rest = inspect.cleandoc(made.__doc__ or "").partition("\n\nAttributes\n")
     made.__doc__ = "\n".join([summary, "", "Parameters", "----------", *entries]) + heading + rest
+    if made.__name__ in weald.__all__:
+        made.__module__ = "weald"  # where a pickle looks for it
     return cls
 
 
 @with_parameters
-class Estimator(BaseEstimator):
-    """A subclass lists its parameters and writes `_fit`.
+class Estimator(Native, BaseEstimator):
+    """A subclass lists its parameters and writes `_fit`, which changes nothing: a fit that fails leaves no trace.
 
     What a fit learns is `_model`, and attributes that end in "_" and hold plain data. Those are what a file keeps.
     """
@@ -47,15 +55,21 @@ class Estimator(BaseEstimator):
     n_jobs: int | None = None
 
     _glossary: ClassVar[dict[str, Parameter]] = SHARED
+    _task: ClassVar[type[Task]]
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
-        """Fit on a table and its target. Rows that share a value of `groups` stay together in any inner split."""
-        return self._fit_prepared(self._prepare(X, y, sample_weight, groups))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Self:
+        """Fit on a table and its target.
+
+        In any inner split, rows that share a value of `groups` stay together, and the tested rows are later in `time`
+        than the others. `time` is the name of a column of X, or a date or number for each row.
+        """
+        context = self._context()
+        return self._keep(self._fit(self._prepare(X, y, sample_weight, groups, time), context))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row, or its number."""
-        model = self._fitted_model
-        return model.decide(model.respond(model.raw_scores(X, self.n_jobs)))
+        model = model_of(self)
+        return model.task.predict(model.responses(X, self.n_jobs))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a `.weald` file, which `weald.load` opens."""
@@ -65,66 +79,70 @@ class Estimator(BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._fitted_model.schema.columns)
+        return len(model_of(self).schema.columns)
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
-        schema = self._fitted_model.schema
+        schema = model_of(self).schema
         if not schema.named:
             raise AttributeError("feature_names_in_ exists only after a fit on a table with column names.")
-        return np.array([column.name for column in schema.columns], object)
+        return np.array(schema.names, object)
 
-    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
-        """May set `_held_out`: for each row of `data`, the response of a model that did not see it, or NaN."""
+    def _fit(self, data: TrainingSet, context: Context) -> Fit:
         raise NotImplementedError
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> TrainingSet:
-        self._validate_params()
-        return prepare(
+    def _context(self) -> Context:
+        """The start of every fit."""
+        self._check_parameters()
+        return Context(self._seed(), count_threads(self.n_jobs))
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> TrainingSet:
+        data = prepare(
             X,
             y,
-            classify=is_classifier(self),
+            self._task,
             sample_weight=sample_weight,
             class_weight=getattr(self, "class_weight", None),
             groups=groups,
+            time=column_named(X, time, "time") if isinstance(time, str) else time,
             categorical_features=self.categorical_features,
         )
+        refuse_folds_against_time(data, getattr(self, "cv", "auto"))
+        return data
 
-    def _fit_prepared(self, data: TrainingSet, **extras: Any) -> Self:
+    def _fit_prepared(self, data: TrainingSet) -> Self:
         """Estimators that are fitted on the same `data` share its bins."""
-        self._validate_params()
-        if not getattr(self, "warm_start", False):
-            self._forget()
-        self._held_out: Floats | None = None
-        self._model = self._fit(data, **extras)
+        return self._keep(self._fit(data, self._context()))
+
+    def _keep(self, fit: Fit) -> Self:
+        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        learned = {"_model": fit.model, "_held_out": fit.held_out, "_estimators": tuple(fit.estimators)}
+        self.__dict__ = kept | learned | fit.attributes  # in one step, which Ctrl-C cannot split
         return self
 
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
-            delattr(self, name)
+    @property
+    def _fitted_estimators(self) -> Sequence[Any]:
+        """Those that its committee's members came from, if it has a committee."""
+        model_of(self)
+        return tuple(vars(self).get("_estimators", ()))
 
-    def _validate_params(self) -> None:
-        for name, value in self.get_params().items():
-            if isinstance(value, Unsaved):
+    def _check_parameters(self, *, for_a_fit: bool = True) -> None:
+        """Some, such as n_jobs and criterion, are still used after a fit."""
+        for name, value in self.get_params(deep=for_a_fit).items():
+            if not isinstance(value, Unsaved):
+                check(name, value, self._allowed.get(name, CHECKED_ON_USE), type(self).__name__)
+            elif for_a_fit:
                 raise ValueError(
                     f"The parameter {name} was code ({value.kind!r}), which a model file does not keep. "
                     f"To fit again, first call set_params({name}=...)."
                 )
-        super()._validate_params()
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    @property
-    def _fitted_model(self) -> Model:
-        try:
-            return self._model
-        except AttributeError:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.") from None
-
-    def _staged(self, X: Any, finish: Callable[[Floats], NDArray[Any]] = np.asarray) -> Iterator[NDArray[Any]]:
-        model = self._fitted_model
-        return (finish(model.respond(raw)) for raw in model.staged_raw_scores(X, self.n_jobs))
+    def _staged_predictions(self, X: Any) -> Iterator[NDArray[Any]]:
+        model = model_of(self)
+        return map(model.task.predict, model.staged_responses(X, self.n_jobs))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
@@ -135,16 +153,21 @@ class Estimator(BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_held_out"}
+        return pickling.to_state(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(pickling.from_state(state, self._task))
 
 
 @with_parameters
 class Classifier(ClassifierMixin, Estimator):
     class_weight: Any = None
 
+    _task = Classification
+
     @property
     def classes_(self) -> NDArray[Any]:
-        return np.asarray(self._fitted_model.classes)
+        return np.asarray(model_of(self).task.labels)
 
     @property
     def n_classes_(self) -> int:
@@ -152,8 +175,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        model = self._fitted_model
-        return model.respond(model.raw_scores(X, self.n_jobs))
+        return model_of(self).responses(X, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
@@ -162,4 +184,4 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
-    pass
+    _task: ClassVar[type[Task]] = Regression

@@ -9,14 +9,18 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch, Tags
 
+from weald.data.folds import is_auto
 from weald.data.training import TrainingSet
 from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
-from weald.estimators.parameters import Parameter, one_of
+from weald.estimators.parameters import ARRAY, Parameter, instance_of, one_of
 from weald.methods.blending import held_out_responses, learn_weights
-from weald.methods.members import check_member, fit_member, limited_by_members, seed_parameters
+from weald.methods.fit import Context, Fit
+from weald.methods.members import check_member, committee_of, fit_member, limited_by_members, model_of, seed_parameters
 from weald.model.committee import Committee, Rule
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
+
+_N_FOLDS = 5
 
 
 @with_parameters
@@ -26,9 +30,9 @@ class _WeightedEnsemble(Estimator):
     cv: Any = "auto"
 
     _glossary: ClassVar[dict[str, Parameter]] = {
-        "estimators": Parameter([list, tuple], "The members, as (name, estimator) pairs."),
+        "estimators": Parameter([instance_of(list | tuple, "list")], "The members, as (name, estimator) pairs."),
         "weights": Parameter(
-            [one_of("auto", "equal"), "array-like"],
+            [one_of("auto", "equal"), ARRAY],
             'A number for each member, or "equal", or "auto" to learn them from out-of-fold predictions.',
         ),
         "voting": Parameter([one_of("soft", "hard")], "Whether members give their probabilities, or one vote each."),
@@ -36,7 +40,7 @@ class _WeightedEnsemble(Estimator):
 
     @property
     def estimators_(self) -> list[Any]:
-        return list(self._committee.members)
+        return list(self._fitted_estimators)
 
     @property
     def named_estimators_(self) -> Bunch:
@@ -66,22 +70,23 @@ class _WeightedEnsemble(Estimator):
     def _of_fitted(cls, members: Sequence[tuple[str, Any]], weights: Floats, data: TrainingSet) -> Self:
         """A fitted blend of members that are already fitted on `data`."""
         blend = cls([(name, clone(member)) for name, member in members], weights=np.asarray(weights).tolist())
-        blend._held_out = None
-        blend._model = blend._combine([member for _, member in members], blend._given_weights(), data)
-        return blend
+        return blend._keep(blend._combine([member for _, member in members], blend._given_weights(), data))
 
-    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
+    def _fit(self, data: TrainingSet, context: Context) -> Fit:
         self._check_members()
-        seed = self._seed()
-        weights = None if isinstance(self.weights, str) and self.weights == "auto" else self._given_weights()
+        seed, vote = context.seed, self._rule == "vote"
+        weights = None if is_auto(self.weights) else self._given_weights()
         members = [fit_member(member, data) for member in self._prepared_members(seed)]
         if weights is None:
-            held_out = [held_out_responses(each, data, self.cv, seed, vote=self._rule == "vote") for each in members]
+            held_out = [
+                held_out_responses(each, data, self.cv, n_folds=_N_FOLDS, seed=seed, vote=vote) for each in members
+            ]
             weights = learn_weights(members, held_out, data)
         return self._combine(members, weights, data)
 
-    def _combine(self, members: list[Any], weights: Floats, data: TrainingSet) -> Model:
-        return Model(data.schema, data.classes, Committee(tuple(members), weights, self._rule, data.classes))
+    def _combine(self, members: list[Any], weights: Floats, data: TrainingSet) -> Fit:
+        committee = committee_of(members, weights, self._rule, data.task)
+        return Fit(Model(data.schema, data.task, committee), estimators=members)
 
     def _prepared_members(self, seed: int) -> Iterator[Any]:
         """Each is the model that it would be alone with this `random_state`, but a second of its class must differ."""
@@ -128,7 +133,7 @@ class _WeightedEnsemble(Estimator):
 
     @property
     def _committee(self) -> Committee:
-        committee = self._fitted_model.scorer
+        committee = model_of(self).scorer
         assert isinstance(committee, Committee)
         return committee
 

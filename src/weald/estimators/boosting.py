@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import Interval
 
 from weald import losses
-from weald.data.folds import Fold, hold_out, inner_folds
+from weald.data.folds import Fold, hold_out, inner_folds, is_auto
 from weald.data.schema import Schema
-from weald.data.training import TrainingSet
+from weald.data.training import TrainingSet, prepare_validation
 from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.parameters import (
+    ARRAY,
     AUTO,
+    BOOLEAN,
+    MAPPING,
+    NONE,
     NOT_NEGATIVE,
     POSITIVE,
     PROPER_FRACTION,
@@ -24,18 +26,20 @@ from weald.estimators.parameters import (
     Parameter,
     count_features,
     count_rows,
+    instance_of,
+    number,
     one_of,
     whole,
 )
 from weald.estimators.tree_models import TreeEnsemble
-from weald.estimators.validation import TakesValidation
-from weald.losses.links import Link
 from weald.methods import recipe
 from weald.methods.boosting import BoostingSettings, Problem, TreeBooster
+from weald.methods.fit import Context, Fit
 from weald.methods.linear import LinearBooster
+from weald.methods.members import model_of
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
-from weald.runtime.threads import count_threads
+from weald.tasks import Task
 
 _LINEAR_DEFAULTS = {"learning_rate": 0.3}
 _LINEAR_SETTINGS = ("learning_rate", "l1_regularization", "l2_regularization")
@@ -54,7 +58,7 @@ def _or_auto(name: str) -> Parameter:
 
 
 @with_parameters
-class GradientBoosting(TakesValidation, TreeEnsemble):
+class GradientBoosting(TreeEnsemble):
     n_estimators: int | str = "auto"
     learning_rate: float | str = "auto"
     base_learner: str = "tree"
@@ -86,17 +90,19 @@ class GradientBoosting(TakesValidation, TreeEnsemble):
         "min_samples_split": Parameter([whole(2), SHARE], "The fewest rows in a node that is split."),
         "min_samples_leaf": _or_auto("min_samples_leaf"),
         "min_impurity_decrease": Parameter([NOT_NEGATIVE], "The least gain of a split, over the total weight."),
-        "subsample": Parameter([Interval(Real, 0, 1, closed="right"), AUTO], "The share of the rows that a tree sees."),
+        "subsample": Parameter(
+            [number("above 0 and at most 1", lambda x: 0 < x <= 1), AUTO], "The share of the rows that a tree sees."
+        ),
         "splitter": Parameter(
             [one_of("auto", "best", "random")], "Try all of a feature's thresholds, or a random one."
         ),
         "l1_regularization": Parameter([NOT_NEGATIVE], "The penalty on the size of a leaf's step or a coefficient."),
         "l2_regularization": Parameter([NOT_NEGATIVE, AUTO], "The penalty on half its square."),
         "monotonic_cst": Parameter(
-            ["array-like", dict, None], "1 (never falls), -1 (never rises) or 0 for each column, or a dict by name."
+            [ARRAY, MAPPING, NONE], "1 (never falls), -1 (never rises) or 0 for each column, or a dict by name."
         ),
         "early_stopping": Parameter(
-            ["boolean", AUTO],
+            [BOOLEAN, AUTO],
             'Keep the round with the least held-out loss. "auto" does so unless `n_estimators` is given without '
             "`X_val` or `n_iter_no_change`.",
         ),
@@ -104,21 +110,41 @@ class GradientBoosting(TakesValidation, TreeEnsemble):
         "validation_fraction": Parameter([PROPER_FRACTION, AUTO], "Stop early on this share of the rows, not folds."),
     }
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit, stopping by the validation rows if given. Rows that are split off instead obey `groups` and `time`."""
+        context, data = self._context(), self._prepare(X, y, sample_weight, groups, time)
+        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
+        return self._keep(self._fit(data, context, validation))
+
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """The predictions after each round."""
-        return self._staged(X, self._fitted_model.decide)
+        return self._staged_predictions(X)
 
     @property
     def _is_favourite(self) -> bool:
         """In a blend. Boosted trees that choose their own rounds are the best method on most tables."""
-        return self.base_learner == "tree" and _is_auto(self.n_estimators) and self._stops_early(has_validation=False)
+        return self.base_learner == "tree" and is_auto(self.n_estimators) and self._stops_early(has_validation=False)
 
     def _loss(self) -> losses.Loss:
         raise NotImplementedError
 
-    def _fit(self, data: TrainingSet, validation: TrainingSet | None = None, **extras: Any) -> Model:
-        problem, given = Problem(data, self._loss()), self._given_settings(data.schema, data.n_rows, data.n_classes)
-        seed, n_threads = self._seed(), count_threads(self.n_jobs)
+    def _fit(self, data: TrainingSet, context: Context, validation: TrainingSet | None = None) -> Fit:
+        problem, given = (
+            Problem(data, self._loss()),
+            self._given_settings(data.schema, data.n_rows, data.task.n_classes),
+        )
+        seed, n_threads = context.seed, context.n_threads
         n_rounds = None if isinstance(self.n_estimators, str) else int(self.n_estimators)
         learner = TreeBooster if self.base_learner == "tree" else LinearBooster
         plain = recipe.plain_settings(data.n_rows, given)
@@ -131,39 +157,39 @@ class GradientBoosting(TakesValidation, TreeEnsemble):
             )
         else:
             outcome = recipe.boost_plainly(learner, problem, plain, n_rounds or recipe.PLAIN_ROUNDS, seed, n_threads)
-        return self._keep(outcome, data, problem.link)
+        return self._fit_of(outcome, data, problem.task)
 
-    def _keep(self, outcome: recipe.Outcome, data: TrainingSet, link: Link) -> Model:
-        model = Model(data.schema, data.classes, outcome.scorer, link)
-        self.recipe_, self.validation_loss_ = outcome.recipe, outcome.losses
-        self.n_estimators_ = int(outcome.recipe.n_estimators[outcome.recipe.share > 0].max())
+    def _fit_of(self, outcome: recipe.Outcome, data: TrainingSet, task: Task) -> Fit:
+        n_rounds = int(outcome.recipe.n_estimators[outcome.recipe.share > 0].max())
+        attributes = {"recipe_": outcome.recipe, "validation_loss_": outcome.losses, "n_estimators_": n_rounds}
+        held_out = None
         if outcome.held_out_scores is not None:
-            self._held_out = model.respond(np.nan_to_num(outcome.held_out_scores))
-            self._held_out[np.isnan(outcome.held_out_scores[:, 0])] = np.nan
-        return model
+            held_out = task.respond(np.nan_to_num(outcome.held_out_scores))
+            held_out[np.isnan(outcome.held_out_scores[:, 0])] = np.nan
+        return Fit(Model(data.schema, task, outcome.scorer), held_out, attributes)
 
     def _stopping_rows(self, data: TrainingSet, validation: TrainingSet | None, seed: int) -> list[Fold] | TrainingSet:
         if not self._stops_early(validation is not None):
             return []
         if validation is not None:
             return validation
-        wants_folds = _is_auto(self.n_estimators) and _is_auto(self.validation_fraction)
-        if wants_folds and not (_is_auto(self.cv) and recipe.is_large(data)):
+        wants_folds = is_auto(self.n_estimators) and is_auto(self.validation_fraction)
+        if wants_folds and not (is_auto(self.cv) and recipe.is_large(data) and data.times is None):
             return inner_folds(data, self.cv, n_folds=5, seed=seed)
         fraction = recipe.HELD_OUT if isinstance(self.validation_fraction, str) else self.validation_fraction
         fold = hold_out(data, self.cv, fraction=fraction, seed=seed)
         return [] if fold is None else [fold]
 
     def _stops_early(self, has_validation: bool) -> bool:
-        if _is_auto(self.early_stopping):
-            return has_validation or _is_auto(self.n_estimators) or not _is_auto(self.n_iter_no_change)
+        if is_auto(self.early_stopping):
+            return has_validation or is_auto(self.n_estimators) or not is_auto(self.n_iter_no_change)
         if has_validation and not self.early_stopping:
             raise ValueError("X_val is for early stopping, but early_stopping is False.")
         return bool(self.early_stopping)
 
     def _given_settings(self, schema: Schema, n_rows: int, n_classes: int) -> dict[str, Any]:
         """Those that are not left to the recipe, with shares turned into counts."""
-        given = {f.name: value for f in fields(BoostingSettings) if not _is_auto(value := getattr(self, f.name))}
+        given = {f.name: value for f in fields(BoostingSettings) if not is_auto(value := getattr(self, f.name))}
         if self.base_learner == "linear":
             return _LINEAR_DEFAULTS | self._without_tree_settings(given)
         for name in {"min_samples_split", "min_samples_leaf"} & given.keys():
@@ -182,15 +208,11 @@ class GradientBoosting(TakesValidation, TreeEnsemble):
         return {name: value for name, value in given.items() if name in _LINEAR_SETTINGS}
 
 
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
 def _directions(constraints: Any, schema: Schema, n_classes: int) -> tuple[int, ...]:
     """`monotonic_cst` by feature, or empty if it constrains none."""
     if constraints is None:
         return ()
-    names = [column.name for column in schema.columns]
+    names = schema.names
     if isinstance(constraints, Mapping):
         if strangers := [name for name in constraints if name not in names]:
             raise ValueError(f"monotonic_cst names {strangers[0]!r}, which is not a column of X.")
@@ -225,20 +247,22 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
     loss: Any = "log_loss"
 
     _glossary: ClassVar[dict[str, Parameter]] = {
-        "loss": Parameter([one_of(*_CLASS_LOSSES), losses.Loss], "What is minimised: a name, or a `losses.Loss`.")
+        "loss": Parameter(
+            [one_of(*_CLASS_LOSSES), instance_of(losses.Loss, "Loss")], "What is minimised: a name, or a `losses.Loss`."
+        )
     }
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of the second class, or with more classes the scores that softmax turns into probabilities."""
-        return losses.base.as_raw(self._fitted_model.raw_scores(X, self.n_jobs).T)
+        return losses.base.as_raw(model_of(self).raw_scores(X, self.n_jobs).T)
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """`decision_function` after each round."""
-        return (losses.base.as_raw(raw.T) for raw in self._fitted_model.staged_raw_scores(X, self.n_jobs))
+        return (losses.base.as_raw(raw.T) for raw in model_of(self).staged_raw_scores(X, self.n_jobs))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """The probabilities after each round."""
-        return self._staged(X)
+        return model_of(self).staged_responses(X, self.n_jobs)
 
     def _loss(self) -> losses.Loss:
         if type(self.loss) in _NUMBER_LOSSES.values():
@@ -257,9 +281,12 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
     quantile: Any = None
 
     _glossary: ClassVar[dict[str, Parameter]] = {
-        "loss": Parameter([one_of(*_NUMBER_LOSSES), losses.Loss], "What is minimised: a name, or a `losses.Loss`."),
+        "loss": Parameter(
+            [one_of(*_NUMBER_LOSSES), instance_of(losses.Loss, "Loss")],
+            "What is minimised: a name, or a `losses.Loss`.",
+        ),
         "quantile": Parameter(
-            [PROPER_FRACTION, "array-like", None],
+            [PROPER_FRACTION, ARRAY, NONE],
             'The level of the "quantile" loss (0.5 unless given) or a list of them, or that of "huber" (0.9).',
         ),
     }

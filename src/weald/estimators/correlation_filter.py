@@ -12,7 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from weald.data.containers import open_table, select_columns
-from weald.data.schema import Schema, learn_schema
+from weald.data.encoding import learn_schema
+from weald.data.schema import Schema
 from weald.runtime.arrays import Matrix
 
 _DECIMALS = 12  # what differs by less than this is a tie, not a matter for rounding errors to settle
@@ -38,6 +39,8 @@ class CorrelationFilter(SelectorMixin, BaseEstimator):
         Whether each column is kept.
     """
 
+    __module__ = "weald"  # where a pickle looks for it
+
     support_: NDArray[np.bool_]
     _schema: Schema
 
@@ -56,7 +59,7 @@ class CorrelationFilter(SelectorMixin, BaseEstimator):
         if is_number.any():
             self.support_[is_number] = _survivors(_absolute_correlations(numbers), self.cutoff)
 
-        names = np.array([column.name for column in schema.columns], object)
+        names = np.array(schema.names, object)
         self._schema = schema
         self.dropped_: list[str] = names[~self.support_].tolist()
         self.n_features_in_ = len(names)
@@ -71,6 +74,14 @@ class CorrelationFilter(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         positions = np.asarray(self._schema.locate(open_table(X)))
         return select_columns(X, positions[self.support_].tolist())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value.to_dict() if name == "_schema" else value for name, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if isinstance(state.get("_schema"), dict):  # release 0.1.0 pickled the schema itself
+            self._schema = Schema.from_dict(state["_schema"])
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)

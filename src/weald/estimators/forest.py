@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from weald.data.training import TrainingSet
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Classifier, Regressor, with_parameters
-from weald.estimators.parameters import Parameter
+from weald.estimators.parameters import BOOLEAN, Parameter
 from weald.estimators.tree import NUMBER_CRITERION, GrowsTrees
 from weald.methods.bagging import Bags, Learner, TreeLearner
+from weald.methods.fit import Context, Fit
 from weald.methods.quantiles import find_leaf_targets, forest_quantiles
-from weald.model.model import Model
 from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
@@ -48,9 +48,7 @@ class _ForestRegressor(_Forest, Regressor):
 
     _glossary: ClassVar[dict[str, Parameter]] = {
         "criterion": NUMBER_CRITERION,
-        "keep_targets": Parameter(
-            ["boolean"], "Whether to keep each leaf's training targets, for `predict_quantiles`."
-        ),
+        "keep_targets": Parameter([BOOLEAN], "Whether to keep each leaf's training targets, for `predict_quantiles`."),
     }
 
     def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
@@ -66,12 +64,12 @@ class _ForestRegressor(_Forest, Regressor):
         found = forest_quantiles(forest, self.leaf_targets_, self.apply(X), levels.astype(np.float64).ravel())
         return found if levels.ndim else found[:, 0]
 
-    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
-        model = super()._fit(data)
-        assert isinstance(model.scorer, TreeSum)
-        n_threads = count_threads(self.n_jobs)
-        self.leaf_targets_ = find_leaf_targets(model.scorer, data, n_threads) if self.keep_targets else None
-        return model
+    def _fit(self, data: TrainingSet, context: Context) -> Fit:
+        fit = super()._fit(data, context)
+        forest = fit.model.scorer
+        assert isinstance(forest, TreeSum)
+        targets = find_leaf_targets(forest, data, context.n_threads) if self.keep_targets else None
+        return replace(fit, attributes=fit.attributes | {"leaf_targets_": targets})
 
 
 @with_parameters

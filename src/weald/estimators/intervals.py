@@ -1,7 +1,6 @@
 """Predictions with bounds that hold."""
 
 import math
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from weald.data.training import TrainingSet
@@ -9,11 +8,12 @@ from weald.estimators.base import Regressor, with_parameters
 from weald.estimators.boosting import GradientBoostingRegressor
 from weald.estimators.parameters import CHECKED_ON_USE, PROPER_FRACTION, Parameter
 from weald.methods import intervals
+from weald.methods.fit import Context, Fit
+from weald.methods.members import model_of
 from weald.model.model import Model
-from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
 from weald.runtime.notices import warn
-from weald.runtime.threads import count_threads
+from weald.tasks import Intervals
 
 # One model, where the default would average fold models of several shapes: calibration, not the fit, makes bounds hold.
 # Small trees leave enough rows in a leaf to place an outer quantile.
@@ -34,6 +34,7 @@ class IntervalRegressor(Regressor):
     coverage: float = 0.9
     cv: Any = "auto"
 
+    _task = Intervals
     _glossary: ClassVar[dict[str, Parameter]] = {
         "coverage": Parameter([PROPER_FRACTION], "The share of new rows whose target is to fall within its interval."),
         "cv": Parameter(
@@ -42,13 +43,9 @@ class IntervalRegressor(Regressor):
         ),
     }
 
-    def predict(self, X: Any) -> Floats:
-        """The estimated median of each row, which lies within its interval."""
-        return super().predict(X)[:, 1]
-
     def predict_interval(self, X: Any) -> Floats:
-        """A (low, high) row for each row of X."""
-        bounds = super().predict(X)[:, [0, 2]]
+        """A (low, high) row for each row of X. `predict` gives the estimated median, which lies between them."""
+        bounds = model_of(self).responses(X, self.n_jobs)[:, [0, 2]]
         if math.isinf(self.margin_):
             needed = intervals.fewest_calibration_rows(self.coverage)
             warn(
@@ -58,19 +55,18 @@ class IntervalRegressor(Regressor):
             bounds[:] = -math.inf, math.inf
         return bounds
 
-    def _fit(self, data: TrainingSet, **extras: Any) -> Model:
-        seed = self._seed()
+    def _fit(self, data: TrainingSet, context: Context) -> Fit:
+        seed = context.seed
         split, inner_cv = intervals.split_for_calibration(data, self.cv, self.coverage, seed)
         levels = intervals.quantile_levels(self.coverage)
         booster = GradientBoostingRegressor(
             loss="quantile", quantile=levels, cv=inner_cv, random_state=seed, n_jobs=self.n_jobs, **_BOOSTING
         )
-        model = booster._fit_prepared(data if split is None else data.take(split[0]))._fitted_model
-        assert isinstance(model.scorer, TreeSum)
-        self.margin_ = math.inf
+        scorer = booster._fit_prepared(data if split is None else data.take(split[0]))._trees
+        margin = math.inf
         if split is not None:
             calibration = data.take(split[1])
-            low, _, high = model.scorer.scores(calibration.X, count_threads(self.n_jobs)).T
-            self.margin_ = intervals.conformal_margin(low, high, calibration, self.coverage)
+            low, _, high = scorer.scores(calibration.X, context.n_threads).T
+            margin = intervals.conformal_margin(low, high, calibration, self.coverage)
         # The model sorts the three numbers last, which can only widen an interval.
-        return replace(model, scorer=intervals.widened(model.scorer, self.margin_))
+        return Fit(Model(data.schema, Intervals(), intervals.widened(scorer, margin)), attributes={"margin_": margin})

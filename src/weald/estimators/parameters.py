@@ -2,31 +2,34 @@
 
 import inspect
 import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+import numpy as np
+
+
+class ParameterError(ValueError, TypeError):
+    """Both, as scikit-learn's is."""
+
+
+class Allowed(NamedTuple):
+    kind: str  # in a docstring
+    in_words: str  # in an error
+    test: Callable[[Any], object]
 
 
 class Parameter(NamedTuple):
-    allowed: list[Any] | str  # in the form of scikit-learn's parameter constraints
+    allowed: Sequence[Allowed]
     meaning: str
 
     def documented(self, name: str, default: Any) -> str:
         """Its entry in a docstring."""
-        kinds = ["object"] if isinstance(self.allowed, str) else dict.fromkeys(map(_kind, self.allowed))
         optional = "" if default is inspect.Parameter.empty else f", default={default!r}"
-        return f"{name} : {' or '.join(kinds)}{optional}\n    {self.meaning}"
-
-
-def _kind(constraint: Any) -> str:
-    if isinstance(constraint, StrOptions):
-        return " or ".join(map(repr, sorted(constraint.options)))
-    if isinstance(constraint, Interval):
-        return "int" if constraint.type is Integral else "float"
-    names = {"boolean": "bool", "array-like": "array", "random_state": "int or RandomState or None"}
-    return str(names.get(constraint) or getattr(constraint, "__name__", constraint))
+        return (
+            f"{name} : {' or '.join(dict.fromkeys(each.kind for each in self.allowed))}{optional}\n    {self.meaning}"
+        )
 
 
 @dataclass(frozen=True)
@@ -36,22 +39,48 @@ class Unsaved:
     kind: str
 
 
-def one_of(*names: str) -> Any:
-    return StrOptions(set(names))
+def check(name: str, value: Any, allowed: Sequence[Allowed], owner: str) -> None:
+    if not any(each.test(value) for each in allowed):
+        wanted = " or ".join(each.in_words for each in allowed)
+        raise ParameterError(f"The {name!r} parameter of {owner} must be {wanted}, not {value!r}.")
 
 
-def whole(least: int) -> Any:
-    return Interval(Integral, least, 2**31 - 1, closed="both")
+def one_of(*names: str) -> Allowed:
+    listed = " or ".join(map(repr, sorted(names)))
+    return Allowed(listed, listed, lambda value: isinstance(value, str) and value in names)
+
+
+def whole(least: int, most: int = 2**31 - 1) -> Allowed:
+    in_words = f"a whole number from {least} to {most:,}"
+    return Allowed("int", in_words, lambda value: isinstance(value, Integral) and least <= int(value) <= most)
+
+
+def number(in_words: str, test: Callable[[Any], object]) -> Allowed:
+    return Allowed("float", f"a number {in_words}", lambda value: isinstance(value, Real) and test(value))
+
+
+def instance_of(kind: Any, name: str) -> Allowed:
+    return Allowed(name, f"a {name}", lambda value: isinstance(value, kind))
+
+
+def _is_array(value: Any) -> bool:
+    return not np.isscalar(value) and any(hasattr(value, name) for name in ("__len__", "shape", "__array__"))
 
 
 AUTO = one_of("auto")
-SHARE = Interval(RealNotInt, 0, 1, closed="right")
-PROPER_FRACTION = Interval(Real, 0, 1, closed="neither")
-POSITIVE = Interval(Real, 0, None, closed="neither")
-NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
-CHECKED_ON_USE = "no_validation"
+NONE = Allowed("None", "None", lambda value: value is None)
+BOOLEAN = instance_of(bool | np.bool_, "bool")
+MAPPING = instance_of(Mapping, "dict")
+ARRAY = Allowed("array", "an array", _is_array)
+CALLABLE = Allowed("callable", "a function", callable)
+SHARE = number("with a point, above 0 and at most 1.0", lambda x: not isinstance(x, Integral) and 0 < x <= 1)
+PROPER_FRACTION = number("between 0 and 1", lambda x: 0 < x < 1)
+POSITIVE = number("above 0", lambda x: 0 < x < math.inf)
+NOT_NEGATIVE = number("from 0 up", lambda x: 0 <= x < math.inf)
+SEED = [whole(0, 2**32 - 1), instance_of(np.random.RandomState, "RandomState"), NONE]
+CHECKED_ON_USE = [Allowed("object", "anything", lambda value: True)]
 
-_N_JOBS = [Interval(Integral, None, -1, closed="right"), Interval(Integral, 1, 4096, closed="both"), None]
+_N_JOBS = [whole(1, 4096), Allowed("int", "a negative one", lambda n: isinstance(n, Integral) and int(n) < 0), NONE]
 
 SHARED = {
     "categorical_features": Parameter(
@@ -61,16 +90,16 @@ SHARED = {
     "cv": Parameter(
         CHECKED_ON_USE, "How rows are split inside a fit: a number of folds, a splitter, or (train, test) pairs."
     ),
-    "max_bins": Parameter([whole(2), AUTO, None], "The most bins of a numeric feature. None keeps every value apart."),
-    "max_depth": Parameter([whole(1), None], "The most splits from the root to a leaf."),
+    "max_bins": Parameter([whole(2), AUTO, NONE], "The most bins of a numeric feature. None keeps every value apart."),
+    "max_depth": Parameter([whole(1), NONE], "The most splits from the root to a leaf."),
     "max_features": Parameter(
-        [whole(1), SHARE, one_of("auto", "sqrt", "log2"), None],
+        [whole(1), SHARE, one_of("auto", "sqrt", "log2"), NONE],
         "How many features are drawn for each split: a count, a share or a rule.",
     ),
-    "max_leaf_nodes": Parameter([whole(2), None], "The most leaves of a tree, which then grows best split first."),
+    "max_leaf_nodes": Parameter([whole(2), NONE], "The most leaves of a tree, which then grows best split first."),
     "min_samples_leaf": Parameter([whole(1), SHARE], "The fewest rows in a leaf: a count or a share."),
     "n_jobs": Parameter(_N_JOBS, "The number of threads. None uses the cores that the process may use."),
-    "random_state": Parameter(["random_state"], "The seed. With the same one, a fit gives the same bits."),
+    "random_state": Parameter(SEED, "The seed. With the same one, a fit gives the same bits."),
     "validation_fraction": Parameter([PROPER_FRACTION], "The share of the rows that is held out inside a fit."),
 }
 

@@ -8,18 +8,17 @@ from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
-from sklearn.base import is_classifier
-from sklearn.utils._param_validation import validate_parameter_constraints
-
 import weald
 from weald import losses
 from weald.estimators.base import Estimator
+from weald.estimators.pandas_forms import PANDAS_FORMS
 from weald.estimators.parameters import Unsaved
 from weald.io.writing import atomic_write
+from weald.methods.members import as_member, model_of
 from weald.model.file.container import UnreadableError, require
-from weald.model.file.models import read_model, write_model
-from weald.model.file.values import NotDataError, ValueReader, ValueWriter
-from weald.model.scorers import TreeSum
+from weald.model.file.models import read_model, saved_members, write_model
+from weald.model.file.values import FORMS, NotDataError, ValueReader, ValueWriter
+from weald.runtime.threads import count_threads
 
 _FAMILIES = {
     "DecisionTree": ("tree_sum",),
@@ -33,6 +32,7 @@ _FAMILIES = {
 # The only classes that a file can name, and the scorers that each may hold.
 _SCORERS = {family + task: kinds for family, kinds in _FAMILIES.items() for task in ("Classifier", "Regressor")}
 _SCORERS["IntervalRegressor"] = ("tree_sum",)
+_FORMS = PANDAS_FORMS | FORMS  # some of pandas' types derive from the plain ones
 _FITTED_NAME = re.compile(r"[a-zA-Z]\w*_")
 
 
@@ -44,8 +44,8 @@ def save(estimator: Estimator, path: str | PathLike[str]) -> None:
 
 
 def to_bytes(estimator: Estimator) -> bytes:
-    estimator._fitted_model  # noqa: B018 - raises if there is none
-    _check_parameters(estimator)
+    model_of(estimator)  # raises if there is none
+    estimator._check_parameters(for_a_fit=False)
     writer = _Writer()
     try:
         return writer.finish({"weald": weald.__version__} | writer.write_other(estimator))
@@ -59,7 +59,7 @@ def to_bytes(estimator: Estimator) -> bytes:
 def from_bytes(data: bytes, source: str) -> Estimator:
     """`source` names the file in messages."""
     with refusals_about(source):
-        reader = _Reader(data)
+        reader = _Reader(data, count_threads(None))
         require(isinstance(reader.document["weald"], str), "it does not say which release wrote it")
         estimator = reader.read_other("estimator", reader.document["estimator"])
         require(estimator.__sklearn_is_fitted__(), "it holds no fitted model")
@@ -80,6 +80,8 @@ def refusals_about(source: str) -> Iterator[None]:
 
 
 class _Writer(ValueWriter):
+    forms = _FORMS
+
     def write_other(self, value: Any) -> Any:
         name = type(value).__name__
         if name in _SCORERS and type(value) is getattr(weald, name):
@@ -94,7 +96,9 @@ class _Writer(ValueWriter):
             "class": type(estimator).__name__,
             "parameters": self._write_named(estimator.get_params(deep=False)),
             "attributes": self._write_named(fitted),
-            "model": write_model(estimator._model, self) if estimator.__sklearn_is_fitted__() else None,
+            "model": write_model(estimator._model, self, estimator._fitted_estimators)
+            if estimator.__sklearn_is_fitted__()
+            else None,
         }
 
     def _write_named(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -108,6 +112,8 @@ class _Writer(ValueWriter):
 
 
 class _Reader(ValueReader):
+    forms = _FORMS
+
     def read_other(self, tag: str, contents: Any) -> Any:
         if tag == "estimator":
             return self._read_estimator(contents)
@@ -124,14 +130,15 @@ class _Reader(ValueReader):
             is_free = _FITTED_NAME.fullmatch(attribute) and not hasattr(type(estimator), attribute)
             require(is_free, "an attribute has a name that is reserved")
             setattr(estimator, attribute, self.read(value))
-        if saved["model"] is not None:
-            _check_parameters(estimator)
-            model = estimator._model = read_model(saved["model"], self)
-            suits = saved["model"]["scorer"]["kind"] in _SCORERS[name]
-            require(suits and is_classifier(estimator) == (model.classes is not None), "the model is of another kind")
-            if name == "IntervalRegressor":
-                has_bounds = isinstance(model.scorer, TreeSum) and len(model.scorer.offset) == 3
-                require(has_bounds and isinstance(vars(estimator)["margin_"], float), "the intervals have no bounds")
+        if (model := saved["model"]) is not None:
+            estimator._check_parameters(for_a_fit=False)
+            require(model["scorer"]["kind"] in _SCORERS[name], "the model is of another kind")
+            members = tuple(map(self.read, saved_members(model)))
+            are_fitted = all(isinstance(each, Estimator) and each.__sklearn_is_fitted__() for each in members)
+            require(are_fitted, "a member is not a fitted estimator for the same task")
+            fitted = read_model(model, self, estimator._task, list(map(as_member, members)))
+            estimator.__dict__.update(_model=fitted, _estimators=members)
+            require(name != "IntervalRegressor" or isinstance(estimator.margin_, float), "the intervals have no bounds")
         return estimator
 
     def _construct(self, cls: Any, saved: Any) -> Any:
@@ -143,12 +150,6 @@ class _Reader(ValueReader):
                 f"which weald {weald.__version__} lacks. Upgrade weald"
             )
         return cls(**{name: self.read(value) for name, value in saved["parameters"].items()})
-
-
-def _check_parameters(estimator: Estimator) -> None:
-    """Some, such as n_jobs and criterion, are still used after a fit."""
-    given = {name: value for name, value in estimator.get_params(deep=False).items() if not isinstance(value, Unsaved)}
-    validate_parameter_constraints(estimator._parameter_constraints, given, type(estimator).__name__)
 
 
 def _loss_named(name: str) -> Any:

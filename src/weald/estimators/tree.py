@@ -1,22 +1,32 @@
 """Single decision trees, and the parameters of growth that forests share with them."""
 
 from dataclasses import replace
-from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Bunch
-from sklearn.utils._param_validation import Interval
 
 from weald.data.folds import hold_out, inner_folds
-from weald.data.training import TrainingSet
+from weald.data.training import TrainingSet, prepare_validation
 from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
-from weald.estimators.parameters import AUTO, NOT_NEGATIVE, SHARE, Parameter, count_features, count_rows, one_of, whole
+from weald.estimators.parameters import (
+    AUTO,
+    NONE,
+    NOT_NEGATIVE,
+    SHARE,
+    Parameter,
+    count_features,
+    count_rows,
+    number,
+    one_of,
+    whole,
+)
 from weald.estimators.tree_view import TreeView, impurity_importances, paths_to
-from weald.estimators.validation import TakesValidation
 from weald.methods import pruning
+from weald.methods.fit import Context, Fit
+from weald.methods.members import model_of
 from weald.methods.pruning import WeakestLinks
 from weald.methods.tree import TreeSettings, grow_tree, on_rows
 from weald.model.anatomy import alone
@@ -53,7 +63,7 @@ class GrowsTrees(Estimator):
             [whole(2), SHARE], "The fewest rows in a node that is split: a count or a share."
         ),
         "min_weight_fraction_leaf": Parameter(
-            [Interval(Real, 0, 0.5, closed="both")], "The least share of the total weight in a leaf."
+            [number("from 0 to 0.5", lambda x: 0 <= x <= 0.5)], "The least share of the total weight in a leaf."
         ),
         "min_impurity_decrease": Parameter(
             [NOT_NEGATIVE], "The least that a split must take off the weighted mean impurity of the tree's leaves."
@@ -81,7 +91,7 @@ class GrowsTrees(Estimator):
 
 
 @with_parameters
-class DecisionTree(GrowsTrees, TakesValidation):
+class DecisionTree(GrowsTrees):
     splitter: str = "best"
     pruning: str | None = None
     pruning_rule: str = "best"
@@ -92,7 +102,7 @@ class DecisionTree(GrowsTrees, TakesValidation):
     _glossary: ClassVar[dict[str, Parameter]] = {
         "splitter": Parameter([one_of("best", "random")], "Try every threshold of a feature, or one drawn at random."),
         "pruning": Parameter(
-            [one_of("cost_complexity", "reduced_error"), None], "How held-out rows are used to cut the tree back."
+            [one_of("cost_complexity", "reduced_error"), NONE], "How held-out rows are used to cut the tree back."
         ),
         "pruning_rule": Parameter(
             [one_of("best", "one_se")],
@@ -103,9 +113,27 @@ class DecisionTree(GrowsTrees, TakesValidation):
         ),
     }
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit, pruning by the validation rows if given. Rows that are split off instead obey `groups` and `time`."""
+        context, data = self._context(), self._prepare(X, y, sample_weight, groups, time)
+        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
+        return self._keep(self._fit(data, context, validation))
+
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Grow a tree aside, and give its nested subtrees' `ccp_alphas`, `impurities` (costs) and `n_leaves`."""
-        table = self._links(self._prepare(X, y, sample_weight), self._seed()).table()
+        context = self._context()
+        table = self._links(self._prepare(X, y, sample_weight), context).table()
         return Bunch(
             ccp_alphas=np.array(table["ccp_alpha"]),
             impurities=np.array(table["cost"]),
@@ -114,33 +142,33 @@ class DecisionTree(GrowsTrees, TakesValidation):
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The leaf that each row reaches."""
-        return self._scorer.leaves(self._fitted_model.schema.encode(X), count_threads(self.n_jobs))[:, 0]
+        return self._scorer.leaves(model_of(self).schema.encode(X), count_threads(self.n_jobs))[:, 0]
 
     def decision_path(self, X: Any) -> Any:
         """A sparse matrix of the nodes that each row passes."""
-        return paths_to(self._scorer.trees[0], self.apply(X))
+        return paths_to(only_tree(self), self.apply(X))
 
     def get_depth(self) -> int:
         """The most splits from the root to a leaf."""
-        return len(self._scorer.trees[0].levels()) - 1
+        return len(only_tree(self).levels()) - 1
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
-        return self._scorer.trees[0].n_leaves
+        return only_tree(self).n_leaves
 
     @property
     def tree_(self) -> TreeView:
         """A copy of the nodes, as arrays with scikit-learn's names."""
-        return TreeView._of(self._scorer.trees[0], self._fitted_model.schema, self.criterion)
+        return TreeView._of(only_tree(self), model_of(self).schema, self.criterion)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that splits removed."""
-        return impurity_importances(self._scorer, self._fitted_model.schema, self.criterion)
+        return impurity_importances(self._scorer, model_of(self).schema, self.criterion)
 
     @property
     def _scorer(self) -> TreeSum:
-        scorer = self._fitted_model.scorer
+        scorer = model_of(self).scorer
         assert isinstance(scorer, TreeSum)
         return scorer
 
@@ -158,7 +186,7 @@ class DecisionTree(GrowsTrees, TakesValidation):
     def _settings(self, data: TrainingSet) -> TreeSettings:
         return replace(super()._settings(data), random_thresholds=self.splitter == "random")
 
-    def _fit(self, data: TrainingSet, validation: TrainingSet | None = None, **extras: Any) -> Model:
+    def _fit(self, data: TrainingSet, context: Context, validation: TrainingSet | None = None) -> Fit:
         alpha_is_given = self.ccp_alpha != "auto"
         if alpha_is_given and self.pruning == "reduced_error":
             raise ValueError("ccp_alpha is for cost-complexity pruning. Leave it out with pruning='reduced_error'.")
@@ -166,68 +194,66 @@ class DecisionTree(GrowsTrees, TakesValidation):
             raise ValueError("X_val would go unused: it needs `pruning` to be set, and ccp_alpha to be 'auto'.")
         if self.pruning or alpha_is_given:
             pruning.check_scale(data)
-        seed = self._seed()
         if self.pruning == "reduced_error":
-            tree = self._prune_by_reduced_error(data, validation, seed)
-        elif self.pruning == "cost_complexity" or alpha_is_given:
-            tree = self._prune_by_cost_complexity(data, validation, seed)
-        else:
-            tree = self._grow(data, seed)
-        return Model(data.schema, data.classes, self._scorer_of(tree, data))
+            return Fit(self._model_from(self._prune_by_reduced_error(data, validation, context), data))
+        if self.pruning == "cost_complexity" or alpha_is_given:
+            return self._prune_by_cost_complexity(data, validation, context)
+        return Fit(self._model_from(self._grow(data, context), data))
+
+    def _model_from(self, tree: Tree, data: TrainingSet) -> Model:
+        return Model(data.schema, data.task, self._scorer_of(tree, data))
 
     def _scorer_of(self, tree: Tree, data: TrainingSet) -> TreeSum:
         return alone(tree, data.schema.n_features)
 
-    def _grow(self, data: TrainingSet, seed: int) -> Tree:
-        return grow_tree(data, self._settings(data), seed, count_threads(self.n_jobs))
+    def _grow(self, data: TrainingSet, context: Context) -> Tree:
+        return grow_tree(data, self._settings(data), context.seed, context.n_threads)
 
-    def _links(self, data: TrainingSet, seed: int) -> WeakestLinks:
-        return WeakestLinks.of(self._grow(data, seed), self._cost)
+    def _links(self, data: TrainingSet, context: Context) -> WeakestLinks:
+        return WeakestLinks.of(self._grow(data, context), self._cost)
 
-    def _prune_by_reduced_error(self, data: TrainingSet, validation: TrainingSet | None, seed: int) -> Tree:
+    def _prune_by_reduced_error(self, data: TrainingSet, validation: TrainingSet | None, context: Context) -> Tree:
         if validation is None:
-            fold = hold_out(data, self.cv, fraction=self.validation_fraction, seed=seed)
+            fold = hold_out(data, self.cv, fraction=self.validation_fraction, seed=context.seed)
             if fold is None:
-                return self._grow(data, seed)
+                return self._grow(data, context)
             data, validation = data.take(fold[0]), data.take(fold[1])
-        cost = "misclassification" if data.n_classes else self.criterion
-        return pruning.prune_by_reduced_error(self._grow(data, seed), validation, cost)
+        cost = "misclassification" if data.task.n_classes else self.criterion
+        return pruning.prune_by_reduced_error(self._grow(data, context), validation, cost)
 
-    def _prune_by_cost_complexity(self, data: TrainingSet, validation: TrainingSet | None, seed: int) -> Tree:
-        links = self._links(data, seed)
+    def _prune_by_cost_complexity(self, data: TrainingSet, validation: TrainingSet | None, context: Context) -> Fit:
+        links, held_out = self._links(data, context), None
         table = links.table()
         if self.ccp_alpha != "auto":
             alpha = self.ccp_alpha
         else:
             if validation is None:
-                table, row = self._cross_validate(data, table, seed)
+                table, row, held_out = self._cross_validate(data, table, context)
             else:
                 table = pruning.held_out_table(table, [(links, validation)], self._cost)
                 row = pruning.choose_subtree(table, self.pruning_rule)
             alpha = table["ccp_alpha"].iloc[row]
         tree = links.subtree(alpha)
-        self.ccp_alpha_ = float(alpha)
-        self.pruning_table_ = table.assign(chosen=table["n_leaves"] == tree.n_leaves)
-        return tree
+        table = table.assign(chosen=table["n_leaves"] == tree.n_leaves)
+        return Fit(self._model_from(tree, data), held_out, {"ccp_alpha_": float(alpha), "pruning_table_": table})
 
-    def _cross_validate(self, data: TrainingSet, table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, int]:
-        """The table with its held-out errors, and the row that they choose."""
-        folds = inner_folds(data, self.cv, n_folds=_PRUNING_FOLDS, seed=seed)
+    def _cross_validate(
+        self, data: TrainingSet, table: pd.DataFrame, context: Context
+    ) -> tuple[pd.DataFrame, int, Floats | None]:
+        """The table with its held-out errors, the row that they choose, and that subtree's held-out responses."""
+        folds = inner_folds(data, self.cv, n_folds=_PRUNING_FOLDS, seed=context.seed)
         if not folds:
-            return table, 0
+            return table, 0, None
         trials = map_in_threads(
-            lambda fold: (self._links(on_rows(data, fold[0]), seed), data.take(fold[1])),
-            folds,
-            count_threads(self.n_jobs),
+            lambda fold: (self._links(on_rows(data, fold[0]), context), data.take(fold[1])), folds, context.n_threads
         )
         table = pruning.held_out_table(table, trials, self._cost)
         row = pruning.choose_subtree(table, self.pruning_rule)
         alpha = pruning.typical_alphas(table)[row]
-        responses = np.full((data.n_rows, data.n_classes or 1), np.nan)
+        responses = np.full((data.n_rows, data.task.n_outputs), np.nan)
         for (_, test), (links, rows) in zip(folds, trials, strict=True):
             responses[test] = self._scorer_of(links.subtree(alpha), data).scores(rows.X, 1)
-        self._held_out = responses if data.n_classes else responses[:, 0]
-        return table, row
+        return table, row, responses
 
 
 @with_parameters
@@ -248,14 +274,14 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
             [one_of("impurity", "misclassification")], "What cost-complexity pruning weighs against the leaves."
         ),
         "smoothing": Parameter(
-            [Interval(Real, 0, 1, closed="left")],
+            [number("from 0 and below 1", lambda x: 0 <= x < 1)],
             "The part of each probability that comes from the classes' shares of the whole table, not from the leaf.",
         ),
     }
 
     def _scorer_of(self, tree: Tree, data: TrainingSet) -> TreeSum:
         plain = super()._scorer_of(tree, data)
-        return replace(plain, weights=np.array([1.0 - self.smoothing]), offset=self.smoothing * data.class_shares)
+        return replace(plain, weights=np.array([1.0 - self.smoothing]), offset=self.smoothing * data.prior)
 
     @property
     def _is_plain(self) -> bool:
@@ -279,3 +305,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     criterion: str = "squared_error"
 
     _glossary: ClassVar[dict[str, Parameter]] = {"criterion": NUMBER_CRITERION}
+
+
+def only_tree(estimator: DecisionTree) -> Tree:
+    return estimator._scorer.trees[0]

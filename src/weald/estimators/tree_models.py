@@ -1,5 +1,6 @@
 """What every ensemble of trees lets a user look at."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,14 @@ from sklearn.base import clone
 from weald.estimators.base import Estimator
 from weald.estimators.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor, GrowsTrees
 from weald.estimators.tree_view import impurity_importances, paths_to
+from weald.methods.fit import Fit
+from weald.methods.members import model_of
 from weald.model.anatomy import alone
 from weald.model.model import Model
-from weald.model.scorers import TreeMedian, TreeSum
+from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
+from weald.tasks import Regression
 
 
 class TreeEnsemble(Estimator):
@@ -22,7 +26,7 @@ class TreeEnsemble(Estimator):
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The leaf that each row reaches in each tree."""
-        return self._trees.leaves(self._fitted_model.schema.encode(X), count_threads(self.n_jobs))
+        return self._trees.leaves(model_of(self).schema.encode(X), count_threads(self.n_jobs))
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """A sparse matrix of the nodes that each row passes, and the column at which each tree's nodes start."""
@@ -32,23 +36,21 @@ class TreeEnsemble(Estimator):
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that splits removed."""
-        return impurity_importances(self._trees, self._fitted_model.schema, self._blank_tree().criterion)
+        return impurity_importances(self._trees, model_of(self).schema, self._blank_tree().criterion)
 
     @property
     def estimators_(self) -> list[Any]:
-        """Each tree as a fitted decision tree, which takes the same tables as the ensemble."""
-        model, blank = self._fitted_model, self._blank_tree()
-        classes = model.classes if isinstance(blank, DecisionTreeClassifier) else None
-        members = [clone(blank) for _ in self._trees.trees]
-        for member, tree in zip(members, self._trees.trees, strict=True):
-            member._model = Model(model.schema, classes, alone(tree, model.schema.n_features))
-        return members
+        """The fitted members. Each of weald's own trees is a decision tree that takes the ensemble's tables."""
+        if self._fitted_estimators:
+            return list(self._fitted_estimators)
+        model, blank = model_of(self), self._blank_tree()
+        task = replace(model.task, link="identity") if isinstance(blank, DecisionTreeClassifier) else Regression()
+        scorers = (alone(tree, model.schema.n_features) for tree in self._trees.trees)
+        return [clone(blank)._keep(Fit(Model(model.schema, task, scorer))) for scorer in scorers]
 
     @property
     def _trees(self) -> TreeSum:
-        scorer = self._fitted_model.scorer
-        trees = scorer.members if isinstance(scorer, TreeMedian) else scorer
-        if not isinstance(trees, TreeSum):
+        if (trees := model_of(self).scorer.tree_sum) is None:
             raise AttributeError(f"This {type(self).__name__} is not made of weald's trees.")
         return trees
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald.data.cells import Level
-from weald.data.schema import Schema
+from weald.data.schema import Level, Schema
 from weald.model.anatomy import Indices, climb, node_impurities, split_gains
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree

@@ -1,34 +1,23 @@
 """How much of an estimator's error comes from its assumptions, and how much from the luck of its training rows."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import HasMethods, Interval, validate_params
 
 from weald.data.folds import hold_out
 from weald.data.training import TrainingSet, prepare
-from weald.methods.members import fit_member, given_table
-from weald.model.committee import answer, as_votes
+from weald.estimators.parameters import ARRAY, CALLABLE, NONE, PROPER_FRACTION, SEED, check, whole
+from weald.methods.members import answer, fit_member
 from weald.runtime.arrays import Floats
+from weald.tasks import Classification, Regression
 
 Parts = dict[str, Floats]  # of each test row's expected loss
 
 
-@validate_params(  # type: ignore[untyped-decorator]
-    {
-        "estimator": [HasMethods(["fit", "predict"])],
-        "truth": [callable, "array-like", None],
-        "n_resamples": [Interval(Integral, 2, None, closed="left")],
-        "test_size": [Interval(Real, 0, 1, closed="neither")],
-        "random_state": ["random_state"],
-    },
-    prefer_skip_nested_validation=False,
-)
 def bias_variance(
     estimator: Any,
     X: Any,
@@ -54,9 +43,17 @@ def bias_variance(
     In 0-1 loss the parts are those of Domingos (2000), and variance is net of the good that it does where the usual
     prediction is wrong, so it can be negative.
     """
-    if not (is_classifier(estimator) or is_regressor(estimator)):
-        raise ValueError(f"bias_variance needs a classifier or a regressor, not {estimator!r}.")
-    data = prepare(X, y, classify=is_classifier(estimator), sample_weight=sample_weight, groups=groups)
+    if not (hasattr(estimator, "__sklearn_tags__") and (is_classifier(estimator) or is_regressor(estimator))):
+        raise ValueError(
+            f"The 'estimator' parameter of bias_variance must be a classifier or a regressor, not {estimator!r}."
+        )
+    check("truth", truth, [CALLABLE, ARRAY, NONE], "bias_variance")
+    check("n_resamples", n_resamples, [whole(2)], "bias_variance")
+    check("test_size", test_size, [PROPER_FRACTION], "bias_variance")
+    check("random_state", random_state, SEED, "bias_variance")
+    data = prepare(
+        X, y, Classification if is_classifier(estimator) else Regression, sample_weight=sample_weight, groups=groups
+    )
     true_answers = None if truth is None else _checked_truth(truth(X) if callable(truth) else truth, data)
     random = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
     fold = hold_out(data, "auto", fraction=test_size, seed=int(random.integers(2**31 - 1)))
@@ -64,15 +61,15 @@ def bias_variance(
         raise ValueError("bias_variance needs more rows, or more groups: none can be held out.")
     train, test = data.take(fold[0]), data.take(fold[1])
 
-    table = given_table(test)
+    table = test.table()
     members = (
         fit_member(estimator, _bootstrap(train, random), seed=int(random.integers(2**31 - 1)))
         for _ in range(n_resamples)
     )
-    answers = np.array([answer(member, table, data.classes, vote=True) for member in members])
+    answers = np.array([answer(member, table, data.task, vote=True) for member in members])
     if true_answers is not None:
         true_answers = true_answers[test.kept]
-    parts = (_zero_one_parts if data.n_classes else _squared_parts)(answers, test, true_answers)
+    parts = (_zero_one_parts if data.task.n_classes else _squared_parts)(answers, test, true_answers)
     means = {name: np.average(part, weights=test.weights) for name, part in parts.items()}
     if truth is None:
         means = {"bias_and_noise": means["bias"], "variance": means["variance"]}
@@ -90,7 +87,7 @@ def _squared_parts(answers: Floats, test: TrainingSet, truth: Floats | None) -> 
 
 def _zero_one_parts(answers: Floats, test: TrainingSet, truth: Floats | None) -> Parts:
     """The steps in expected loss from the best class, to the class that is predicted most, to the predictions."""
-    chances = as_votes(test.y, test.n_classes) if truth is None else truth
+    chances = test.task.as_responses(test.y) if truth is None else truth
     shares = answers.mean(axis=0)
     of_best = chances.max(axis=1)
     of_usual = chances[np.arange(test.n_rows), shares.argmax(axis=1)]
@@ -107,12 +104,12 @@ def _bootstrap(data: TrainingSet, random: np.random.Generator) -> TrainingSet:
 def _checked_truth(values: Any, data: TrainingSet) -> Floats:
     """A row for each of the caller's."""
     truth = np.asarray(values, np.float64)
-    shape = (data.n_given_rows, data.n_classes) if data.n_classes else (data.n_given_rows,)
-    wanted = "the probability of each class" if data.n_classes else "the mean of y"
+    shape = (data.n_given_rows, data.task.n_classes) if data.task.n_classes else (data.n_given_rows,)
+    wanted = "the probability of each class" if data.task.n_classes else "the mean of y"
     if truth.shape != shape:
         raise ValueError(f"truth must give {wanted} in each row, of shape {shape}, but its shape is {truth.shape}.")
     if not np.isfinite(truth).all():
         raise ValueError(f"truth must give {wanted} in each row, but it has NaN or infinity.")
-    if data.n_classes and ((truth < 0).any() or not np.allclose(truth.sum(axis=1), 1)):
+    if data.task.n_classes and ((truth < 0).any() or not np.allclose(truth.sum(axis=1), 1)):
         raise ValueError(f"truth must give {wanted} in each row, but some are negative or do not sum to 1.")
     return truth.reshape(data.n_given_rows, -1)

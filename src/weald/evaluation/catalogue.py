@@ -4,7 +4,6 @@ from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from weald.data.target import Task
 from weald.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from weald.estimators.bagging import BaggingClassifier, BaggingRegressor
 from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
@@ -20,7 +19,7 @@ from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 BASELINE = "baseline"
 BLEND = "blend"
 
-_ESTIMATORS: dict[str, tuple[Any, Any]] = {  # from the simplest upward
+_ESTIMATORS: dict[str, tuple[Any, ...]] = {  # from the simplest upward
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
     "bagging": (BaggingClassifier, BaggingRegressor),
     "forest": (RandomForestClassifier, RandomForestRegressor),
@@ -29,17 +28,17 @@ _ESTIMATORS: dict[str, tuple[Any, Any]] = {  # from the simplest upward
     "boosting": (GradientBoostingClassifier, GradientBoostingRegressor),
     BLEND: (WeightedEnsembleClassifier, WeightedEnsembleRegressor),
 }
+_BASELINES = {"classification": DummyClassifier, "regression": DummyRegressor}
 METHODS = tuple(_ESTIMATORS)
 DEFAULT_METHODS = tuple(name for name in METHODS if name != "extra_trees")
 DEFAULT_MEMBERS = tuple(name for name in DEFAULT_METHODS if name != BLEND)
 
 
-def make_estimator(method: str, task: Task) -> Any:
+def make_estimator(method: str, task: str) -> Any:
     """The method's estimator, not fitted."""
     if method not in METHODS:
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-    classifier, regressor = _ESTIMATORS[method]
-    kind = classifier if task == "classification" else regressor
+    kind = next(kind for kind in _ESTIMATORS[method] if kind._task.name == task)
     if method == BLEND:
         return kind([(name, make_estimator(name, task)) for name in DEFAULT_MEMBERS])
     if method != "tree":
@@ -52,6 +51,6 @@ def method_of(estimator: Any) -> str | None:
     return next((name for name, kinds in _ESTIMATORS.items() if isinstance(estimator, kinds)), None)
 
 
-def make_baseline(task: Task) -> Any:
+def make_baseline(task: str) -> Any:
     """It ignores the features, and answers with the shares of the classes or with the mean."""
-    return DummyClassifier() if task == "classification" else DummyRegressor()
+    return _BASELINES[task]()

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from weald.data.folds import inner_folds
+from weald.data.folds import inner_folds, is_auto_or_count
+from weald.data.training import TrainingSet
 from weald.estimators.base import Estimator
 from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
 from weald.estimators.correlation_filter import CorrelationFilter
 from weald.evaluation.problem import Problem
-from weald.evaluation.splits import forward_folds
-from weald.methods.members import fit_member, seed_parameters
-from weald.runtime.arrays import Floats, IndexArray
+from weald.methods.blending import held_out_responses
+from weald.methods.members import fit_member, is_native, seed_parameters
+from weald.runtime.arrays import Floats
 
 _CROSS_FITTING_FOLDS = 3
 
@@ -27,7 +27,7 @@ def fit(estimator: Any, train: Problem, seed: int, n_threads: int) -> Any:
     for prefix, part in _parts(seeded):
         if isinstance(part, Estimator) and part.n_jobs is None:
             lent[f"{prefix}n_jobs"] = n_threads
-        if (cv := _lent_cv(part, train, seed)) is not None:
+        if (cv := _lent_cv(part, train.data, seed)) is not None:
             lent[f"{prefix}cv"] = cv
     return fit_member(seeded.set_params(**lent), train.data).set_params(**{name: own[name] for name in lent})
 
@@ -42,39 +42,21 @@ def _parts(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
     return [(prefix, estimator), *(part for name, each in inner for part in _parts(each, f"{prefix}{name}__"))]
 
 
-def _lent_cv(estimator: Any, train: Problem, seed: int) -> Any:
-    """Splits for an estimator that would shuffle its rows, where they are not independent."""
+def _lent_cv(estimator: Any, data: TrainingSet, seed: int) -> Any:
+    """Splits for another library's estimator that would shuffle rows which are not independent."""
     cv = getattr(estimator, "cv", [])
-    if rows_are_independent(train) or not (cv is None or isinstance(cv, int) or (isinstance(cv, str) and cv == "auto")):
+    if data.rows_are_independent or is_native(estimator) or not (cv is None or is_auto_or_count(cv)):
         return None
-    if train.times is not None:
-        return forward_folds(train, cv) if isinstance(cv, int) else forward_folds(train)
-    if isinstance(estimator, Estimator):  # which is handed the groups
-        return None
-    return folds_within(train, cv if isinstance(cv, int) else 5, seed)
+    return inner_folds(data, cv or "auto", n_folds=5, seed=seed)
 
 
-def rows_are_independent(problem: Problem) -> bool:
-    return problem.times is None and problem.data.groups is None
+def out_of_fold(model: Any, train: Problem, seed: int, n_threads: int) -> Floats:
+    """For each of the rows that `model` was fitted on, the responses of a like model that did not see it, or NaN."""
 
+    def fit_twin(estimator: Any, rows: TrainingSet) -> Any:
+        return fit(estimator, Problem(rows.renumbered()), seed, n_threads)
 
-def folds_within(train: Problem, n_folds: int, seed: int) -> list[tuple[IndexArray, IndexArray]]:
-    cv = n_folds if train.times is None else forward_folds(train, n_folds)
-    return inner_folds(train.data, cv, n_folds=n_folds, seed=seed)
-
-
-def held_out_responses(model: Any, train: Problem, seed: int, n_threads: int) -> Floats:
-    """For each of the rows that `model` was fitted on, the response of a like model that did not see it, or NaN."""
-    made: Floats | None = getattr(model, "_held_out", None)
-    is_out_of_bag = not hasattr(model, "cv")
-    if made is not None and len(made) == train.data.n_rows and (rows_are_independent(train) or not is_out_of_bag):
-        return made
-    data = train.data
-    responses = np.full((data.n_rows, data.n_classes) if data.n_classes else data.n_rows, np.nan)
-    for fitting, held in folds_within(train, _CROSS_FITTING_FOLDS, seed):
-        twin = fit(model, train.take(fitting), seed, n_threads)
-        responses[held] = train.take(held).answers_of(twin, n_threads).responses
-    return responses
+    return held_out_responses(model, train.data, "auto", n_folds=_CROSS_FITTING_FOLDS, seed=seed, fit=fit_twin)
 
 
 def filtered(cutoff: float | None, train: Problem, *others: Problem) -> list[Problem]:
@@ -89,7 +71,7 @@ def behind_filter(estimator: Any, cutoff: float | None, problem: Problem) -> Any
     """An estimator that cannot pass over the columns that `filtered` drops takes the filter along, in a pipeline."""
     if cutoff is None:
         return estimator
-    if isinstance(estimator, Estimator):
+    if is_native(estimator):
         reads_encoded_rows = (
             getattr(estimator, "class_weight", None) is None and estimator.categorical_features == "auto"
         )

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from weald.data.folds import hold_out, inner_folds, make_folds
+from weald.data.folds import forward_folds, hold_out, inner_folds, make_folds, refuse_folds_against_time
 from weald.evaluation.problem import Problem
 from weald.runtime.arrays import IndexArray
-
-_INNER_FORWARD_FOLDS = 4  # so that the last, which early stopping takes, trains on four fifths
 
 
 class OuterFold(NamedTuple):
@@ -44,12 +41,8 @@ def _split_off_test(problem: Problem, test_size: Any, seed: int) -> tuple[IndexA
     if not isinstance(test_size, Real) or not 0 < float(test_size) < (len(rows) if is_count else 1):
         raise ValueError(f"test_size must be a share between 0 and 1, or a count under {len(rows)}, not {test_size!r}.")
     share = float(test_size) / (len(rows) if is_count else 1)
-    usable = problem.take(rows)
-    if usable.times is None:
-        split = hold_out(usable.data, "auto", fraction=share, seed=seed)
-    else:
-        split = _forward_split(usable, np.sort(usable.times)[-max(1, round(share * len(rows)))], len(problem.y))
-    if split is None or not len(split[0]):
+    split = hold_out(problem.data.take(rows), "auto", fraction=share, seed=seed)
+    if split is None:
         raise ValueError(f"test_size={test_size!r} leaves no rows to fit on, or none to test.")
     return rows[split[0]], rows[split[1]]
 
@@ -61,37 +54,20 @@ def _outer_folds(problem: Problem, rows: IndexArray, cv: Any, n_repeats: int, se
     if cv is None or isinstance(cv, str | Real):
         pairs = _own_folds(problem.take(rows), cv, n_repeats, seed)
     else:
-        pairs = inner_folds(problem.data.take(rows), cv, n_folds=0, seed=seed)
-    pairs = [(rows[train], rows[test]) for train, test in pairs if len(train) and len(test)]
+        usable = problem.data.take(rows)
+        refuse_folds_against_time(usable, cv)
+        pairs = inner_folds(usable, cv, n_folds=0, seed=seed)
+    pairs = [(rows[train], rows[test]) for train, test in pairs]
     if not pairs:
         raise ValueError("No fold has both rows to fit on and rows to test. Check cv, groups and time.")
-    if (times := problem.times) is not None and any(times[train].max() >= times[test].min() for train, test in pairs):
-        raise ValueError("cv trains on rows that are not earlier than those it tests. With time, give a number as cv.")
     return _numbered(pairs, problem.data.n_rows)
 
 
 def _with_implied_time(problem: Problem, folds: list[OuterFold]) -> Problem:
     """Folds that all look forward, as TimeSeriesSplit's do, show that the rows are in time order."""
-    if problem.times is None and len(folds) > 1 and all(fold.train.max() < fold.test.min() for fold in folds):
-        return replace(problem, times=np.arange(problem.data.n_rows))
+    if problem.data.times is None and len(folds) > 1 and all(fold.train.max() < fold.test.min() for fold in folds):
+        return Problem(replace(problem.data, times=np.arange(problem.data.n_rows)))
     return problem
-
-
-def forward_folds(problem: Problem, n_folds: int = _INNER_FORWARD_FOLDS) -> list[tuple[IndexArray, IndexArray]]:
-    """Cut time into blocks, never within an instant, and test each but the first on what came before it."""
-    assert problem.times is not None
-    ascending = np.sort(problem.times)
-    starts = np.unique(ascending[np.arange(1, n_folds + 1) * len(ascending) // (n_folds + 1)]).tolist()
-    return [_forward_split(problem, begin, end) for begin, end in pairwise([*starts, ascending[-1] + 1])]
-
-
-def _forward_split(problem: Problem, begin: int, end: int) -> tuple[IndexArray, IndexArray]:
-    times, groups = problem.times, problem.data.groups
-    assert times is not None
-    is_train, is_test = times < begin, (begin <= times) & (times < end)
-    if groups is not None:
-        is_train &= ~np.isin(groups, groups[is_test])
-    return np.flatnonzero(is_train), np.flatnonzero(is_test)
 
 
 def _own_folds(problem: Problem, n_folds: Any, n_repeats: int, seed: int) -> list[tuple[IndexArray, IndexArray]]:
@@ -101,10 +77,10 @@ def _own_folds(problem: Problem, n_folds: Any, n_repeats: int, seed: int) -> lis
     count, unit = (data.n_rows, "rows") if data.groups is None else (len(np.unique(data.groups)), "groups")
     if count < n_folds:
         raise ValueError(f"{count} {unit} are too few for {n_folds} folds.")
-    if problem.times is not None:
-        return forward_folds(problem, int(n_folds))  # which are not random, so a repeat would add nothing
+    if problem.data.times is not None:
+        return forward_folds(data, int(n_folds))  # which are not random, so a repeat would add nothing
     seeds = np.random.SeedSequence(seed).generate_state(n_repeats).tolist()
-    return [fold for s in seeds for fold in make_folds(data.y, data.groups, data.classes is not None, int(n_folds), s)]
+    return [fold for s in seeds for fold in make_folds(data.y, data.groups, data.task.is_stratified, int(n_folds), s)]
 
 
 def _numbered(pairs: list[tuple[IndexArray, IndexArray]], n_rows: int) -> list[OuterFold]:

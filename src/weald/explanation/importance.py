@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
-from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,26 +18,31 @@ from weald.estimators.base import Estimator
 from weald.explanation.out_of_bag import out_of_bag_shuffler
 from weald.explanation.shapley import explain
 from weald.explanation.shuffling import Shuffler, make_shuffler
-from weald.model.committee import as_votes
+from weald.methods.members import as_member, model_of, task_of
 from weald.runtime.arrays import Floats
+from weald.runtime.threads import count_threads
 
 RowLoss: TypeAlias = Callable[[NDArray[Any], Floats], Floats]  # of the truth and the responses
 
 
 def _brier(y: NDArray[Any], shares: Floats) -> Floats:
     n_classes = shares.shape[1]
-    return np.asarray(np.square(shares - as_votes(y, n_classes)).sum(axis=1) / (2 if n_classes == 2 else 1))
+    return np.asarray(
+        np.square(shares - (y[:, None] == np.arange(n_classes))).sum(axis=1) / (2 if n_classes == 2 else 1)
+    )
 
 
 # The first of each is the default. Log loss is not, since one row that a forest gives no chance would swamp it.
-_CLASS_LOSSES: dict[str, RowLoss] = {
-    "brier": _brier,
-    "log_loss": lambda y, shares: -_kernel.log(np.maximum(shares[np.arange(len(y)), y], np.finfo(np.float64).eps)),
-    "accuracy": lambda y, shares: (shares.argmax(axis=1) != y).astype(np.float64),
-}
-_NUMBER_LOSSES: dict[str, RowLoss] = {
-    "rmse": lambda y, numbers: np.square(y - numbers[:, 0]),
-    "mae": lambda y, numbers: np.abs(y - numbers[:, 0]),
+_ROW_LOSSES: dict[str, dict[str, RowLoss]] = {
+    "classification": {
+        "brier": _brier,
+        "log_loss": lambda y, shares: -_kernel.log(np.maximum(shares[np.arange(len(y)), y], np.finfo(np.float64).eps)),
+        "accuracy": lambda y, shares: (shares.argmax(axis=1) != y).astype(np.float64),
+    },
+    "regression": {
+        "rmse": lambda y, numbers: np.square(y - numbers[:, 0]),
+        "mae": lambda y, numbers: np.abs(y - numbers[:, 0]),
+    },
 }
 
 
@@ -101,19 +105,20 @@ def importance(
 
     if not isinstance(n_repeats, Integral) or n_repeats < 1:
         raise ValueError(f"n_repeats must be a whole number, 1 or more, not {n_repeats!r}.")
-    classes = np.asarray(model.classes_) if is_classifier(model) else None
-    losses = _NUMBER_LOSSES if classes is None else _CLASS_LOSSES
+    task = task_of(model)
+    losses = _ROW_LOSSES[task.name]
     metric = next(iter(losses)) if metric is None else metric
     if metric not in list(losses):
         raise ValueError(f"metric must be one of {', '.join(map(repr, losses))} for this model, not {metric!r}.")
-    if classes is None:
-        truth: NDArray[Any] = target.check_numbers(y, n_rows)
-    else:
-        truth = target.encode_labels(target.check_labels(y, n_rows), classes)
+    truth = task.encode(y, n_rows)
     if out_of_bag:
         shuffler = out_of_bag_shuffler(model, X, y, sample_weight, n_jobs)
     else:
-        shuffler = make_shuffler(model, X, classes, n_jobs)
+        is_native = isinstance(model, Estimator)
+        n_threads = count_threads(model.n_jobs if is_native and n_jobs is None else n_jobs)
+        shuffler = make_shuffler(
+            as_member(model), model_of(model).schema.arrange(X) if is_native else X, task, n_threads
+        )
     harm = _Harm(shuffler, losses[metric], truth, weights, n_repeats, check_random_state(random_state))
     rises = np.array([harm.of_shuffling(column) for column in range(len(_column_names(model, X)))])
     if metric == "rmse":
@@ -172,7 +177,7 @@ def _mean_absolute_shap(model: Any, X: Any, weights: Floats, n_jobs: int | None)
 
 def _column_names(model: Any, X: Any) -> list[str]:
     if isinstance(model, Estimator):
-        return [column.name for column in model._fitted_model.schema.columns]
+        return model_of(model).schema.names
     table = open_table(X)
     return table.labels if table.labels and table.named else [f"x{j}" for j in range(table.n_columns)]
 

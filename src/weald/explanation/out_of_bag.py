@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald.data.containers import select_columns
 from weald.estimators.bagged import Bagged, fingerprint
 from weald.explanation.shuffling import Rows, Shuffler, of_encoded, of_table
-from weald.model.committee import Committee, answer, as_fitted
+from weald.methods.members import model_of
+from weald.model.committee import Committee
 from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.threads import count_threads
@@ -20,8 +20,8 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
     """A row that was in every bag gets NaN."""
     if not isinstance(forest, Bagged):
         raise ValueError(f"{type(forest).__name__} has no bags. Pass held-out rows, without out_of_bag.")
-    model = forest._fitted_model
-    X = as_fitted(X, model.schema)
+    model = model_of(forest)
+    X = model.schema.arrange(X)
     data = forest._prepare(X, y, sample_weight)
     if (data.n_given_rows, fingerprint(data)) != (forest.draws_["n_given_rows"], forest.draws_["fingerprint"]):
         raise ValueError(
@@ -31,9 +31,9 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
     is_left_out = np.ascontiguousarray(forest.in_bag_counts_.T == 0)
     if not is_left_out[slice(None) if data.kept is None else data.kept].any():
         raise ValueError("No row was left out of a bag. Fit with bootstrap=True, or pass held-out rows.")
-    if isinstance(committee := model.scorer, Committee):
-        return of_table(X, lambda table: _ask_members(committee, table, is_left_out))
     n_threads = count_threads(forest.n_jobs if n_jobs is None else n_jobs)
+    if isinstance(committee := model.scorer, Committee):
+        return of_table(X, lambda table: _ask_members(committee, table, is_left_out, n_threads))
     return of_encoded(model, model.schema.encode(X), _asker_of_trees(forest._trees, is_left_out, n_threads))
 
 
@@ -53,10 +53,7 @@ def _asker_of_trees(
     return respond
 
 
-def _ask_members(committee: Committee, X: Any, is_left_out: NDArray[np.bool_]) -> Floats:
-    sums = sum(
-        is_asked[:, None] * answer(member, select_columns(X, columns), committee.classes, vote=committee.rule == "vote")
-        for member, columns, is_asked in zip(committee.members, committee.columns or (), is_left_out.T, strict=True)
-    )
+def _ask_members(committee: Committee, X: Any, is_left_out: NDArray[np.bool_], n_threads: int) -> Floats:
+    sums = sum(is_asked[:, None] * committee.answer_of(m, X, n_threads) for m, is_asked in enumerate(is_left_out.T))
     counts = is_left_out.sum(axis=1, keepdims=True)
     return np.asarray(sums / np.where(counts, counts, np.nan))

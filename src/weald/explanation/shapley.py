@@ -3,24 +3,19 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
 
 from weald import _kernel
-from weald.data.containers import select_columns
 from weald.data.schema import Column, Schema
 from weald.estimators.base import Estimator
-from weald.estimators.intervals import IntervalRegressor
 from weald.explanation.result import Explanation
-from weald.model.committee import Committee, as_fitted
+from weald.methods.members import model_of
+from weald.model.committee import Committee
 from weald.model.linear import LinearSum
 from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.notices import warn
 from weald.runtime.threads import count_threads
-
-_SCALES = {"logit": "log-odds", "softmax": "softmax score", "log": "log prediction", "sorted": "unsorted quantile"}
 
 
 class NoExactAnswerError(ValueError):
@@ -55,10 +50,10 @@ def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | d
     """
     if not isinstance(model, Estimator):
         raise NoExactAnswerError(model, "it is not one of weald's estimators")
-    fitted = model._fitted_model
+    fitted = model_of(model)
     scorer, schema = fitted.scorer, fitted.schema
     if isinstance(scorer, Committee) and scorer.rule != "median":
-        return _explain_members(model, scorer, as_fitted(X, schema), n_jobs)
+        return _explain_members(model, scorer, schema.arrange(X), n_jobs)
     if not isinstance(scorer, TreeSum | LinearSum):
         raise NoExactAnswerError(model, "it predicts a weighted median, which is not a sum")
     rows = schema.encode(X)
@@ -69,18 +64,16 @@ def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | d
     values, base_values = _by_column(values, schema), np.tile(expected, (len(values), 1))
     if len(expected) == 1:
         values, base_values = values[:, :, 0], base_values[:, 0]
-    scale = _SCALES.get(fitted.link, "prediction" if fitted.classes is None else "probability")
-    names = [column.name for column in schema.columns]
-    return Explanation(values, base_values, _decoded(rows, schema), names, _output_names(model, len(expected)), scale)
+    task = fitted.task
+    return Explanation(values, base_values, _decoded(rows, schema), list(schema.names), task.score_names(), task.scale)
 
 
 def _explain_members(model: Any, committee: Committee, X: Any, n_jobs: int | None) -> dict[str, Any]:
     names = list(getattr(model, "named_estimators_", map(str, range(len(committee.members)))))
-    explanations, refusals = {}, []
+    members, explanations, refusals = model.estimators_, {}, []
     for m in np.argsort(-committee.weights, kind="stable")[: np.count_nonzero(committee.weights)]:
-        table = X if committee.columns is None else select_columns(X, committee.columns[m])
         try:
-            explanations[names[m]] = explain(committee.members[m], table, n_jobs=n_jobs)
+            explanations[names[m]] = explain(members[m], committee.table_of(m, X), n_jobs=n_jobs)
         except NoExactAnswerError as refusal:
             refusals.append(f"The member {names[m]!r} is left out: {refusal}")
     if not explanations:
@@ -110,40 +103,22 @@ def _holds_two_shares(values: Floats) -> bool:
     return values.shape[1] == 2 and bool(np.abs(values[:, 0] + values[:, 1] - 1).max() < 1e-14)
 
 
-def _first_features(schema: Schema) -> NDArray[np.intp]:
-    return np.searchsorted(schema.feature_columns, np.arange(len(schema.columns)))
-
-
 def _by_column(values: Floats, schema: Schema) -> Floats:
     """With the parts of a date added up."""
     if schema.n_features == len(schema.columns):
         return values
-    return np.add.reduceat(values, _first_features(schema), axis=1)
-
-
-def _output_names(model: Estimator, n_outputs: int) -> list[str]:
-    if is_classifier(model):
-        return [str(label) for label in model.classes_[-n_outputs:]]  # one score is the log-odds of the second class
-    if isinstance(model, IntervalRegressor):
-        return ["low", "prediction", "high"]
-    return ["prediction"] if n_outputs == 1 else [f"quantile {k}" for k in range(n_outputs)]
+    return np.add.reduceat(values, schema.first_features, axis=1)
 
 
 def _decoded(rows: Matrix, schema: Schema) -> NDArray[Any]:
     """Floats if every column is a number, and otherwise objects."""
-    firsts = (rows if isinstance(rows, np.ndarray) else rows.toarray())[:, _first_features(schema)]
-    if all(column.kind == "number" for column in schema.columns):
+    firsts = (rows if isinstance(rows, np.ndarray) else rows.toarray())[:, schema.first_features]
+    if schema.is_all_numbers:
         return np.asarray(firsts)
     return np.column_stack([_cells(column, x) for column, x in zip(schema.columns, firsts.T, strict=True)])
 
 
 def _cells(column: Column, feature: NDArray[Any]) -> NDArray[Any]:
-    if column.kind == "number":
-        return feature.astype(object)
-    cells = np.full(len(feature), np.nan, object)
-    known = ~np.isnan(feature)
-    if column.kind == "date":  # as text, since shap's plots can print nothing else but numbers
-        cells[known] = pd.DatetimeIndex(np.floor(feature[known]).astype("M8[s]")).astype(str)
-    else:
-        cells[known] = np.array(column.levels, object)[feature[known].astype(np.intp)]
+    cells, known = np.full(len(feature), np.nan, object), ~np.isnan(feature)
+    cells[known] = column.encoder.decode(feature[known])
     return cells

@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.data.containers import open_table
-from weald.estimators.base import Estimator
-from weald.model.committee import Committee, answer, as_fitted
+from weald.model.committee import Committee, Member
 from weald.model.model import Model
-from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats, Matrix
-from weald.runtime.threads import count_threads
+from weald.tasks import Task
 
 Rows: TypeAlias = NDArray[np.intp]
 
@@ -27,31 +25,30 @@ class Shuffler(NamedTuple):
     shuffled: Callable[[int, Rows], Floats]  # where row i takes that column's value from row `donors[i]`
 
 
-def make_shuffler(model: Any, X: Any, classes: NDArray[Any] | None, n_jobs: int | None) -> Shuffler:
+def make_shuffler(member: Member, X: Any, task: Task, n_threads: int) -> Shuffler:
     """Where the model allows, the table is encoded once and not for every shuffle."""
-    if not isinstance(model, Estimator):
-        return of_table(X, lambda table: answer(model, table, classes))
-    fitted = model._fitted_model
-    scorer = fitted.scorer
-    if isinstance(scorer, Committee) and scorer.rule == "mean" and scorer.columns is None:
-        return _of_blend(scorer, as_fitted(X, fitted.schema), classes, n_jobs)
-    same_classes = classes is None or np.array_equal(model.classes_, classes)  # a blend's member may lack one
-    if isinstance(scorer, Committee) or fitted.link == "sorted" or not same_classes:
-        return of_table(as_fitted(X, fitted.schema), lambda table: answer(model, table, classes))
-    n_threads = count_threads(model.n_jobs if n_jobs is None else n_jobs)
+    if not isinstance(member, Model):
+        return of_table(X, lambda table: member.answer(table, task, n_threads))
+    scorer = member.scorer
+    if isinstance(scorer, Committee):
+        X = member.schema.arrange(X)
+        if scorer.rule == "mean" and scorer.columns is None:
+            return _of_blend(scorer, X, task, n_threads)
+        return of_table(X, lambda table: member.answer(table, task, n_threads))
 
     def respond(matrix: Matrix, rows: Rows) -> Floats:
-        return fitted.respond(scorer.scores(matrix, n_threads)).reshape(len(rows), -1)
+        return task.adopt(member.task.respond(scorer.scores(matrix, n_threads)), member.task, vote=False)
 
-    return of_encoded(fitted, fitted.schema.encode(X), respond)
+    return of_encoded(member, member.schema.encode(X), respond)
 
 
 def of_encoded(model: Model, X: Matrix, respond: Callable[[Matrix, Rows], Floats]) -> Shuffler:
     """`respond(matrix, rows)` is asked only about the rows that a shuffle changes."""
     X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X.tocsr()
     unshuffled = respond(X, np.arange(X.shape[0]))
-    is_used = np.full(X.shape[1], not isinstance(model.scorer, TreeSum))
-    for tree in model.scorer.trees if isinstance(model.scorer, TreeSum) else ():
+    trees = model.scorer.tree_sum
+    is_used = np.full(X.shape[1], trees is None)
+    for tree in trees.trees if trees else ():
         is_used[tree.nodes["feature"][~tree.is_leaf]] = True
 
     def shuffled(column: int, donors: Rows) -> Floats:
@@ -77,9 +74,9 @@ def of_table(X: Any, respond: Callable[[Any], Floats]) -> Shuffler:
     )
 
 
-def _of_blend(blend: Committee, X: Any, classes: NDArray[Any] | None, n_jobs: int | None) -> Shuffler:
+def _of_blend(blend: Committee, X: Any, task: Task, n_threads: int) -> Shuffler:
     shares = blend.weights / (blend.divisor or blend.weights.sum())
-    members = [(shares[m], make_shuffler(blend.members[m], X, classes, n_jobs)) for m in np.flatnonzero(shares)]
+    members = [(shares[m], make_shuffler(blend.members[m], X, task, n_threads)) for m in np.flatnonzero(shares)]
     return Shuffler(
         np.asarray(sum(share * member.unshuffled for share, member in members)),
         lambda column, donors: np.asarray(sum(share * member.shuffled(column, donors) for share, member in members)),

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from weald.data.schema import Schema
-from weald.estimators.tree import DecisionTree
+from weald.estimators.tree import DecisionTree, only_tree
+from weald.methods.members import model_of
 from weald.model.tree import Tree
 
 
@@ -40,7 +41,7 @@ def export_text(
     for name, value in {"max_depth": max_depth, "decimals": decimals}.items():
         if value is not None and not (isinstance(value, int | np.integer) and value >= 0):
             raise ValueError(f"{name} must be None or a whole number from 0, not {value!r}.")
-    model, tree = decision_tree._fitted_model, decision_tree._scorer.trees[0]
+    model, tree = model_of(decision_tree), only_tree(decision_tree)
     schema = model.schema if feature_names is None else _renamed(model.schema, feature_names)
 
     lines = []
@@ -54,7 +55,7 @@ def export_text(
             left_rule, right_rule = branch_rules(tree, node, schema, decimals)
             waiting += [(left + 1, depth + 1, right_rule), (left, depth + 1, left_rule)]
         else:
-            outcome = _outcome(tree, node, model.classes, decimals, show_weights)
+            outcome = _outcome(tree, node, model.task.labels, decimals, show_weights)
             lines.append("|   " * depth + "|--- " + ("splits further, " if left else "") + outcome)
     return "\n".join(lines) + "\n"
 

@@ -5,3 +5,6 @@ from weald.losses.classification import Exponential, LogLoss
 from weald.losses.regression import AbsoluteError, Huber, Poisson, Quantile, SquaredError
 
 __all__ = ["AbsoluteError", "Exponential", "Huber", "LogLoss", "Loss", "Poisson", "Quantile", "SquaredError"]
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # where a pickle looks for it

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald.losses.groups import Groups, line_search
-from weald.losses.links import Link
 from weald.runtime.arrays import Floats
+from weald.tasks.links import Link
 
 
 class Loss(ABC):

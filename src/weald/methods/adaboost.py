@@ -11,7 +11,7 @@ from weald import _kernel
 from weald.data.training import TrainingSet
 from weald.methods.members import count_evidence
 from weald.methods.weak_learners import WeakLearner
-from weald.model.model import Scorer
+from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats
 
 # Of a row's absolute error over the largest.
@@ -43,7 +43,7 @@ class AdaBooster:
         self.votes: list[float] = []
         self.errors: list[float] = []
         self.has_ended = False
-        self.odds_of_chance = max(1, data.n_classes - 1)  # against a blind guess
+        self.odds_of_chance = max(1, data.task.n_classes - 1)  # against a blind guess
         chance = self.odds_of_chance / (self.odds_of_chance + 1)
         self.max_error = min(chance, rules.max_error or chance)
         self._weights = np.ones(data.n_rows) if data.weights is None else data.weights
@@ -55,7 +55,7 @@ class AdaBooster:
             member, losses, error = self._fit_acceptable_member()
             if not self._accepts(error):
                 self.has_ended = True
-                if not (self.members or self.data.n_classes or self.rules.max_error):
+                if not (self.members or self.data.task.n_classes or self.rules.max_error):
                     self._add(member, 1.0, error)  # R2's error is relative, so a high one need not mean a bad fit
                 return
             vote = self._vote(error)
@@ -98,7 +98,7 @@ class AdaBooster:
 
     def _losses(self, predicted: NDArray[Any]) -> Floats:
         """From 0 to 1 for each row."""
-        if self.data.n_classes:
+        if self.data.task.n_classes:
             return np.asarray(predicted != self.data.y, np.float64)
         errors = np.abs(predicted - self.data.y)
         return R2_LOSSES[self.rules.loss](errors / (errors.max() or 1))

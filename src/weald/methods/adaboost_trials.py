@@ -15,7 +15,6 @@ from weald.data.training import TrainingSet
 from weald.methods.adaboost import AdaBooster, Rules
 from weald.methods.members import count_evidence
 from weald.methods.weak_learners import WeakLearner
-from weald.model.committee import as_votes
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import map_in_threads
 
@@ -51,11 +50,11 @@ def best_trial(
 
     def run(boosters: list[AdaBooster], n_rounds: int) -> Trial | None:
         map_in_threads(partial(AdaBooster.run_to, n_rounds=n_rounds), boosters, n_threads)
-        scores = np.full((data.n_rows, data.n_classes or 1), np.nan)
+        scores = np.full((data.n_rows, data.task.n_outputs), np.nan)
         for booster, (_, tested, rows) in zip(boosters, parts, strict=True):
             if booster.members:
                 scores[rows] = booster.vote_shares(tested, n_threads)
-        return None if np.isnan(scores).all() else Trial(boosters[0].learner, n_rounds, *_judge(scores, data))
+        return None if np.isnan(scores).all() else Trial(boosters[0].learner, n_rounds, *_assess(scores, data))
 
     trials: list[Trial] = []
     racing = [[AdaBooster(part[0], each, rules, seed + 1 + k) for k, part in enumerate(parts)] for each in learners]
@@ -80,19 +79,19 @@ def untried_sharpness(booster: AdaBooster, n_threads: int) -> float:
     data = booster.data
     shares = booster.vote_shares(data, n_threads)
     evidence, ranked = count_evidence(data), np.sort(shares, axis=1)
-    margin = float(np.average(ranked[:, -1] - ranked[:, -2], weights=evidence)) if data.n_classes > 1 else 1.0
+    margin = float(np.average(ranked[:, -1] - ranked[:, -2], weights=evidence)) if data.task.n_classes > 1 else 1.0
     sharpness, _ = _calibrate(shares, data.y, evidence)
     return min(sharpness, _MEAN_LOG_ODDS / (margin or 1))
 
 
-def _judge(scores: Floats, data: TrainingSet) -> tuple[float, float, Floats]:
+def _assess(scores: Floats, data: TrainingSet) -> tuple[float, float, Floats]:
     """The loss, sharpness and responses of held-out shares of the vote, or numbers."""
     rows = np.flatnonzero(~np.isnan(scores[:, 0]))
     known, y, evidence = scores[rows], data.y[rows], count_evidence(data)[rows]
-    if not data.n_classes:
+    if not data.task.n_classes:
         errors = np.abs(known[:, 0] - y)
         scale = errors.max() or 1
-        return scale * np.sqrt(np.average(np.square(errors / scale), weights=evidence)), 1.0, scores[:, 0]
+        return scale * np.sqrt(np.average(np.square(errors / scale), weights=evidence)), 1.0, scores
     sharpness, loss = _calibrate(known, y, evidence)
     scores[rows] = _kernel.softmax(sharpness * known)
     return loss, sharpness, scores
@@ -102,7 +101,9 @@ def _calibrate(shares: Floats, y: NDArray[Any], evidence: Floats) -> tuple[float
     """The sharpness of least log loss, and that loss."""
     n_classes = shares.shape[1]
     doubt = 1 / (evidence.sum() + n_classes)  # Laplace's rule: a few rows that are all right do not teach certainty
-    targets = (doubt + (1 - n_classes * doubt) * as_votes(y, n_classes)) * (evidence / evidence.sum())[:, None]
+    targets = (doubt + (1 - n_classes * doubt) * (y[:, None] == np.arange(n_classes))) * (evidence / evidence.sum())[
+        :, None
+    ]
 
     def log_loss(sharpness: float) -> float:
         return -float((targets.ravel() * _kernel.log(_kernel.softmax(sharpness * shares))).sum())

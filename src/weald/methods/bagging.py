@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.training import TrainingSet
-from weald.methods.members import fit_member, given_table
+from weald.methods.members import answer, committee_of, fit_member
 from weald.methods.tree import TreeSettings, grow_trees
-from weald.model.committee import Committee, answer
-from weald.model.model import Scorer
-from weald.model.scorers import TreeSum
+from weald.model.committee import Committee
+from weald.model.scorers import Scorer, TreeSum
 from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
 
@@ -93,7 +92,7 @@ class TreeLearner:
             trees=tuple(members),
             weights=np.ones(n_trees),
             outputs=np.zeros(n_trees, np.int32),
-            offset=self.prior_vote * self.data.class_shares,
+            offset=self.prior_vote * self.data.prior,
             n_features=self.data.schema.n_features,
             divisor=n_trees + self.prior_vote,
             votes=self.votes,
@@ -120,16 +119,18 @@ class AnyLearner:
     def answers(self, members: Sequence[tuple[Any, list[int]]], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
         for (member, columns), some in zip(members, rows, strict=True):
             if len(some):
-                yield answer(member, given_table(self.data.take(some), columns), self.data.classes, vote=self.votes)
+                yield answer(member, self.data.take(some).table(columns), self.data.task, vote=self.votes)
             else:
-                yield np.empty((0, self.data.n_classes or 1))
+                yield np.empty((0, self.data.task.n_outputs))
 
     def count_bytes(self, members: Sequence[Any]) -> int:
         return 0  # unknown
 
     def combine(self, members: Sequence[tuple[Any, list[int]]]) -> Committee:
         fitted, columns = zip(*members, strict=True)
-        return Committee(fitted, np.ones(len(fitted)), "vote" if self.votes else "mean", self.data.classes, columns)
+        return committee_of(
+            fitted, np.ones(len(fitted)), "vote" if self.votes else "mean", self.data.task, columns=columns
+        )
 
     def _draw_columns(self, seed: int) -> list[int]:
         drawn = np.random.default_rng(seed).choice(len(self.data.schema.columns), self.n_columns, replace=False)
@@ -137,7 +138,7 @@ class AnyLearner:
 
     def _task(self, seed: int, columns: list[int]) -> Any:
         rows = self.data.take(np.repeat(np.arange(self.data.n_rows), self.bags.counts(seed)))
-        estimator = self.unanimous if rows.n_classes and np.ptp(rows.y) == 0 else self.estimator
+        estimator = self.unanimous if rows.task.n_classes and np.ptp(rows.y) == 0 else self.estimator
         subspace = columns if len(columns) < len(rows.schema.columns) else None
         return delayed(fit_member)(estimator, rows, columns=subspace, seed=seed % 2**31)
 
@@ -149,7 +150,7 @@ class OutOfBag:
         self.n_members = 0
         self.curve: list[float] = []  # after each member: the error rate, or the mean squared error
         self._data, self._prior_vote, self._keeps_curve = data, prior_vote, keeps_curve
-        self._sums = np.tile(prior_vote * data.class_shares[:, None], data.n_rows)  # a row a class, for speed
+        self._sums = np.tile(prior_vote * data.prior[:, None], data.n_rows)  # a row a class, for speed
         self._counts = np.zeros(data.n_rows)
         self._errors = np.zeros(data.n_rows)
 
@@ -159,24 +160,19 @@ class OutOfBag:
         for sums, column in zip(self._sums, answers.T, strict=True):
             sums[rows] += column
         if self._keeps_curve:
-            sums, y = self._sums.take(rows, axis=1), self._data.y[rows]
-            if self._data.n_classes:
-                self._errors[rows] = sums.argmax(axis=0) != y
-            else:
-                self._errors[rows] = np.square(sums[0] / self._counts[rows] - y)
+            responses = (self._sums.take(rows, axis=1) / (self._counts[rows] + self._prior_vote)).T
+            self._errors[rows] = self._data.task.errors(self._data.y[rows], responses)
             self.curve.append(self._mean(self._errors))
 
     def responses(self) -> Floats:
-        """Probabilities or numbers, and NaN for a row that has been in every bag."""
-        means = self._sums / np.where(self._counts > 0, self._counts + self._prior_vote, np.nan)
-        return np.asarray(means.T if self._data.n_classes else means[0])
+        """NaN for a row that has been in every bag."""
+        return np.asarray(self._sums / np.where(self._counts > 0, self._counts + self._prior_vote, np.nan)).T
 
     def squared_error(self) -> float:
         """Of probabilities it is the Brier score, which falls far more smoothly than the error rate."""
-        y, responses = self._data.y, self.responses().T
-        if self._data.n_classes:
-            return self._mean(np.square(responses - (y == np.arange(len(responses))[:, None])).sum(axis=0))
-        return self._mean(np.square((responses - y) / (np.ptp(y) or 1)))  # scaled, so that it cannot overflow
+        truth = self._data.task.as_responses(self._data.y).T
+        scaled = (self.responses().T - truth) / (np.ptp(truth) or 1)  # so that the square cannot overflow
+        return self._mean(np.square(scaled).sum(axis=0))
 
     def _mean(self, errors: Floats) -> float:
         answered = self._counts > 0
@@ -202,8 +198,8 @@ def bag_until_level(
 ) -> None:
     """Add to `members` until their second half took less than the share `level` off the out-of-bag error.
 
-    The error that is due to having only M members falls as 1 / M, so what the second half of the members took off
-    is all that any number more could.
+    The error that is due to having only M members falls as 1 / M. So if the error fell by d between 50 and 100 members,
+    more members can lower it by about d at most.
     """
     if out_of_bag is None:
         bag(learner, bags, members, MEMBERS_WITHOUT_CURVE, None)

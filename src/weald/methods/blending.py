@@ -1,7 +1,6 @@
 """The weights of a blend, learned from what its members said about rows that they had not seen."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import joblib
@@ -9,14 +8,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from weald.data.folds import Fold, inner_folds
-from weald.data.schema import UnseenCategoryWarning
+from weald.data.folds import inner_folds, is_auto
+from weald.data.schema import expecting_unseen
 from weald.data.training import TrainingSet
-from weald.methods.members import count_evidence, fit_member, given_table
-from weald.model.committee import answer
+from weald.methods.members import Native, answer, count_evidence, fit_member, is_native
 from weald.runtime.arrays import Floats
 
-N_FOLDS = 5
 PRIOR_ROWS = 1.0  # the evidence that each member is granted beforehand, so that a few rows cannot rule one out
 FAVOURITE_PRIOR_ROWS = 10.0  # for a member that is the best on most tables, so that luck does not take its weight
 MINOR_WEIGHT = 0.1  # a member with less may owe it to the prior or to luck, and must show that it is needed
@@ -30,7 +27,7 @@ def learn_weights(members: Iterable[Any], held_out: Sequence[Floats], data: Trai
     `held_out` has each member's numbers, or rows of probabilities, with NaN where it has none. A row is blended from
     the members that have a response for it. A member that never has one gets 0, unless that is so of them all.
     """
-    rows, y, classify = np.arange(data.n_rows), data.y, data.classes is not None
+    rows, y, classify = np.arange(data.n_rows), data.y, data.task.n_classes > 0
     # Both a true class's probability and a residual are linear in the weights.
     outcomes = np.column_stack([each[rows, y] if classify else np.ravel(each) - y for each in held_out])
     is_known = np.isfinite(outcomes)
@@ -38,7 +35,7 @@ def learn_weights(members: Iterable[Any], held_out: Sequence[Floats], data: Trai
     answered = (is_known[telling] if telling.any() else is_known).any(axis=0)
     learned = answered.astype(np.float64) if answered.any() else np.ones(len(held_out))
     if telling.any():
-        is_favourite = np.array([getattr(member, "_is_favourite", False) for member in members])
+        is_favourite = np.array([isinstance(member, Native) and member._is_favourite for member in members])
         prior_rows, evidence = np.where(is_favourite, FAVOURITE_PRIOR_ROWS, PRIOR_ROWS), count_evidence(data)
         learned[answered] = _most_probable(
             outcomes[telling][:, answered], evidence[telling], prior_rows[answered], classify
@@ -46,25 +43,29 @@ def learn_weights(members: Iterable[Any], held_out: Sequence[Floats], data: Trai
     return np.asarray(learned / learned.sum())
 
 
-def held_out_responses(member: Any, data: TrainingSet, cv: Any, seed: int, *, vote: bool = False) -> Floats:
-    """For each row, a response made without it, or NaN. `member` has been fitted on `data`.
+def held_out_responses(
+    member: Any,
+    data: TrainingSet,
+    cv: Any,
+    *,
+    n_folds: int,
+    seed: int,
+    vote: bool = False,
+    fit: Callable[[Any, TrainingSet], Any] = fit_member,
+) -> Floats:
+    """For each row, responses made without it, or NaN. `member` has been fitted on `data`.
 
-    The responses that it made during its own fit are free, and are used if it split the rows as `cv` would.
+    Those that it made during its own fit are free. They are used unless `cv` asks for other folds than it took.
     """
-    own: Floats | None = getattr(member, "_held_out", None)
-    if own is not None and len(own) == data.n_rows and not vote:
-        rows_are_independent = data.groups is None and isinstance(cv, str) and cv == "auto"
-        if joblib.hash(member.cv) == joblib.hash(cv) if hasattr(member, "cv") else rows_are_independent:
-            return own.reshape(data.n_rows, -1)
-    return _out_of_fold(member, data, inner_folds(data, cv, n_folds=N_FOLDS, seed=seed), vote)
-
-
-def _out_of_fold(estimator: Any, data: TrainingSet, folds: list[Fold], vote: bool) -> Floats:
-    sums, counts = np.zeros((data.n_rows, data.n_classes or 1)), np.zeros((data.n_rows, 1))
-    for train, test in folds:
-        member = fit_member(estimator, data.take(train))
-        with warnings.catch_warnings(action="ignore", category=UnseenCategoryWarning):  # the split is not the user's
-            sums[test] += answer(member, given_table(data.take(test)), data.classes, vote=vote)
+    own = member._held_out if is_native(member) and not vote else None
+    is_as_asked = is_auto(cv) or joblib.hash(getattr(member, "cv", None)) == joblib.hash(cv)
+    if own is not None and len(own) == data.n_rows and is_as_asked:
+        return own
+    sums, counts = np.zeros((data.n_rows, data.task.n_outputs)), np.zeros((data.n_rows, 1))
+    for train, test in inner_folds(data, cv, n_folds=n_folds, seed=seed):
+        twin = fit(member, data.take(train))
+        with expecting_unseen():
+            sums[test] += answer(twin, data.take(test).table(), data.task, vote=vote)
         counts[test] += 1
     return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
 

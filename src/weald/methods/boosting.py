@@ -14,11 +14,10 @@ from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.losses import Loss
 from weald.losses.groups import Groups
-from weald.losses.links import Link
-from weald.model.model import Scorer
-from weald.model.scorers import TreeSum
+from weald.model.scorers import Scorer, TreeSum
 from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
+from weald.tasks.links import Link
 
 # On a logarithmic scale, the most that one round may move a score. Newton's step has no bound as hessians vanish.
 _LONGEST_MOVE = 1.5
@@ -76,11 +75,10 @@ class Problem:
     """The rows and the loss, which all the boosters of one fit share."""
 
     def __init__(self, data: TrainingSet, loss: Loss) -> None:
-        if data.n_classes == 1:
-            raise ValueError("Gradient boosting needs two classes or more, but y has only one class.")
         self.data, self.loss = data, loss
-        self.n_outputs = loss._count_outputs(data.y, data.n_classes)
-        self.link = link_of(loss, data.n_classes, self.n_outputs)
+        self.n_outputs = loss._count_outputs(data.y, data.task.n_classes)
+        self.task = data.task.boosted(loss.link, self.n_outputs)
+        self.link = self.task.link
         self.are_repeats = data.repeats is not None and data.total_weight <= MOST_REPEATS
         # Penalties are in units of a row, so weights that do not count rows are scaled to a median of 1.
         is_scaled = data.weights is not None and data.repeats is None
@@ -89,14 +87,6 @@ class Problem:
 
     def groups(self, of_row: NDArray[np.int32], n_groups: int) -> Groups:
         return Groups(of_row, n_groups, self.weights)
-
-
-def link_of(loss: Loss, n_classes: int, n_outputs: int) -> Link:
-    if n_classes:
-        return "logit" if n_classes == 2 else "softmax"
-    if loss.link not in ("identity", "log"):
-        raise ValueError(f"The link of a regression's loss must be 'identity' or 'log', not {loss.link!r}.")
-    return "sorted" if n_outputs > 1 else loss.link
 
 
 class Booster(ABC):

@@ -12,7 +12,7 @@ from weald.losses import Loss
 from weald.losses.groups import line_search
 from weald.methods.boosting import Booster, average_start
 from weald.model.linear import LinearSum, refuse_infinity
-from weald.model.model import Scorer
+from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats
 
 

@@ -11,7 +11,7 @@ from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.methods.boosting import Booster, BoostingSettings, Problem
 from weald.methods.early_stopping import Judge, Run, advance
-from weald.model.model import Scorer
+from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats
 
 PLAIN_ROUNDS = 100  # where nothing is held out to choose by

@@ -64,7 +64,7 @@ def grow_trees(
         targets=np.asarray(data.y, np.float64),
         weights=data.weights if weights is None else weights,
         repeats=data.repeats,
-        n_classes=data.n_classes,
+        n_classes=data.task.n_classes,
         criterion=settings.criterion,
         exact=settings.max_bins is None or not bag.with_replacement,
         fit_every_row=settings.fit_every_row,

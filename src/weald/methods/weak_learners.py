@@ -7,13 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from weald import _kernel
 from weald.data.training import TrainingSet
-from weald.methods.members import fit_member, given_table
+from weald.methods.members import answer, committee_of, fit_member
 from weald.methods.tree import TreeSettings, grow_trees
-from weald.model.committee import Committee, answer
-from weald.model.model import Scorer
-from weald.model.scorers import TreeMedian, TreeSum
+from weald.model.anatomy import alone
+from weald.model.scorers import Scorer, TreeMedian, TreeSum
 from weald.runtime.arrays import Floats
 
 
@@ -40,16 +38,15 @@ class WeakTrees:
         seeds, leaves = np.array([seed], np.uint64), np.full(data.n_rows, -1, np.int32)
         (tree,) = grow_trees(data, self.settings, seeds, self.n_threads, weights=weights, leaves=leaves)
         if leaves.min() < 0:  # some rows were not drawn, so the grower never saw them
-            offset = np.zeros(tree.values.shape[1])
-            predictor = _kernel.Predictor((tree,), np.ones(1), np.zeros(1, np.int32), offset, data.schema.n_features)
-            leaves = predictor.leaves(data.X, self.n_threads)[:, 0]
-        by_node = tree.values.argmax(axis=1) if data.n_classes else tree.values[:, 0]
-        return tree, by_node.take(leaves)
+            leaves = alone(tree, data.schema.n_features).leaves(data.X, self.n_threads)[:, 0]
+        return tree, data.task.choose(tree.values).take(leaves)
 
     def combine(self, data: TrainingSet, members: Sequence[Any], votes: Floats, divisor: float) -> Scorer:
-        outputs, offset = np.zeros(len(members), np.int32), np.zeros(data.n_classes or 1)
-        trees = TreeSum(tuple(members), votes, outputs, offset, data.schema.n_features, divisor, data.n_classes > 0)
-        return trees if data.n_classes else TreeMedian(trees)
+        outputs, offset = np.zeros(len(members), np.int32), np.zeros(data.task.n_outputs)
+        trees = TreeSum(
+            tuple(members), votes, outputs, offset, data.schema.n_features, divisor, data.task.n_classes > 0
+        )
+        return trees if data.task.n_classes else TreeMedian(trees)
 
     def table(self, data: TrainingSet) -> Any:
         return data.X
@@ -65,11 +62,10 @@ class WeakEstimators:
         else:
             rows = replace(data, weights=weights)
         member = fit_member(self.estimator, rows, seed=seed)
-        answers = answer(member, given_table(data), data.classes, vote=True)
-        return member, answers.argmax(axis=1) if data.n_classes else answers[:, 0]
+        return member, data.task.choose(answer(member, data.table(), data.task, vote=True))
 
     def combine(self, data: TrainingSet, members: Sequence[Any], votes: Floats, divisor: float) -> Scorer:
-        return Committee(tuple(members), votes, "vote" if data.n_classes else "median", data.classes, divisor=divisor)
+        return committee_of(members, votes, "vote" if data.task.n_classes else "median", data.task, divisor=divisor)
 
     def table(self, data: TrainingSet) -> Any:
-        return given_table(data)
+        return data.table()

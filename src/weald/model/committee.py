@@ -1,4 +1,4 @@
-"""An ensemble whose members are whole estimators, weald's or anyone's."""
+"""An ensemble whose members are whole models, weald's or anyone's."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -6,90 +6,92 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from weald.data.containers import open_table, select_columns
-from weald.data.schema import REPORTED_UNSEEN, Schema
-from weald.data.target import encode_labels
-from weald.model.scorers import weighted_median
+from weald.data.schema import REPORTED_UNSEEN
+from weald.model.model import Model
+from weald.model.scorers import Scorer, weighted_median
 from weald.runtime.arrays import Floats
+from weald.tasks import Classification, Task
 
 Rule: TypeAlias = Literal["mean", "vote", "median"]
 
 
 @dataclass(frozen=True, eq=False)
-class Committee:
-    """The weighted mean, vote or median of fitted estimators. It reads the caller's table, not an encoded one."""
+class ForeignModel:
+    """Someone else's fitted estimator, which answers as a Model does. It decides its own number of threads."""
 
-    members: tuple[Any, ...]
+    estimator: Any
+
+    def answer(self, X: Any, task: Task, n_jobs: int | None, *, vote: bool = False) -> Floats:
+        """A classifier that has no probabilities votes."""
+        estimator = self.estimator
+        if not isinstance(task, Classification):
+            numbers = np.asarray(estimator.predict(X), np.float64).reshape(X.shape[0], -1)
+            if (width := numbers.shape[1]) != task.n_outputs:
+                raise ValueError(f"{type(estimator).__name__} predicts {width} numbers a row, but a member has 1.")
+            return numbers
+        if vote or not hasattr(estimator, "predict_proba"):
+            return task.as_responses(task.encode(np.ravel(estimator.predict(X))))
+        return task.adopt(estimator.predict_proba(X), Classification(classes=np.asarray(estimator.classes_)), False)
+
+
+Member: TypeAlias = Model | ForeignModel
+
+
+@dataclass(frozen=True, eq=False)
+class Committee(Scorer):
+    """The weighted mean, vote or median of models. Each reads the caller's table by a schema of its own."""
+
+    members: tuple[Member, ...]
     weights: Floats
     rule: Rule
-    classes: NDArray[Any] | None
+    task: Task
     columns: tuple[list[int], ...] | None = None  # each member's positions in the schema; None is all of them
     divisor: float | None = None  # of the weighted sum; None is the weight of the members so far
 
+    reads_features = False
+
+    @property
+    def n_scores(self) -> int:
+        return self.task.n_outputs
+
     def scores(self, X: Any, n_threads: int) -> Floats:
         if self.rule == "median":
-            return weighted_median(np.hstack(list(self._answers(X))), self._positive_weights)[:, None]
+            return weighted_median(np.hstack(list(self._answers(X, n_threads))), self._positive_weights)[:, None]
         return deque(self.staged_scores(X, n_threads), maxlen=1)[0]
 
     def staged_scores(self, X: Any, n_threads: int) -> Iterator[Floats]:
-        """After each member of positive weight. The members use their own numbers of threads."""
-        weights = self._positive_weights
+        """After each member of positive weight."""
+        weights, answers = self._positive_weights, self._answers(X, n_threads)
         if self.rule == "median":
-            answers = np.hstack(list(self._answers(X)))
+            numbers = np.hstack(list(answers))
             for end in range(1, len(weights) + 1):
-                yield weighted_median(answers[:, :end], weights[:end])[:, None]
+                yield weighted_median(numbers[:, :end], weights[:end])[:, None]
             return
         sums = np.zeros(())
-        for answer, weight, weight_so_far in zip(self._answers(X), weights, weights.cumsum(), strict=True):
+        for answer, weight, weight_so_far in zip(answers, weights, weights.cumsum(), strict=True):
             sums = sums + weight * answer
             yield sums / (self.divisor or weight_so_far)
+
+    def table_of(self, m: int, X: Any) -> Any:
+        """The columns that member m reads."""
+        if self.columns is None:
+            return X
+        if type(X) is np.ndarray:
+            return X[:, self.columns[m]]
+        from weald.data.containers import select_columns
+
+        return select_columns(X, self.columns[m])
+
+    def answer_of(self, m: int, X: Any, n_threads: int) -> Floats:
+        return self.members[m].answer(self.table_of(m, X), self.task, n_threads, vote=self.rule == "vote")
 
     @property
     def _positive_weights(self) -> Floats:
         return self.weights[self.weights > 0]
 
-    def _answers(self, X: Any) -> Iterator[Floats]:
+    def _answers(self, X: Any, n_threads: int) -> Iterator[Floats]:
         context = copy_context()
         context.run(REPORTED_UNSEEN.set, REPORTED_UNSEEN.get(set()))
-        for m in np.flatnonzero(self.weights).tolist():
-            table = X if self.columns is None else select_columns(X, self.columns[m])
-            yield context.run(answer, self.members[m], table, self.classes, vote=self.rule == "vote")
-
-
-def answer(member: Any, X: Any, classes: NDArray[Any] | None, *, vote: bool = False) -> Floats:
-    """A column of numbers, or a column for each of `classes`. A classifier that has no probabilities votes."""
-    if classes is None:
-        numbers = np.asarray(member.predict(X), np.float64).reshape(X.shape[0], -1)
-        if numbers.shape[1] != 1:
-            raise ValueError(f"{type(member).__name__} predicts {numbers.shape[1]} numbers a row, but a member has 1.")
-        return numbers
-    if vote or not hasattr(member, "predict_proba"):
-        return as_votes(encode_labels(np.ravel(member.predict(X)), classes), len(classes))
-    known = member.predict_proba(X)
-    probabilities = np.zeros((len(known), len(classes)))
-    probabilities[:, encode_labels(np.asarray(member.classes_), classes)] = known
-    return probabilities
-
-
-def as_votes(choices: NDArray[Any], n_classes: int) -> Floats:
-    """1 for the class that each row chose, and 0 for the others."""
-    return np.asarray(choices[..., None] == np.arange(n_classes), np.float64)
-
-
-def as_fitted(X: Any, schema: Schema) -> Any:
-    """The caller's table with just the fitted columns, in their order, and with names only if they had names."""
-    table = open_table(X)
-    positions = list(schema.locate(table))
-    if positions != list(range(table.n_columns)):
-        X = select_columns(X, positions)
-    elif not isinstance(X, pd.DataFrame):
-        X = nw.to_native(table.source, pass_through=True)
-    if table.named == schema.named or table.is_sparse:
-        return X
-    frame = pd.DataFrame(X).infer_objects() if table.labels is None else nw.from_native(X, eager_only=True).to_pandas()
-    return frame.set_axis([c.name for c in schema.columns] if schema.named else range(len(positions)), axis=1)
+        return (context.run(self.answer_of, m, X, n_threads) for m in np.flatnonzero(self.weights).tolist())

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True, eq=False)
-class LinearSum:
+class LinearSum(Scorer):
     """An offset, plus a term for each feature: slope * (x - mean), or the effect of its level, or 0 if it is missing.
 
     Every term averages 0 on the training rows.
@@ -20,6 +21,10 @@ class LinearSum:
     means: Floats  # of each feature, 0 for a category
     offsets: Floats  # after each round, for each output
     coefficients: Floats  # after each round: feature by feature its slope or its levels' effects, for each output
+
+    @property
+    def n_scores(self) -> int:
+        return int(self.offsets.shape[1])
 
     def coefficients_by_feature(self, stage: int = -1) -> list[Floats]:
         return np.split(self.coefficients[stage], np.cumsum(np.maximum(self.n_levels, 1))[:-1])

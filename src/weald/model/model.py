@@ -2,47 +2,39 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
-
-from numpy.typing import NDArray
+from typing import Any
 
 from weald.data.schema import Schema
-from weald.losses.links import INVERSE_LINKS, Link
-from weald.model.committee import Committee, as_fitted
+from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
-
-
-class Scorer(Protocol):
-    """A TreeSum, TreeMedian, LinearSum or Committee."""
-
-    def scores(self, X: Any, n_threads: int, /) -> Floats: ...
-
-    def staged_scores(self, X: Any, n_threads: int, /) -> Iterator[Floats]: ...
+from weald.tasks import Task
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """It reads a user's table by its schema, scores each row, and answers as its task says."""
+
     schema: Schema
-    classes: NDArray[Any] | None
+    task: Task
     scorer: Scorer
-    link: Link = "identity"
 
     def raw_scores(self, X: Any, n_jobs: int | None) -> Floats:
-        """Of a user's table."""
         rows = self._read(X)
         return self.scorer.scores(rows, 1 if rows.shape[0] == 1 else count_threads(n_jobs))
+
+    def responses(self, X: Any, n_jobs: int | None) -> Floats:
+        return self.task.respond(self.raw_scores(X, n_jobs))
 
     def staged_raw_scores(self, X: Any, n_jobs: int | None) -> Iterator[Floats]:
         return self.scorer.staged_scores(self._read(X), count_threads(n_jobs))
 
-    def respond(self, raw_scores: Floats) -> Floats:
-        """A row of probabilities for each case, or its number, or a row of its quantiles."""
-        responses = INVERSE_LINKS[self.link](raw_scores)
-        return responses[:, 0] if self.classes is None and responses.shape[1] == 1 else responses
+    def staged_responses(self, X: Any, n_jobs: int | None) -> Iterator[Floats]:
+        return map(self.task.respond, self.staged_raw_scores(X, n_jobs))
 
-    def decide(self, responses: Floats) -> NDArray[Any]:
-        return responses if self.classes is None else self.classes[responses.argmax(axis=1)]
+    def answer(self, X: Any, task: Task, n_jobs: int | None, *, vote: bool = False) -> Floats:
+        """As a member of an ensemble that has this task."""
+        return task.adopt(self.responses(X, n_jobs), self.task, vote)
 
     def _read(self, X: Any) -> Any:
-        return as_fitted(X, self.schema) if type(self.scorer) is Committee else self.schema.encode(X)
+        return self.schema.encode(X) if self.scorer.reads_features else self.schema.arrange(X)

@@ -1,10 +1,11 @@
 """The ways in which a model turns an encoded matrix into raw scores, a row a case."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,27 @@ from weald.model.tree import Tree
 from weald.runtime.arrays import Floats, Matrix
 
 
+class Scorer(ABC):
+    reads_features: ClassVar[bool] = True  # an encoded matrix, and not the caller's table
+
+    @property
+    @abstractmethod
+    def n_scores(self) -> int: ...
+
+    @property
+    def tree_sum(self) -> "TreeSum | None":
+        """The trees, if it is made of nothing else."""
+        return None
+
+    @abstractmethod
+    def scores(self, X: Any, n_threads: int, /) -> Floats: ...
+
+    @abstractmethod
+    def staged_scores(self, X: Any, n_threads: int, /) -> Iterator[Floats]: ...
+
+
 @dataclass(frozen=True, eq=False)
-class TreeSum:
+class TreeSum(Scorer):
     """(offset + the sum of weight * leaf values) / divisor. Dividing last keeps a unanimous forest's answer exact."""
 
     trees: tuple[Tree, ...]
@@ -27,6 +47,14 @@ class TreeSum:
     divisor: float = 1.0
     votes: bool = False  # a leaf gives 1 to its largest class, and not its shares
     stage_ends: NDArray[np.int32] | None = None  # how many trees there are after each round; None is a tree a round
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.offset)
+
+    @property
+    def tree_sum(self) -> "TreeSum":
+        return self
 
     @cached_property
     def terms(self) -> tuple[Tree, ...]:
@@ -74,10 +102,16 @@ class TreeSum:
 
 
 @dataclass(frozen=True, eq=False)
-class TreeMedian:
+class TreeMedian(Scorer):
     """The weighted median of regression trees, which is how AdaBoost.R2 predicts."""
 
     members: TreeSum
+
+    n_scores = 1
+
+    @property
+    def tree_sum(self) -> TreeSum:
+        return self.members
 
     def scores(self, X: Matrix, n_threads: int) -> Floats:
         block = max(1, 2**22 // len(self.members.trees))

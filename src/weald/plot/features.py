@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from weald.data.containers import Table, open_table
-from weald.data.encoding import Column, learn_column
+from weald.data.encoders import learn_column
+from weald.data.schema import Column
 from weald.explanation.shuffling import with_column_shuffled
-from weald.model.committee import answer
+from weald.methods.members import answer, task_of
 from weald.plot import look
 from weald.plot.words import shortened
 from weald.runtime.arrays import Floats, IndexArray
@@ -53,7 +54,7 @@ def effect(model: Any, X: Any, feature: str | int, *, label: Any = None, ax: Axe
     position, column, values = read_column(table, feature)
     donors = _donors(values, column)
     classes = np.asarray(model.classes_) if is_classifier(model) else None
-    means = _mean_responses(model, table, position, donors, classes)
+    means = _mean_responses(model, table, position, donors)
     outputs = _outputs(means, classes, label)
     height = look.height_of_rows(len(donors), 0.21) + 0.3 if column.levels else 2.7
     with look.drawing(ax, max(2.7, height)) as ax:
@@ -84,7 +85,7 @@ def read_column(table: Table, feature: str | int) -> tuple[int, Column, Floats]:
         raise ValueError(f"X has no column {feature!r}. Give a name, or a position from 0 to {len(names) - 1}.")
     cells = table.column(position)
     column = learn_column(names[position], cells, categorical=False)
-    values = column.encode(cells, []).astype(np.float64)
+    values = column.encoder.encode(cells, []).astype(np.float64)
     if not np.isfinite(values).any():
         raise ValueError(f"Column {column.name!r} has no values to draw.")
     return position, column, values
@@ -103,14 +104,14 @@ def _donors(values: Floats, column: Column) -> IndexArray:
     return known[first]
 
 
-def _mean_responses(model: Any, table: Table, position: int, donors: IndexArray, classes: Any) -> Floats:
+def _mean_responses(model: Any, table: Table, position: int, donors: IndexArray) -> Floats:
     """A row for each donor. One table holds the sample once for each of them, and then the donors themselves."""
     sample = look.some_rows(table.n_rows, _AVERAGED_ROWS)
     n_copies = len(sample) * len(donors)
     stacked = table.take(np.concatenate([np.tile(sample, len(donors)), donors])).source
     own = n_copies + np.arange(len(donors))
     changed = with_column_shuffled(stacked, position, np.concatenate([own.repeat(len(sample)), own]))
-    responses = answer(model, nw.to_native(changed, pass_through=True), classes)
+    responses = answer(model, nw.to_native(changed, pass_through=True), task_of(model))
     return np.asarray(responses[:n_copies].reshape(len(donors), len(sample), -1).mean(axis=1))
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from weald.comparison.results import Results
-from weald.evaluation import metrics
 from weald.evaluation.catalogue import BLEND
 from weald.evaluation.problem import Problem
-from weald.model.scorers import TreeMedian, TreeSum, weighted_median
+from weald.methods.members import Native, model_of
+from weald.model.model import Model
+from weald.model.scorers import TreeMedian, weighted_median
 from weald.plot import look
 from weald.plot.arguments import check_comparison
 from weald.plot.ranking import score_label
@@ -98,15 +99,15 @@ def first_fold_ensembles(comparison: Results) -> dict[str, Any]:
     """A blend's members count, whether or not they were entered on their own."""
     models = {name: comparison._first_fold_model(name) for name in comparison.methods}
     models |= getattr(models.get(BLEND), "named_estimators_", {})
-    fitted = {name: getattr(model, "_model", None) for name, model in models.items()}
-    return {name: model for name, model in fitted.items() if (trees := _trees_of(model)) and len(trees.trees) > 1}
+    fitted = {name: model_of(model) for name, model in models.items() if isinstance(model, Native)}
+    return {name: model for name, model in fitted.items() if (trees := model.scorer.tree_sum) and len(trees.trees) > 1}
 
 
 def learning_scores(comparison: Results, method: str | None) -> pd.DataFrame:
     """A row for each `fold` and `share` of its training rows, with the number of `rows` and the `score`."""
     problem, scoring, found = comparison._problem, comparison._scoring, []
     scored = comparison._answers(method)
-    if problem.times is not None:  # the latest folds have the most rows to take parts of
+    if problem.data.times is not None:  # the latest folds have the most rows to take parts of
         scored = sorted(scored, key=lambda pair: -len(pair[0].train))
     # A blend costs as much as all its members, so it gets half of the folds.
     n_folds = max(1, len(scored) // (10 if comparison._known(method) == BLEND else 5))
@@ -116,7 +117,9 @@ def learning_scores(comparison: Results, method: str | None) -> pd.DataFrame:
         for share, rows in _nested_parts(problem, fold.train, comparison.random_state).items():
             try:
                 model = comparison._fit_rows(method, rows)
-                score = scoring.score(test.answers_of(model, count_threads(comparison._contest.n_jobs)), test, model)
+                score = scoring.score(
+                    test.answers_of(model, count_threads(comparison._contest.n_jobs)), test.data, model
+                )
             except ValueError:  # too few rows for this method, so its curve starts later
                 continue
             found.append((position, share, len(rows), score))
@@ -144,9 +147,9 @@ def _nested_parts(problem: Problem, train: IndexArray, seed: int) -> dict[float,
     """Each share's rows are among the next one's, and a group is in or out as a whole."""
     units = train if problem.data.groups is None else problem.data.groups[train]
     chance = pd.Series(np.random.default_rng(seed).random(units.max() + 1)[units])
-    if problem.times is not None:
-        turns = pd.Series(-problem.times[train]).groupby(units).transform("min")
-    elif problem.classes is not None and problem.data.groups is None:
+    if problem.data.times is not None:
+        turns = pd.Series(-problem.data.times[train]).groupby(units).transform("min")
+    elif problem.task.is_stratified and problem.data.groups is None:
         by_class = chance.groupby(problem.data.y[train])
         turns = (by_class.rank() - 1) / by_class.transform("size")  # so that every part has every class
     else:
@@ -156,13 +159,8 @@ def _nested_parts(problem: Problem, train: IndexArray, seed: int) -> dict[float,
     return {share: parts[share] for share in by_size.values()}
 
 
-def _trees_of(model: Any) -> TreeSum | None:
-    scorer = getattr(model, "scorer", None)
-    return scorer.members if isinstance(scorer, TreeMedian) else scorer if isinstance(scorer, TreeSum) else None
-
-
-def _staged_errors(model: Any, test: Problem) -> tuple[IndexArray, Floats]:
-    trees = _trees_of(model)
+def _staged_errors(model: Model, test: Problem) -> tuple[IndexArray, Floats]:
+    trees = model.scorer.tree_sum
     assert trees is not None
     sizes = np.arange(1, len(trees.trees) + 1) if trees.stage_ends is None else trees.stage_ends
     wanted = np.unique(np.geomspace(1, len(sizes), _STAGES).round().astype(np.intp)) - 1
@@ -173,8 +171,6 @@ def _staged_errors(model: Any, test: Problem) -> tuple[IndexArray, Floats]:
         stages = [raw for stage, raw in enumerate(model.staged_raw_scores(test.X, None)) if stage in wanted]
         if trees.divisor != 1:  # a forest's stages come divided by the number of all its trees, not of those so far
             stages = [raw * (sizes[-1] / size) for raw, size in zip(stages, sizes[wanted], strict=True)]
-    if test.classes is None:
-        errors = [metrics.rmse(test.answers(model.respond(raw))) for raw in stages]
-    else:
-        errors = [np.average(model.decide(model.respond(raw)) != test.y, weights=test.weights) for raw in stages]
-    return sizes[wanted].astype(np.intp), np.array(errors)
+    responses = (test.task.adopt(model.task.respond(raw), model.task, vote=False) for raw in stages)
+    errors = np.array([np.average(test.task.errors(test.data.y, each), weights=test.weights) for each in responses])
+    return sizes[wanted].astype(np.intp), errors if test.task.n_classes else np.sqrt(errors)

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from weald.comparison.results import Results
-from weald.data.target import Task
-from weald.evaluation.metrics import Answers
 from weald.plot import look
 from weald.plot.arguments import check_comparison
 from weald.plot.words import shortened
 from weald.runtime.arrays import Floats, IndexArray
+from weald.tasks.metrics import Answers
 
 _MOST_CLASSES = 30
 _MOST_CLASSES_WITH_COUNTS = 10
@@ -139,7 +138,7 @@ def residuals(comparison: Results, method: str | None = None, *, ax: Axes | None
     return ax
 
 
-def each_row_once(comparison: Results, method: str | None, task: Task) -> tuple[IndexArray, Answers]:
+def each_row_once(comparison: Results, method: str | None, task: str) -> tuple[IndexArray, Answers]:
     """The rows that were held out, and what was said of each the first time."""
     check_comparison(comparison)
     if comparison.task != task:

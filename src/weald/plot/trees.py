@@ -10,8 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from weald.data.schema import Schema
-from weald.estimators.tree import DecisionTree
+from weald.estimators.tree import DecisionTree, only_tree
 from weald.explanation.text import branch_rules, printable
+from weald.methods.members import model_of
 from weald.model.tree import Tree
 from weald.plot import look
 from weald.plot.words import number, shortened
@@ -39,7 +40,7 @@ def tree(model: Any, *, max_leaves: int = 12, ax: Axes | None = None) -> Axes:
 def draw_tree(model: Any, max_leaves: int, complete: Container[str], *, ax: Axes | None = None) -> Axes:
     """The `complete` columns have no missing values, so where those would go is not marked."""
     _require_tree(model)
-    fitted, grown = model._fitted_model, model._scorer.trees[0]
+    fitted, grown = model_of(model), only_tree(model)
     opened = _best_splits(grown, max_leaves)
     branches = list(_branches(grown, fitted.schema, complete, opened, _Branch(0, 0, 0, "All rows")))
     heights = np.array([1 + 0.75 * branch.rule.count("\n") for branch in branches])
@@ -62,7 +63,7 @@ def draw_tree(model: Any, max_leaves: int, complete: Container[str], *, ax: Axes
             write(x + 1.4, y[node], rule, look.INK)
             write(_WHOLE, y[node], f"{grown.nodes['n_rows'][node]:,}", align="right")
             if is_end:
-                write(_ANSWERS, y[node], _prediction(grown.values[node], fitted.classes), look.INK)
+                write(_ANSWERS, y[node], _prediction(grown.values[node], fitted.task.labels), look.INK)
                 ax.axhspan(y[node] - 0.45 * height, y[node] + 0.45 * height, color=colour, alpha=0.11, lw=0, zorder=0)
         notes = ["* Or missing."] * any(branch.rule.endswith(_MARK) for branch in branches)
         notes += ["○ Splits further."] * (len(opened) + 1 < grown.n_leaves)
@@ -103,7 +104,7 @@ def _require_tree(model: Any) -> None:
     if not isinstance(model, DecisionTree):
         name = type(model).__name__
         raise ValueError(f"This figure takes one of weald's trees, not a {name}. An ensemble's are its estimators_.")
-    _ = model._fitted_model
+    model_of(model)
 
 
 def _best_splits(grown: Tree, max_leaves: int) -> set[int]:

@@ -15,12 +15,12 @@ from markupsafe import Markup
 from weald import plot
 from weald.auditing.audit import audit
 from weald.comparison.results import Results
-from weald.evaluation.metrics import USUAL_METRICS
 from weald.io.reading.options import counted
 from weald.io.writing import atomic_write, check_page_name
 from weald.plot import growth, held_out, look, trees, words
 from weald.report import inspection, provenance, tables
 from weald.report.verdict import Verdict
+from weald.tasks import TASKS
 
 _RASTER_DPI = 170  # of clouds of dots, which as shapes would weigh megabytes
 
@@ -64,7 +64,7 @@ def _opening(results: Results, findings: pd.DataFrame | None) -> dict[str, Any]:
         "verdict": Verdict.of(results),
         "findings": findings,
         "metric": words.metric_name(results.metric),
-        "side_metrics": [name for name in USUAL_METRICS[results.task] if name != results.metric],
+        "side_metrics": [name for name in TASKS[results.task].usual_metrics if name != results.metric],
     }
 
 

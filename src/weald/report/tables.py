@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.comparison.results import Results
-from weald.evaluation.metrics import Answers
 from weald.evaluation.problem import Problem
 from weald.plot.words import number
 from weald.runtime.arrays import IndexArray
+from weald.tasks.metrics import Answers
 
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 _RARE_THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02)
@@ -56,14 +56,14 @@ def commonest_mistakes(results: Results, count: int) -> list[tuple[Any, Any, int
 
 def worst_rows(problem: Problem, rows: IndexArray, answers: Answers, features: Sequence[str]) -> Iterator[Row]:
     """The mistakes made with most confidence, or the largest errors, with each row's values of `features`."""
-    if problem.classes is None:
+    if not problem.task.n_classes:
         badness = np.abs(answers.y - answers.predicted)
     else:
         badness = np.ones(len(rows)) if answers.probabilities is None else _chances(answers, answers.predicted)
     wrong = np.flatnonzero(answers.y != answers.predicted)
     for i in wrong[np.argsort(-badness[wrong], kind="stable")[:_WORST_ROWS]]:
         pair = np.array([answers.y[i], answers.predicted[i]])
-        actual, predicted = pair if problem.classes is None else problem.classes[pair]
+        actual, predicted = problem.task.decode(pair)
         cells = [_cell(problem, rows[i], name) for name in features]
         yield {"row": rows[i], "actual": actual, "predicted": predicted, "badness": badness[i], "cells": cells}
 
@@ -76,7 +76,7 @@ def columns(problem: Problem) -> Iterator[Row]:
         n_missing = np.bincount(cells.col[np.isnan(cells.data)], minlength=X.shape[1])
     else:
         n_missing = np.isnan(X).sum(axis=0)
-    firsts = np.unique(schema.feature_columns, return_index=True)[1]
+    firsts = schema.first_features
     for column, first in zip(schema.columns, firsts, strict=True):
         yield {"column": column, "missing": n_missing[first] / X.shape[0]}
 

@@ -8,27 +8,22 @@ from functools import cache
 from threading import Event
 from typing import TypeVar
 
-import joblib
-from joblib.parallel import get_active_backend
-
 from weald import _kernel
 from weald.runtime.cancellation import watching
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_usable_cores = cache(joblib.cpu_count)
-
 
 def count_threads(n_jobs: int | None) -> int:
     """None is every core that is ours to use. As in joblib, -1 is all of them and -2 all but one."""
     if n_jobs is not None:
-        return n_jobs if n_jobs > 0 else max(1, int(_usable_cores()) + 1 + n_jobs)
+        return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
     # This is how joblib and Dask tell a worker process its share.
     share = os.environ.get("OMP_NUM_THREADS", "")
     if share.isdecimal() and int(share) > 0:
-        return min(int(share), int(_usable_cores()))
-    return 1 if _in_worker_thread() else int(_usable_cores())
+        return min(int(share), _usable_cores())
+    return 1 if _in_worker_thread() else _usable_cores()
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_threads: int) -> list[Result]:
@@ -60,6 +55,14 @@ def _until_set(stop: Event, function: Callable[[Item], Result], item: Item) -> R
         return function(item)
 
 
+@cache
+def _usable_cores() -> int:
+    from joblib import cpu_count  # on use, so that a model which is given its threads needs no joblib
+
+    return int(cpu_count())
+
+
 def _in_worker_thread() -> bool:
-    dask_state = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
-    return bool(get_active_backend()[0].nesting_level) or hasattr(dask_state, "execution_state")
+    joblib, dask = sys.modules.get("joblib.parallel"), sys.modules.get("distributed.worker")
+    is_joblibs = joblib is not None and joblib.get_active_backend()[0].nesting_level
+    return bool(is_joblibs) or hasattr(getattr(dask, "thread_state", None), "execution_state")

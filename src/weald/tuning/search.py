@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from weald.data.folds import inner_folds
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
 from weald.evaluation.catalogue import make_estimator
-from weald.evaluation.fitting import fit, folds_within
+from weald.evaluation.fitting import fit
 from weald.evaluation.parallel import Job, spread
 from weald.evaluation.problem import Problem, prepare_problem
-from weald.evaluation.scoring import Scoring, choose_scoring
 from weald.evaluation.splits import divide_rows
+from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats
 from weald.tuning.spaces import passes_through_its_rounds, search_space
 
@@ -68,9 +69,9 @@ def tune(
     n_threads, seed = check_jobs(n_jobs), draw_seed(random_state)
     task = settle_task(task, [estimator])
     problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
-    estimator = make_estimator(estimator, problem.task) if isinstance(estimator, str) else estimator
+    estimator = make_estimator(estimator, problem.task.name) if isinstance(estimator, str) else estimator
     problem, folds, _ = divide_rows(problem, cv, n_repeats, test_size=None, seed=seed)
-    search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem), seed)
+    search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task), seed)
 
     jobs = search.jobs()
     scores = {(f, j): row for f, j, row in spread([jobs] * len(folds), problem, folds, None, n_jobs)}
@@ -82,7 +83,7 @@ def fit_tuned(estimator: Any, train: Problem, scoring: Scoring, seed: int, n_thr
     """The search within one fold of a comparison. The folds are already spread over the workers."""
     search = _Search.over(estimator, None, train, scoring, seed)
     by_fold = []
-    for fitting, held in folds_within(train, _INNER_FOLDS, seed):
+    for fitting, held in inner_folds(train.data, "auto", n_folds=_INNER_FOLDS, seed=seed):
         sides = train.take(fitting), train.take(held)
         by_fold.append([score for job in search.jobs() for score in job(*sides, n_threads)])
     if np.isnan(by_fold).all():  # too few rows to tell candidates apart
@@ -109,7 +110,7 @@ class _Search(NamedTuple):
 
     @classmethod
     def over(cls, estimator: Any, grid: Any, problem: Problem, scoring: Scoring, seed: int) -> Self:
-        for_probabilities = scoring.reads_probabilities(problem)
+        for_probabilities = scoring.reads_probabilities(problem.task)
         if grid is None:
             estimator, grid = search_space(estimator, problem.data.schema.n_features, for_probabilities)
         return cls(estimator, _trials(estimator, grid, for_probabilities), scoring, seed)
@@ -165,11 +166,11 @@ def _score(
     """Of each of the trial's candidates."""
     model = fit(clone(estimator).set_params(**trial.candidates[-1]), train, seed, n_threads)
     if not trial.rounds:
-        return [scoring.score(test.answers_of(model, n_threads), test, model)]
+        return [scoring.score(test.answers_of(model, n_threads), test.data, model)]
     wanted, scores = set(trial.rounds), []
     for count, responses in enumerate(test.staged_responses(model, n_threads), 1):
         if count in wanted:
-            scores.append(scoring.score(test.answers(responses), test))
+            scores.append(scoring.score(test.answers(responses), test.data))
     if n_unreached := len(wanted) - len(scores):  # it stopped by itself, as AdaBoost does at a perfect fit
-        scores += [scoring.score(test.answers_of(model, n_threads), test, model)] * n_unreached
+        scores += [scoring.score(test.answers_of(model, n_threads), test.data, model)] * n_unreached
     return scores

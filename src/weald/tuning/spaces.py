@@ -7,6 +7,7 @@ from sklearn.base import clone, is_classifier
 
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.evaluation.catalogue import method_of
+from weald.methods.members import is_native
 
 Grid: TypeAlias = dict[str, list[Any]]  # each parameter's values, from the simplest model to the most flexible
 
@@ -35,9 +36,10 @@ def search_space(estimator: Any, n_features: int, for_probabilities: bool) -> tu
 
 def passes_through_its_rounds(estimator: Any, for_probabilities: bool) -> bool:
     """Whether its first k rounds give the answers that n_estimators=k gives."""
-    if method_of(estimator) == "boosting":
+    method = method_of(estimator) if is_native(estimator) else None
+    if method == "boosting":
         return not clone(estimator).set_params(n_estimators=1)._stops_early(has_validation=False)
-    return method_of(estimator) == "adaboost" and not for_probabilities  # whose temperature is fitted at the end
+    return method == "adaboost" and not for_probabilities  # whose temperature is fitted at the end
 
 
 def _unset(estimator: Any, **grid: list[Any]) -> Grid:

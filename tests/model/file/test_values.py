@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from weald.model.file.values import ValueReader, ValueWriter
+from weald.estimators.pandas_forms import PANDAS_FORMS
+from weald.model.file.values import FORMS, ValueReader, ValueWriter
 
 ATOMS = st.one_of(
     *(st.none(), st.booleans(), st.integers(), st.floats(), st.text(st.characters(exclude_categories=())), st.binary()),
@@ -16,9 +17,11 @@ DTYPES = st.one_of(
 )
 
 
-def through_a_file(value):
+def through_a_file(value, forms=PANDAS_FORMS | FORMS):
     writer = ValueWriter()
+    writer.forms = forms
     reader = ValueReader(writer.finish(writer.write(value)))
+    reader.forms = forms
     return reader.read(reader.document)
 
 

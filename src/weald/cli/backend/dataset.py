@@ -9,7 +9,7 @@ import pandas as pd
 
 from weald.auditing.audit import audit
 from weald.data.cells import LevelIndex
-from weald.data.target import Task, infer_task
+from weald.data.target import infer_task
 from weald.evaluation.problem import prepare_problem
 from weald.io.reading import ReadOptions, Source, read
 from weald.io.reading.names import require_columns
@@ -23,7 +23,7 @@ _FEW_CLASSES = 20
 class Dataset:
     X: pd.DataFrame
     y: "pd.Series[Any]"
-    task: Task
+    task: str
     positive: Any
     """One of two classes, or else None."""
     groups: "pd.Series[Any] | None"
@@ -114,7 +114,9 @@ def open_dataset(
     groups, times, weights = (None if name is None else frame[name] for name in (group, time, weight))
     classes = sorted(y.drop_duplicates().tolist()) if task == "classification" else []
     label = None if positive is None else classes[find_class(classes, positive)]
-    label = prepare_problem(np.zeros((len(y), 1)), y, task=task, sample_weight=weights, positive=label).positive_label
+    label = prepare_problem(
+        np.zeros((len(y), 1)), y, task=task, sample_weight=weights, positive=label
+    ).task.positive_label
     return Dataset(X, y, task, label, groups, times, weights, options.missing, reading.habits, account)
 
 
@@ -141,7 +143,7 @@ def _check_role(column: "pd.Series[Any]", role: str, target: str) -> None:
         raise ValueError(f"{subject} holds {column.min()}, but weights must be 0 or more.")
 
 
-def _describe_target(y: "pd.Series[Any]", task: Task, told: bool) -> str:
+def _describe_target(y: "pd.Series[Any]", task: str, told: bool) -> str:
     if task == "regression":
         taken, other = f"numbers from {y.min()} to {y.max()}", "classification"
     else:

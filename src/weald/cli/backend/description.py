@@ -7,7 +7,7 @@ import numpy as np
 
 from weald.cli.backend.dataset import training_table
 from weald.io.reading.options import counted, listed, quoted
-from weald.model.scorers import TreeMedian, TreeSum
+from weald.methods.members import model_of
 
 
 def describe_model(model: Any) -> Iterator[tuple[str, str]]:
@@ -36,7 +36,7 @@ def describe_model(model: Any) -> Iterator[tuple[str, str]]:
 
 def describe_columns(model: Any) -> dict[str, list[str]]:
     """The columns that the model needs, the most used first where its trees can tell."""
-    columns = model._fitted_model.schema.columns
+    columns = model_of(model).schema.columns
     importances = getattr(model, "feature_importances_", None)
     order = np.arange(len(columns)) if importances is None else np.argsort(-importances, kind="stable")
     described = {
@@ -54,9 +54,7 @@ def _changed_parameters(model: Any) -> list[str]:
 
 
 def _size(model: Any) -> str | None:
-    scorer = model._fitted_model.scorer
-    scorer = scorer.members if isinstance(scorer, TreeMedian) else scorer
-    if not isinstance(scorer, TreeSum):
+    if (scorer := model_of(model).scorer.tree_sum) is None:
         return None
     leaves = sum(tree.n_leaves for tree in scorer.trees)
     return f"{counted(len(scorer.trees), 'tree')} with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"

@@ -5,11 +5,10 @@ from difflib import get_close_matches
 from typing import Any
 
 import weald
-from weald.data.target import Task
 from weald.evaluation.catalogue import make_estimator
 
 
-def choose_method(name: str, task: Task, parameters: Mapping[str, Any], coverage: float | None, *, tune: bool) -> Any:
+def choose_method(name: str, task: str, parameters: Mapping[str, Any], coverage: float | None, *, tune: bool) -> Any:
     """An estimator whose parameters are checked or, if nothing is set, the name: so it is fitted as in `compare`."""
     estimator = make_estimator(name, task)
     if coverage is None and not parameters:
@@ -27,5 +26,5 @@ def choose_method(name: str, task: Task, parameters: Mapping[str, Any], coverage
         close = get_close_matches(stranger, known, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(estimator.get_params(deep=False))}."
         raise ValueError(f"{type(estimator).__name__} has no parameter {stranger!r}. {hint}")
-    estimator.set_params(**parameters)._validate_params()
+    estimator.set_params(**parameters)._check_parameters()
     return estimator

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from weald.cli.backend.dataset import find_class, training_habits, training_table
 from weald.cli.backend.reasons import Reasoner
-from weald.data.cells import Level
-from weald.data.schema import Column, Schema, Unseen
+from weald.data.schema import Column, Level, Schema, Unseen
 from weald.io.reading import ReadOptions, Source, read_batches
 from weald.io.reading.cells import tidy
 from weald.io.reading.options import listed, quoted
+from weald.methods.members import model_of
 
 _CELLS_AT_ONCE = 2**22
 _UNSEEN_KEPT = 10_000  # of a column, so that memory does not grow with the file
@@ -35,7 +35,7 @@ def predict_file(
     model: Any, source: Source, options: ReadOptions, request: Request, say: Callable[[str], None]
 ) -> Iterator[pd.DataFrame]:
     """Yield a row for each of the file's, in order. Unseen categories are told of once, at the end."""
-    schema: Schema = model._fitted_model.schema
+    schema: Schema = model_of(model).schema
     decide = _decision_rule(model, request, say)
     reasoner = Reasoner(model, request.reasons, say) if request.reasons else None
     width = getattr(model, "n_classes_", 1) * (schema.n_features if reasoner else 1)
@@ -64,7 +64,7 @@ def predict_file(
 def _as_in_training(options: ReadOptions, model: Any) -> ReadOptions:
     """What marked a gap then still does, and an NA that was a category still is."""
     markers = training_table(model).get("missing")
-    if markers is None and any("NA" in column.levels for column in model._fitted_model.schema.columns):
+    if markers is None and any("NA" in column.levels for column in model_of(model).schema.columns):
         markers = [""]
     return options if markers is None else replace(options, missing=[*map(str, markers), *(options.missing or ())])
 
@@ -76,7 +76,7 @@ def _as_known(cells: "pd.Series[Any]", column: Column) -> tuple["pd.Series[Any]"
     values = np.full(len(distinct) + 1, None)
     unseen: list[Level] = []
     for code, value in enumerate(distinct.tolist()):
-        if not np.isnan(column.encode_cell(value, new := list[Level]())):
+        if not np.isnan(column.encoder.encode_cell(value, new := list[Level]())):
             values[code] = value
         elif value in spellings:
             values[code] = spellings[value]

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from weald.estimators.intervals import IntervalRegressor
 from weald.explanation.shapley import explain
+from weald.methods.members import model_of
+from weald.tasks import Intervals
 
 
 class Reasoner:
     def __init__(self, model: Any, count: int, say: Callable[[str], None]) -> None:
-        names = [column.name for column in model._fitted_model.schema.columns]
+        names = model_of(model).schema.names
         with warnings.catch_warnings(action="ignore"):  # of members that are not asked again
             trial = explain(model, pd.DataFrame(np.nan, [0], names))
         whose = "the model's"
@@ -23,18 +24,18 @@ class Reasoner:
             if not hasattr(model, "named_estimators_") or isinstance(trial, dict):
                 raise ValueError("--reasons cannot explain an ensemble of ensembles. Use weald.explain in Python.")
             model, whose = model.named_estimators_[name], f"the blend's member {name!r} for its"
-        has_bounds = isinstance(model, IntervalRegressor)
+        has_bounds = isinstance(model_of(model).task, Intervals)
         if trial.values.ndim == 3 and not (has_bounds or hasattr(model, "classes_")):
             raise ValueError("--reasons needs a model that gives one number a row, but this one gives several.")
         of_class = " of the predicted class" if hasattr(model, "classes_") else ""
         say(f"Effects are the Shapley values of {whose} {'prediction' if has_bounds else trial.scale}{of_class}.")
-        self.model, self.count = model, count
+        self.model, self.count, self.has_bounds = model, count, has_bounds
 
     def columns(self, X: pd.DataFrame, choices: NDArray[np.intp] | None) -> dict[str, Any]:
         """For each rank: the column's name, the row's value in it, and its effect. No effect is no reason."""
         explanation: Any = explain(self.model, X)
         effects, rows = explanation.values, np.arange(len(X))
-        if isinstance(self.model, IntervalRegressor):  # its prediction is the middle one of three sums
+        if self.has_bounds:  # its prediction is the middle one of three sums
             choices = np.argsort(explanation.base_values + effects.sum(axis=1), axis=1)[:, 1]
         if choices is not None:  # a single score is the log-odds of the second class
             effects = effects[rows, :, choices] if effects.ndim == 3 else effects * (2 * choices[:, None] - 1)

@@ -6,7 +6,7 @@ import zlib
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import zstandard
 from numpy.typing import NDArray
 
 MAGIC = b"\x89weald\r\n"
@@ -32,7 +32,7 @@ def require(holds: object, fault: str) -> None:
 
 class Writer:
     def __init__(self) -> None:
-        self._parts: list[pa.Buffer] = []
+        self._parts: list[bytes] = []
         self._size = 0
         self._memory = 0
 
@@ -40,7 +40,7 @@ class Writer:
         """Store an array's bytes, and say where they start and end."""
         start = self._size
         self._parts.append(_compress(np.ascontiguousarray(array).reshape(-1).view(np.uint8)))
-        self._size += self._parts[-1].size
+        self._size += len(self._parts[-1])
         self.spend(array.nbytes + self._size - start)
         return [start, self._size]
 
@@ -52,15 +52,16 @@ class Writer:
         text = json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
         self.spend(len(text) * _MEMORY_PER_JSON_BYTE)
         packed = _compress(text)
-        body = b"".join([_HEADER.pack(MAGIC, FORMAT, packed.size, len(text)), packed, *self._parts])
+        body = b"".join([_HEADER.pack(MAGIC, FORMAT, len(packed), len(text)), packed, *self._parts])
         # A model that packs better than the limit allows is padded, so the limit never refuses a real one.
         body = body.ljust((self._memory - FREE_MEMORY) // MEMORY_PER_BYTE + 1, b"\0")
         return body + _CHECKSUM.pack(zlib.crc32(body))
 
 
 class Reader:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, n_threads: int = 1) -> None:
         check_magic(data)
+        self.n_threads = n_threads
         body = memoryview(data)[: -_CHECKSUM.size]
         is_whole = len(body) >= _HEADER.size and data.endswith(_CHECKSUM.pack(zlib.crc32(body)))
         require(is_whole, "it was cut short or changed, since its checksum does not match")
@@ -99,12 +100,16 @@ def check_magic(start: bytes) -> None:
         raise UnreadableError(f"is not a weald model file{hint}")
 
 
-def _compress(data: Any) -> pa.Buffer:
-    return pa.Codec("zstd", compression_level=1).compress(data)
+def _compress(data: Any) -> bytes:
+    return zstandard.compress(data, level=1)
 
 
-def _decompress(packed: memoryview, size: int) -> pa.Buffer:
+def _decompress(packed: memoryview, size: int) -> bytes:
+    """It reads one byte more than is due, and no more, whatever size the frame itself claims."""
     try:
-        return pa.Codec("zstd").decompress(packed, size)
-    except OSError:
-        raise ValueError("a part does not unpack to its stated size") from None
+        data = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(size + 1)
+    except zstandard.ZstdError:
+        data = None
+    if data is None or len(data) != size:
+        raise ValueError("a part does not unpack to its stated size")
+    return data

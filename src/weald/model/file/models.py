@@ -1,44 +1,61 @@
 """A model in a file's document. Reading checks all that prediction relies on."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weald.data.schema import Schema
-from weald.model.committee import Committee, Rule
+from weald.model.committee import Committee, Member, Rule
 from weald.model.file.container import require
 from weald.model.file.trees import read_trees, write_trees
 from weald.model.file.values import NotDataError, ValueReader, ValueWriter
 from weald.model.linear import LinearSum
-from weald.model.model import Model, Scorer
-from weald.model.scorers import TreeMedian, TreeSum
+from weald.model.model import Model
+from weald.model.scorers import Scorer, TreeMedian, TreeSum
+from weald.tasks import Classification, Intervals, Regression, Task
 
 
-def write_model(model: Model, writer: ValueWriter) -> dict[str, Any]:
+def write_model(model: Model, writer: ValueWriter, estimators: Sequence[Any]) -> dict[str, Any]:
+    """A committee's members are written as the `estimators` that they came from."""
+    scorer = _write_scorer(model.scorer, writer)
+    if estimators:
+        scorer["members"] = [writer.write(estimator) for estimator in estimators]
     return {
         "schema": model.schema.to_dict(),
-        "classes": writer.write(model.classes),
-        "link": model.link,
-        "scorer": _write_scorer(model.scorer, writer),
+        "classes": writer.write(model.task.labels),
+        "link": model.task.link,
+        "scorer": scorer,
     }
 
 
-def read_model(saved: Any, reader: ValueReader) -> Model:
+def read_model(saved: Any, reader: ValueReader, kind_of_task: type[Task], members: Sequence[Member]) -> Model:
+    """`members` are what the caller has made of `saved_members(saved)`."""
     schema = Schema.from_dict(saved["schema"])
     classes = reader.read(saved["classes"])
     are_labels = isinstance(classes, np.ndarray) and classes.ndim == 1 and 0 < len(set(classes)) == len(classes)
     require(classes is None or are_labels, "the classes are not a list of distinct labels")
-    scorer, n_scores = _read_scorer(saved["scorer"], schema, classes, reader)
-    if classes is None:
-        link_fits = saved["link"] in ("identity", "log", "sorted")
-    elif saved["link"] == "logit":
-        link_fits = n_scores == 1 and len(classes) == 2
-    else:
-        link_fits = saved["link"] in ("identity", "softmax") and n_scores == len(classes)
-    require(link_fits, "the link does not suit the scores and the classes")
-    return Model(schema, classes, scorer, saved["link"])
+    if saved["scorer"]["kind"] == "committee":
+        task = kind_of_task.of_scores(classes, saved["link"], 1 if classes is None else len(classes))
+        return Model(schema, task, _read_committee(saved["scorer"], schema, task, members, reader))
+    scorer = _read_scorer(saved["scorer"], schema, reader)
+    require(classes is None or not isinstance(scorer, TreeMedian), "a median needs trees of numbers")
+    return Model(schema, kind_of_task.of_scores(classes, saved["link"], scorer.n_scores), scorer)
+
+
+def saved_members(saved: Any) -> list[Any]:
+    return list(saved["scorer"]["members"]) if saved["scorer"]["kind"] == "committee" else []
+
+
+def read_bare_model(estimator: Any, reader: ValueReader) -> Model:
+    """The model of a saved estimator, without the estimator, and so without scikit-learn."""
+    name, saved = estimator["class"], estimator["model"]
+    task = Classification if name.endswith("Classifier") else Intervals if name == "IntervalRegressor" else Regression
+    return read_model(
+        saved, reader, task, [read_bare_model(each["estimator"], reader) for each in saved_members(saved)]
+    )
 
 
 def _write_scorer(scorer: Scorer, writer: ValueWriter) -> dict[str, Any]:
@@ -62,7 +79,6 @@ def _write_scorer(scorer: Scorer, writer: ValueWriter) -> dict[str, Any]:
         case Committee():
             return {
                 "kind": "committee",
-                "members": [writer.write_other(member) for member in scorer.members],
                 "weights": writer.write(np.asarray(scorer.weights, np.float64)),
                 "rule": scorer.rule,
                 "columns": None if scorer.columns is None else [list(map(int, some)) for some in scorer.columns],
@@ -71,21 +87,16 @@ def _write_scorer(scorer: Scorer, writer: ValueWriter) -> dict[str, Any]:
     raise NotDataError(scorer)
 
 
-def _read_scorer(saved: Any, schema: Schema, classes: NDArray[Any] | None, reader: ValueReader) -> tuple[Scorer, int]:
-    """With the number of scores that it gives a row."""
+def _read_scorer(saved: Any, schema: Schema, reader: ValueReader) -> Scorer:
     match saved["kind"]:
         case "tree_sum":
-            trees = _read_tree_sum(saved, schema, reader)
-            return trees, len(trees.offset)
+            return _read_tree_sum(saved, schema, reader)
         case "tree_median":
             trees = _read_tree_sum(saved, schema, reader)
-            require(trees.trees and len(trees.offset) == 1 and classes is None, "a median needs trees of numbers")
-            return TreeMedian(trees), 1
+            require(trees.trees and trees.n_scores == 1, "a median needs trees of numbers")
+            return TreeMedian(trees)
         case "linear_sum":
-            linear = _read_linear_sum(saved, schema, reader)
-            return linear, linear.offsets.shape[1]
-        case "committee":
-            return _read_committee(saved, schema, classes, reader), 1 if classes is None else len(classes)
+            return _read_linear_sum(saved, schema, reader)
     raise ValueError("the kind of scorer is unknown")
 
 
@@ -113,21 +124,24 @@ def _read_linear_sum(saved: Any, schema: Schema, reader: ValueReader) -> LinearS
     return LinearSum(schema.n_levels, means, offsets, _read_array(saved, "coefficients", np.float64, shape, reader))
 
 
-def _read_committee(saved: Any, schema: Schema, classes: NDArray[Any] | None, reader: ValueReader) -> Committee:
-    members = tuple(reader.read(member) for member in saved["members"])
-    for member in members:
-        model = getattr(member, "_model", None)
-        suits = isinstance(model, Model) and (model.classes is None) == (classes is None)
-        require(suits, "a member is not a fitted estimator for the same task")
+def _read_committee(
+    saved: Any, schema: Schema, task: Task, members: Sequence[Member], reader: ValueReader
+) -> Committee:
+    own = [member for member in members if isinstance(member, Model)]
+    require(
+        all(member.task.name == task.name for member in own), "a member is not a fitted estimator for the same task"
+    )
     weights = _read_array(saved, "weights", np.float64, (len(members),), reader)
     require((weights >= 0).all() and 0 < weights.max(initial=0) < np.inf, "the members' weights are not usable")
-    require(saved["rule"] in get_args(Rule) and (saved["rule"] != "median" or classes is None), "the rule is unknown")
+    require(
+        saved["rule"] in get_args(Rule) and (saved["rule"] != "median" or not task.n_classes), "the rule is unknown"
+    )
     require(saved["divisor"] is None or _is_positive(saved["divisor"]), "the divisor is not positive")
     columns = None if saved["columns"] is None else tuple(map(list, saved["columns"]))
     if columns is not None:
         in_range = all(type(j) is int and 0 <= j < len(schema.columns) for some in columns for j in some)
         require(in_range and len(columns) == len(members), "a member reads a column that the model lacks")
-    return Committee(members, weights, saved["rule"], classes, columns, saved["divisor"])
+    return Committee(tuple(members), weights, saved["rule"], task, columns, saved["divisor"])
 
 
 def _read_array(saved: Any, key: str, dtype: type, shape: tuple[int | None, ...], reader: ValueReader) -> NDArray[Any]:

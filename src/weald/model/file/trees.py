@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from weald import _kernel
@@ -34,26 +33,29 @@ def read_trees(saved: Any, n_levels: NDArray[np.int32] | None, reader: Reader) -
     """With `n_levels`, as a schema has them, every split is checked against its feature."""
     columns = [_read_column(saved[name], reader) for name in COLUMNS]
     reader.spend(columns[0][0].shape[1] * _MEMORY_PER_TREE)
-    return tuple(map(Tree.from_kernel, _kernel.trees_from_columns(columns, n_levels, count_threads(None))))
+    return tuple(map(Tree.from_kernel, _kernel.trees_from_columns(columns, n_levels, reader.n_threads)))
 
 
 def trees_to_bytes(trees: tuple[Tree, ...], n_features: int) -> bytes:
-    """What a pickle holds."""
+    """What travels between processes."""
     writer = Writer()
     return writer.finish(write_trees(trees, n_features, writer))
 
 
 def trees_from_bytes(data: bytes) -> tuple[Tree, ...]:
-    reader = Reader(data)
+    reader = Reader(data, count_threads(None))
     return read_trees(reader.document, None, reader)
 
 
 def _write_column(entries: NDArray[np.uint64], writer: Writer) -> dict[str, Any]:
     n_planes = _bytes_for(entries.max(initial=0))
     if n_planes > 1:
-        positions, distinct = pd.factorize(entries, sort=True)
+        ascending = np.sort(entries)
+        distinct = ascending[np.append(True, ascending[1:] != ascending[:-1])]
         if len(entries) * _bytes_for(len(distinct) - 1) + len(distinct) * n_planes < len(entries) * n_planes:
-            return _write_planes(positions, writer) | {"dictionary": _write_planes(distinct, writer)}
+            return _write_planes(distinct.searchsorted(entries), writer) | {
+                "dictionary": _write_planes(distinct, writer)
+            }
     return _write_planes(entries, writer)
 
 

@@ -4,11 +4,10 @@ import datetime as dt
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from weald.model.file.container import Reader, Writer, require
@@ -22,7 +21,7 @@ class NotDataError(ValueError):
         super().__init__(self.kind)
 
 
-class _Form(NamedTuple):
+class Form(NamedTuple):
     """How a type is taken apart into simpler values, and put together again."""
 
     types: Any
@@ -30,46 +29,22 @@ class _Form(NamedTuple):
     from_parts: Callable[..., Any]
 
 
-def _index(labels: NDArray[Any], name: Any) -> Any:
-    return pd.Index(_vector(labels), name=name, tupleize_cols=False)
-
-
-def _series(index: Any, values: NDArray[Any], name: Any) -> Any:
-    return pd.Series(_vector(values), index, name=name)
-
-
-def _frame(index: Any, names: Any, *columns: NDArray[Any]) -> pd.DataFrame:
-    return pd.DataFrame(dict(enumerate(map(_vector, columns))), index).set_axis(names, axis=1)
-
-
-def _vector(values: Any) -> Any:
-    require(isinstance(values, np.ndarray) and values.ndim == 1, "a table's column is not a vector")
-    return values
-
-
-def _iso(value: Any) -> list[str]:
+def as_iso(value: Any) -> list[str]:
     return [value.isoformat()]
 
 
 # A subclass comes before its base.
-_FORMS = {
-    "float": _Form(float, lambda x: [repr(x)], float),
-    "bytes": _Form(bytes, lambda x: [x.hex()], bytes.fromhex),
-    "tuple": _Form(tuple, list, lambda *items: items),
-    "set": _Form(set | frozenset, lambda x: sorted(x, key=repr), lambda *items: set(items)),
-    "dict": _Form(Mapping, lambda x: map(list, x.items()), lambda *pairs: dict(pairs)),
-    "timestamp": _Form(pd.Timestamp, _iso, pd.Timestamp),
-    "duration": _Form(pd.Timedelta, lambda x: [x.to_timedelta64()], pd.Timedelta),
-    "datetime": _Form(dt.datetime, _iso, dt.datetime.fromisoformat),
-    "date": _Form(dt.date, _iso, dt.date.fromisoformat),
-    "time": _Form(dt.time, _iso, dt.time.fromisoformat),
-    "timedelta": _Form(dt.timedelta, lambda x: [x.days, x.seconds, x.microseconds], dt.timedelta),
-    "period": _Form(pd.Period, lambda x: [str(x.start_time), x.freqstr], pd.Period),
-    "interval": _Form(pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
-    "uuid": _Form(UUID, lambda x: [str(x)], lambda text: UUID(str(text))),
-    "index": _Form(pd.Index, lambda x: [x.to_numpy(), x.name], _index),
-    "series": _Form(pd.Series, lambda x: [x.index, x.to_numpy(), x.name], _series),
-    "frame": _Form(pd.DataFrame, lambda x: [x.index, x.columns, *(c.to_numpy() for _, c in x.items())], _frame),
+FORMS = {
+    "float": Form(float, lambda x: [repr(x)], float),
+    "bytes": Form(bytes, lambda x: [x.hex()], bytes.fromhex),
+    "tuple": Form(tuple, list, lambda *items: items),
+    "set": Form(set | frozenset, lambda x: sorted(x, key=repr), lambda *items: set(items)),
+    "dict": Form(Mapping, lambda x: map(list, x.items()), lambda *pairs: dict(pairs)),
+    "datetime": Form(dt.datetime, as_iso, dt.datetime.fromisoformat),
+    "date": Form(dt.date, as_iso, dt.date.fromisoformat),
+    "time": Form(dt.time, as_iso, dt.time.fromisoformat),
+    "timedelta": Form(dt.timedelta, lambda x: [x.days, x.seconds, x.microseconds], dt.timedelta),
+    "uuid": Form(UUID, lambda x: [str(x)], lambda text: UUID(str(text))),
 }
 
 _BYTES_DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<[Mm]8(\[([1-9][0-9]{0,5})?([YMWDhms]|[munpfa]s)\])?")
@@ -77,6 +52,8 @@ _ITEMS_DTYPE = re.compile(r"\|O|T|(<U|\|S)[1-9][0-9]{0,7}")
 
 
 class ValueWriter(Writer):
+    forms: ClassVar[dict[str, Form]] = FORMS
+
     def write(self, value: Any) -> Any:
         if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
             return value
@@ -86,7 +63,7 @@ class ValueWriter(Writer):
             return {"array": self._write_array(value)}
         if isinstance(value, np.generic):
             return {"scalar": self._write_array(np.asarray(value))}
-        for tag, form in _FORMS.items():
+        for tag, form in self.forms.items():
             if isinstance(value, form.types):
                 return {tag: [self.write(part) for part in form.to_parts(value)]}
         return self.write_other(value)
@@ -106,6 +83,8 @@ class ValueWriter(Writer):
 
 
 class ValueReader(Reader):
+    forms: ClassVar[dict[str, Form]] = FORMS
+
     def read(self, saved: Any) -> Any:
         if isinstance(saved, list):
             return [self.read(item) for item in saved]
@@ -116,8 +95,8 @@ class ValueReader(Reader):
             return self._read_array(contents)
         if tag == "scalar":
             return self._read_array(contents).reshape(())[()]
-        if tag in _FORMS:
-            return _FORMS[tag].from_parts(*self.read(contents))
+        if tag in self.forms:
+            return self.forms[tag].from_parts(*self.read(contents))
         return self.read_other(tag, contents)
 
     def read_other(self, tag: str, contents: Any) -> Any:

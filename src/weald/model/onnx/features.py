@@ -15,7 +15,7 @@ _DAYS_IN_400_YEARS = 146_097
 
 def input_names(schema: Schema, outputs: Sequence[str]) -> list[str]:
     """The columns' own names, but that ONNX lets no input be nameless or share an output's name."""
-    names = [column.name for column in schema.columns]
+    names = list(schema.names)
     for position, name in enumerate(names):
         if name in ("", *outputs):
             while name in (*names, *outputs):

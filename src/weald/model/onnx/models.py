@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto
 
-from weald.data.target import encode_labels
-from weald.model.committee import Committee, as_votes
+from weald.model.committee import Committee, Member
 from weald.model.linear import LinearSum
 from weald.model.model import Model
 from weald.model.onnx.features import Inputs, input_names
@@ -16,49 +15,42 @@ from weald.model.onnx.graph import Graph
 from weald.model.onnx.trees import tree_answers, tree_sum
 from weald.model.scorers import TreeMedian, TreeSum
 from weald.runtime.arrays import Floats
+from weald.tasks import Classification, Regression, Task
 
-_MEDIAN, _ENDS = 1, [0, 2]  # among the responses of an IntervalRegressor
 
-
-def export(estimator: Any) -> ModelProto:
-    model = _model_of(estimator)
-    numbers = ["prediction", "interval"] if _gives_intervals(estimator) else ["prediction"]
-    names = input_names(model.schema, numbers if model.classes is None else ["label", "probabilities"])
+def export(member: Member) -> ModelProto:
+    model = _own(member)
+    task = model.task
+    names = input_names(
+        model.schema, list(task.outputs) if isinstance(task, Regression) else ["label", "probabilities"]
+    )
     graph = Graph(names)
     responses = _responses(graph, model, Inputs(graph, model.schema, names), range(len(names)))
-    if model.classes is not None:
-        labels = _as_labels(model.classes)
+    if isinstance(task, Regression):
+        for name, columns in task.outputs.items():
+            positions = np.arange(task.n_outputs)[columns]
+            graph.output(name, graph.apply("Gather", responses, positions, axis=1), float, positions.shape)
+    elif isinstance(task, Classification):
+        labels = _as_labels(task.classes)
         graph.output("label", graph.apply("Gather", labels, _choices(graph, responses)), labels.dtype)
         graph.output("probabilities", responses, float, [len(labels)])
-    elif _gives_intervals(estimator):
-        graph.output("prediction", graph.apply("Gather", responses, _MEDIAN, axis=1), float)
-        graph.output("interval", graph.apply("Gather", responses, _ENDS, axis=1), float, [2])
-    elif (n_scores := _count_scores(model)) == 1:
-        graph.output("prediction", graph.apply("Squeeze", responses, [1]), float)
     else:
-        graph.output("prediction", responses, float, [n_scores])
+        raise ValueError(f"Cannot export a model for {task.name} to ONNX.")
     return graph.finish()
 
 
-def _model_of(estimator: Any) -> Model:
-    # A user's subclass may predict in its own way.
-    if not type(estimator).__module__.startswith("weald.") or not hasattr(type(estimator), "_fitted_model"):
+def _own(member: Member) -> Model:
+    if not isinstance(member, Model):
         raise ValueError(
-            f"Cannot export {type(estimator).__name__} to ONNX: only weald's trees and ensembles, and ensembles whose "
-            "members are all of those, can be exported."
+            f"Cannot export {type(member.estimator).__name__} to ONNX: only weald's trees and ensembles, and ensembles "
+            "whose members are all of those, can be exported."
         )
-    model: Model = estimator._fitted_model
-    return model
-
-
-def _gives_intervals(estimator: Any) -> bool:
-    return hasattr(estimator, "predict_interval")
+    return member
 
 
 def _responses(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[int]) -> str:
-    """As `Model.respond`, but always a matrix."""
     scores = _scores(graph, model, inputs, positions)
-    match model.link:
+    match model.task.link:
         case "identity":
             return scores
         case "logit":
@@ -68,7 +60,7 @@ def _responses(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[i
         case "log":
             return graph.apply("Exp", graph.apply("Clip", scores, -708.0, 708.0))  # the kernel's exp saturates
         case "sorted":
-            return graph.apply_for(2, "TopK", scores, [_count_scores(model)], largest=0)[0]
+            return graph.apply_for(2, "TopK", scores, [model.task.n_outputs], largest=0)[0]
 
 
 def _scores(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[int]) -> str:
@@ -104,11 +96,8 @@ def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positi
     answers = []
     for m in answered.tolist():
         its_positions = positions if committee.columns is None else [positions[j] for j in committee.columns[m]]
-        member = _model_of(committee.members[m])
-        responses = _responses(graph, member, inputs, its_positions)
-        if _gives_intervals(committee.members[m]):
-            responses = graph.apply("Gather", responses, [_MEDIAN], axis=1)
-        answers.append(_answer(graph, committee, member, responses))
+        member = _own(committee.members[m])
+        answers.append(_answer(graph, committee, member.task, _responses(graph, member, inputs, its_positions)))
     weights = committee.weights[answered]
     if committee.rule == "median":
         return _weighted_median(graph, graph.apply("Concat", *answers, axis=1), weights)
@@ -116,11 +105,12 @@ def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positi
     return graph.apply("Div", graph.apply("Sum", *terms), float(committee.divisor or weights.cumsum()[-1]))
 
 
-def _answer(graph: Graph, committee: Committee, member: Model, responses: str) -> str:
-    """A member's responses by the committee's classes, some of which it may never have seen."""
-    if committee.classes is None or member.classes is None:
-        return responses
-    places = as_votes(encode_labels(member.classes, committee.classes), len(committee.classes))
+def _answer(graph: Graph, committee: Committee, member: Task, responses: str) -> str:
+    """As `Task.adopt`."""
+    if not isinstance(committee.task, Classification):
+        columns = member.choose(np.arange(member.n_outputs, dtype=float)[None]).ravel()
+        return graph.apply("Gather", responses, columns.astype(np.intp), axis=1)
+    places = committee.task.as_responses(committee.task.places_of(member))
     if committee.rule == "vote":
         return graph.apply("Gather", places, _choices(graph, responses))
     return graph.apply("MatMul", responses, places)
@@ -136,15 +126,6 @@ def _weighted_median(graph: Graph, answers: str, weights: Floats) -> str:
 
 def _choices(graph: Graph, probabilities: str) -> str:
     return graph.apply("ArgMax", probabilities, axis=1, keepdims=0)
-
-
-def _count_scores(regressor: Model) -> int:
-    match regressor.scorer:
-        case TreeSum(offset=offset):
-            return len(offset)
-        case LinearSum(offsets=offsets):
-            return int(offsets.shape[1])
-    return 1
 
 
 def _as_labels(classes: NDArray[Any]) -> NDArray[Any]:

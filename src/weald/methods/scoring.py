@@ -1,17 +1,20 @@
-"""The metric that decides, whether it is one of weald's or any scikit-learn scorer."""
+"""The metric that decides, whether it is one of weald's or any scikit-learn scorer.
+
+This is the one file that reads what is private to scikit-learn: a scorer's function, sign and keywords.
+"""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.utils import Tags
 
-from weald.evaluation.metrics import METRICS, USUAL_METRICS, Answers, Metric
-from weald.evaluation.problem import Problem
+from weald.data.training import TrainingSet
+from weald.tasks import TASKS, Task
+from weald.tasks.metrics import Answers, Metric
 
 _SCORERS_OF_ONE_CLASS = ("precision", "recall", "jaccard", "average_precision")
 _SCORERS_OF_SHARES = (*_SCORERS_OF_ONE_CLASS, "f1_", "roc_auc", "top_k")  # how their names begin
@@ -39,16 +42,16 @@ class Scoring:
         is_share = self.name.startswith(_SCORERS_OF_SHARES) and self.name in get_scorer_names()
         return (0, 1) if is_share else (-math.inf, math.inf)
 
-    def reads_probabilities(self, problem: Problem) -> bool:
+    def reads_probabilities(self, task: Task) -> bool:
         """A scorer may."""
-        return problem.classes is not None and (self.metric is None or self.metric.needs_probabilities)
+        return task.n_classes > 0 and (self.metric is None or self.metric.needs_probabilities)
 
-    def score(self, answers: Answers, test: Problem, model: Any = None) -> float:
+    def score(self, answers: Answers, test: TrainingSet, model: Any = None) -> float:
         """A blend, or a booster cut short, has answers but no `model`."""
         if self.metric is None:
-            model = _Replay(answers, test.classes) if model is None else model
+            model = _Replay(answers, test.task) if model is None else model
             extras = {} if test.weights is None else {"sample_weight": test.weights}
-            return float(self.scorer(model, test.X, test.y, **extras))
+            return float(self.scorer(model, test.table(), test.task.decode(test.y), **extras))
         if self.metric.needs_probabilities and answers.probabilities is None:
             raise ValueError(
                 f"{self.name} needs probabilities, but {type(model).__name__} has no predict_proba. "
@@ -56,44 +59,44 @@ class Scoring:
             )
         return self.metric(answers)
 
-    def all_scores(self, answers: Answers, test: Problem, model: Any = None) -> dict[str, float]:
-        others = {name: metric(answers) for name, metric in METRICS[test.task].items() if name != self.name}
+    def all_scores(self, answers: Answers, test: TrainingSet, model: Any = None) -> dict[str, float]:
+        others = {name: metric(answers) for name, metric in test.task.metrics.items() if name != self.name}
         return {self.name: self.score(answers, test, model), **others}
 
 
-def choose_scoring(metric: Any, problem: Problem) -> Scoring:
-    own = METRICS[problem.task]
-    metric = USUAL_METRICS[problem.task][0] if metric is None else metric
+def choose_scoring(metric: Any, task: Task, called: str = "metric") -> Scoring:
+    """`called` is the parameter's name, for messages."""
+    own = task.metrics
+    metric = task.usual_metrics[0] if metric is None else metric
     if callable(metric):
         function = getattr(metric, "_score_func", metric)
         if getattr(metric, "__module__", "").startswith("sklearn.metrics.") and function is metric:
-            raise ValueError("metric takes a scorer, called as scorer(model, X, y). Wrap a metric in make_scorer.")
+            raise ValueError(f"{called} takes a scorer, called as scorer(model, X, y). Wrap a metric in make_scorer.")
         name = getattr(function, "__name__", "score")
         name = f"neg_{name}" if getattr(metric, "_sign", 1) < 0 else name.strip("<>")
         return Scoring(f"{name}_scorer" if name in own else name, scorer=metric)
     if isinstance(metric, str) and metric in own:
         return Scoring(metric, own[metric])
-    if metric not in get_scorer_names() or any(metric in names for names in METRICS.values()):
+    others = [name for name, other in TASKS.items() if metric in list(other.metrics)]
+    if metric not in get_scorer_names() or others:
         raise ValueError(
-            f"metric must be one of {', '.join(own)} for {problem.task}, or a scikit-learn scorer, not {metric!r}."
-            + "".join(f" If this is a {task}, set task." for task, names in METRICS.items() if metric in list(names))
+            f"{called} must be one of {', '.join(own)} for {task.name}, or a scikit-learn scorer, not {metric!r}."
+            + "".join(f" If this is a {other}, set task." for other in others if called == "metric")
         )
     scorer = get_scorer(metric)
-    if metric in _SCORERS_OF_ONE_CLASS and problem.positive is not None:
-        scorer._kwargs["pos_label"] = problem.positive_label
+    if metric in _SCORERS_OF_ONE_CLASS and task.positive_label is not None:
+        scorer._kwargs["pos_label"] = task.positive_label
     return Scoring(metric, scorer=scorer)
 
 
 class _Replay(BaseEstimator):
     """Hands a scorer the answers that were already given."""
 
-    def __init__(self, answers: Answers, classes: NDArray[Any] | None) -> None:
-        self.answers = answers
-        self.classes = self.classes_ = classes
+    def __init__(self, answers: Answers, task: Task) -> None:
+        self.answers, self.task, self.classes_ = answers, task, task.labels
 
     def predict(self, X: Any) -> NDArray[Any]:
-        predicted = self._for_rows_of(X).predicted
-        return predicted if self.classes is None else np.asarray(self.classes[predicted])
+        return self.task.decode(self._for_rows_of(X).predicted)
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         return self._for_rows_of(X).responses
@@ -105,5 +108,5 @@ class _Replay(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor" if self.classes is None else "classifier"
+        tags.estimator_type = "classifier" if self.task.n_classes else "regressor"
         return tags

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.data.target import Task
 from weald.runtime.arrays import Floats
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -33,8 +32,7 @@ class Answers:
 
     @property
     def responses(self) -> Floats:
-        """What a blend averages."""
-        return self.predicted if self.probabilities is None else self.probabilities
+        return self.predicted[:, None] if self.probabilities is None else self.probabilities
 
     def mean(self, values: NDArray[Any]) -> float:
         return float(np.average(values, weights=self.weights))
@@ -126,26 +124,3 @@ class Metric(NamedTuple):
 
     def __call__(self, answers: Answers) -> float:
         return math.nan if self.needs_probabilities and answers.probabilities is None else self.function(answers)
-
-
-METRICS: dict[Task, dict[str, Metric]] = {
-    "classification": {
-        "log_loss": Metric(log_loss, False, (0, math.inf), needs_probabilities=True),
-        "accuracy": Metric(accuracy, True, (0, 1)),
-        "auc": Metric(auc, True, (0, 1), needs_probabilities=True),
-        "balanced_accuracy": Metric(balanced_accuracy, True, (0, 1)),
-        "kappa": Metric(kappa, True, (-1, 1)),
-        "f1": Metric(f1, True, (0, 1)),
-        "brier": Metric(brier, False, (0, 2), needs_probabilities=True),
-    },
-    "regression": {
-        "rmse": Metric(rmse, False, (0, math.inf)),
-        "mae": Metric(mae, False, (0, math.inf)),
-        "r2": Metric(r2, True, (-math.inf, 1)),
-    },
-}
-# The first ranks the methods unless another is asked for, and the rest stand beside it in a summary.
-USUAL_METRICS: dict[Task, tuple[str, ...]] = {
-    "classification": ("log_loss", "accuracy", "auc"),
-    "regression": ("rmse", "mae", "r2"),
-}

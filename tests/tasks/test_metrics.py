@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from weald.evaluation.metrics import METRICS, Answers
+from weald.tasks import Classification, Regression
+from weald.tasks.metrics import Answers
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -29,7 +30,7 @@ def test_metrics_of_classes_equal_scikit_learns(n_classes, weighted):
         "brier": briers[0] if two else sum(briers),
     }
     answers = Answers(y, w, called, p, n_classes, 0 if two else None)
-    assert {name: metric(answers) for name, metric in METRICS["classification"].items()} == pytest.approx(expected)
+    assert {name: metric(answers) for name, metric in Classification.metrics.items()} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -42,10 +43,10 @@ def test_metrics_of_numbers_equal_scikit_learns(weighted):
         "r2": metrics.r2_score(y, predicted, sample_weight=w),
     }
     answers = Answers(y, w, predicted)
-    assert {name: metric(answers) for name, metric in METRICS["regression"].items()} == pytest.approx(expected)
+    assert {name: metric(answers) for name, metric in Regression.metrics.items()} == pytest.approx(expected)
 
 
 def test_what_a_fold_without_positives_leaves_undefined_is_nan():
     answers = Answers(np.zeros(2, int), None, np.array([0, 1]), np.array([[0.9, 0.1], [0.4, 0.6]]), 2, 1)
-    undefined = {name for name, metric in METRICS["classification"].items() if math.isnan(metric(answers))}
+    undefined = {name for name, metric in Classification.metrics.items() if math.isnan(metric(answers))}
     assert undefined == {"auc", "kappa", "f1"}

@@ -1,0 +1,22 @@
+"""One encoder for each kind of column. It learns the column, turns its values into features, and turns them back."""
+
+from weald.data.columns import Values
+from weald.data.encoders.base import Encoder, Profile
+from weald.data.encoders.booleans import BooleanEncoder
+from weald.data.encoders.categories import CategoryEncoder
+from weald.data.encoders.dates import DateEncoder
+from weald.data.encoders.numbers import NumberEncoder
+from weald.data.schema import Column, Kind
+
+# A column is of the first kind that accepts it.
+ENCODERS: dict[Kind, type[Encoder]] = {
+    "boolean": BooleanEncoder,
+    "date": DateEncoder,
+    "number": NumberEncoder,
+    "category": CategoryEncoder,
+}
+
+
+def learn_column(name: str, values: Values, *, categorical: bool) -> Column:
+    profile = Profile(values, categorical)
+    return next(encoder for encoder in ENCODERS.values() if encoder.accepts(profile)).learn(name, profile)
