@@ -4,8 +4,8 @@
 namespace weald {
 namespace {
 
-// Its team is a Python function, which is given a view of the numbers.
-class HeldSharedGrower final : Team {
+// Its communicator is a Python function, which is given a view of the numbers.
+class HeldSharedGrower final : Communicator {
  public:
   HeldSharedGrower(GradientGrower& local, const BinnedTable& table, u64 first_row, u64 n_table_rows,
                    double table_weight, nb::callable function, int n_threads)
@@ -23,8 +23,8 @@ class HeldSharedGrower final : Team {
   }
 
  private:
-  void add_up(std::span<i64> numbers) override { call_with(numbers); }
-  void add_up(std::span<double> numbers) override { call_with(numbers); }
+  void allreduce(std::span<i64> numbers) override { call_with(numbers); }
+  void allreduce(std::span<double> numbers) override { call_with(numbers); }
 
   template <class T>
   void call_with(std::span<T> numbers) {

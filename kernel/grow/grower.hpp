@@ -16,7 +16,7 @@ struct Limits {
   double min_gain = 0;
   u32 max_features = 0;  // drawn afresh for each split; 0 is all
   bool random_thresholds = false;
-  // A categorical split must beat this many times the gain that its levels, but for the first few, bring by luck.
+  // A categorical split must beat this many times the gain that its levels, but for the first few, bring by chance.
   double category_guard = 0;
 
   bool enough_rows(u64 n_rows) const { return n_rows >= std::max<u64>(min_rows_split, 2 * u64(min_rows_leaf)); }

@@ -3,8 +3,8 @@
 
 #include <numeric>
 
-#include "grow/boost/gradient_rows.hpp"
-#include "grow/boost/histogram_splitter.hpp"
+#include "grow/rows/dense_rows.hpp"
+#include "grow/search/histogram_splitter.hpp"
 #include "support/pool.hpp"
 
 namespace weald {
@@ -40,7 +40,7 @@ class GradientGrower {
 
   u32 n_rows() const { return n_rows_; }
   const Tree& tree() const { return tree_; }
-  const GradientRows& rows() const { return rows_; }
+  const DenseRows& rows() const { return rows_; }
 
  private:
   friend class SharedGrower;  // which grows on the same rows, together with other machines
@@ -50,7 +50,7 @@ class GradientGrower {
   Limits limits_;
   Penalties penalties_;
   Tree tree_;
-  GradientRows rows_;
+  DenseRows rows_;
   HistogramSplitter splitter_;
   Grower<HistogramSplitter> grower_;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/tree.hpp"
-#include "grow/boost/newton.hpp"
+#include "grow/search/newton.hpp"
 
 namespace weald {
 

@@ -21,8 +21,8 @@ namespace {
 template <class Real>
 std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,
                             std::span<const u64> seeds, int n_threads) {
-  struct Workshop {
-    Workshop(const BinnedTable& on, const CartTask& job, const Limits& within, int n_scouts)
+  struct Worker {
+    Worker(const BinnedTable& on, const CartTask& job, const Limits& within, int n_scouts)
         : splitter(on, job, within, tree, n_scouts), grower(splitter, tree, within) {
       tree.width = std::max(1u, job.n_classes);
     }
@@ -30,16 +30,16 @@ std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, cons
     RowSplitter<Real> splitter;
     Grower<RowSplitter<Real>> grower;
   };
-  std::vector<std::unique_ptr<Workshop>> workshops(std::max(1, n_threads));
+  std::vector<std::unique_ptr<Worker>> workers(std::max(1, n_threads));
   std::vector<Tree> trees(seeds.size());
   parallel_for(seeds.size(), n_threads, [&](size_t i, int thread) {
     checkpoint();
-    std::unique_ptr<Workshop>& workshop = workshops[thread];
-    if (!workshop) workshop = std::make_unique<Workshop>(table, task, limits, seeds.size() == 1 ? n_threads : 1);
-    workshop->splitter.reset(bag, seeds[i]);
-    workshop->grower.start();
-    workshop->grower.resume();
-    trees[i] = workshop->tree;  // a copy has no spare capacity
+    std::unique_ptr<Worker>& worker = workers[thread];
+    if (!worker) worker = std::make_unique<Worker>(table, task, limits, seeds.size() == 1 ? n_threads : 1);
+    worker->splitter.reset(bag, seeds[i]);
+    worker->grower.start();
+    worker->grower.resume();
+    trees[i] = worker->tree;  // a copy has no spare capacity
   });
   return trees;
 }

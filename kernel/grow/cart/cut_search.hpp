@@ -214,7 +214,7 @@ class CutSearch {
     sorted_ = radix_sort<u64>({order, n}, spare_order_.at_least(n), [](u64 both) { return both >> 32; }).data();
   }
 
-  // One sweep from the right prices every right side, and one from the left prices every left side.
+  // One sweep from the right finds the cost of every right side, and one from the left that of every left side.
   template <class Cost>
   Cut by_sweep(double floor) {
     u32 n = node_.n, least = limits_.min_rows_leaf;

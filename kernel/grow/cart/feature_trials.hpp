@@ -173,9 +173,9 @@ class alignas(64) FeatureTrials {
       for (u32 i = 0; i < node_.n; i++) keys[i] = keys[i] > last_left;
       n_keys = 2;
     }
-    double luck = limits_.category_guard * levels_.luck();
-    trial_.cut = cuts_.best(keys, 0, n_keys, gain_to_beat() + luck);
-    trial_.cut.gain -= luck;
+    double penalty = limits_.category_guard * levels_.chance_gain();
+    trial_.cut = cuts_.best(keys, 0, n_keys, gain_to_beat() + penalty);
+    trial_.cut.gain -= penalty;
     if (trial_.cut) std::swap(trial_, best_);
   }
 

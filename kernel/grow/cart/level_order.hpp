@@ -1,4 +1,4 @@
-// Puts a node's categories in order, so that they can be cut like numbers, and prices the luck in doing so.
+// Puts a node's categories in order, so that they can be cut like numbers, and estimates what that gains by chance.
 #pragma once
 
 #include <numeric>
@@ -44,13 +44,13 @@ class LevelOrder {
     // The noise is what remains within the levels, pulled towards the node's whole variance when that is little seen.
     double weight = node_.total[0], squares = sum_of_squares(), prior = kSmoothing * observation;
     double noise = (std::max(0.0, 1 - between / squares) + prior / weight) / (weight - observations + prior);
-    luck_ = (n_levels - 2) * observation * noise * node_.cost;
+    chance_gain_ = (n_levels - 2) * observation * noise * node_.cost;
   }
 
   u32 n_levels() const { return levels_.size(); }
 
   // The gain that all levels but two would bring, each in a leaf of its own, if the feature were noise.
-  double luck() const { return luck_; }
+  double chance_gain() const { return chance_gain_; }
 
  private:
   static constexpr double kSmoothing = 2;  // observations at the node's mean that are added to each level
@@ -98,7 +98,7 @@ class LevelOrder {
   const NodeTargets<Real>& node_;
   const double* repeats_;
   size_t width_ = 1;
-  double luck_ = 0;
+  double chance_gain_ = 0;
   Buffer<i32> position_plus_one_;
   std::vector<Level> levels_;
   std::vector<double> sums_;

@@ -4,8 +4,8 @@
 
 #include <queue>
 
-#include "grow/boost/histogram_splitter.hpp"
 #include "grow/remote/shared_bins.hpp"
+#include "grow/search/histogram_splitter.hpp"
 
 namespace weald {
 
@@ -19,11 +19,11 @@ class Draft {
     double gain;
   };
 
-  Draft(std::span<const FeatureBins> bins, GradientRows& rows, Team& team, const Limits& limits,
+  Draft(std::span<const FeatureBins> bins, DenseRows& rows, Communicator& communicator, const Limits& limits,
         const Penalties& penalties, int n_threads)
       : rows_(rows),
         limits_(limits),
-        bins_(bins, rows, team, n_threads),
+        bins_(bins, rows, communicator, n_threads),
         splitter_(bins, bins_, limits, penalties, tree_, n_threads) {}
 
   void start(const Units& units, u64 seed) {
@@ -124,7 +124,7 @@ class Draft {
   // Fewer would save a round trip a tree, but waste a tenth more histograms.
   static constexpr i32 kSplitsUnderALeaf = 3;
 
-  GradientRows& rows_;
+  DenseRows& rows_;
   const Limits& limits_;
   Tree tree_;
   SharedBins bins_;

@@ -15,19 +15,20 @@ struct Portion {
 // It grows in place of `local`, on its rows and into its tree.
 class SharedGrower {
  public:
-  SharedGrower(GradientGrower& local, const BinnedTable& table, Portion portion, Team& team, int n_threads)
+  SharedGrower(GradientGrower& local, const BinnedTable& table, Portion portion, Communicator& communicator,
+               int n_threads)
       : local_(local),
         portion_(portion),
-        team_(team),
-        draft_(table.all_bins(), local.rows_, team, local.limits_, local.penalties_, n_threads),
+        communicator_(communicator),
+        draft_(table.all_bins(), local.rows_, communicator, local.limits_, local.penalties_, n_threads),
         grower_(draft_, local.tree_, local.limits_) {}
 
   SharedGrower(const SharedGrower&) = delete;  // its parts refer to each other
 
   const Tree& grow(double* derivatives, double share_of_rows, u64 seed) {
-    GradientRows& rows = local_.rows_;
+    DenseRows& rows = local_.rows_;
     magnitudes_ = rows.measure(derivatives);
-    team_.add_up({reinterpret_cast<double*>(&magnitudes_), sizeof(Magnitudes) / sizeof(double)});
+    communicator_.allreduce({reinterpret_cast<double*>(&magnitudes_), sizeof(Magnitudes) / sizeof(double)});
     Units units(magnitudes_, portion_.n_table_rows);
     rows.start(derivatives, units, {share_of_rows, seed, portion_.first_row});
     draft_.start(units, seed);
@@ -36,7 +37,7 @@ class SharedGrower {
     if (portion_.table_weight) {
       double scale = weight_scale(portion_.table_weight);
       leaf_weights_ = rows.weigh_leaves(draft_.view(), scale);
-      team_.add_up(leaf_weights_);
+      communicator_.allreduce(leaf_weights_);
       draft_.reweigh(leaf_weights_, scale);
     }
     draft_.finish(local_.tree_);
@@ -49,10 +50,10 @@ class SharedGrower {
  private:
   GradientGrower& local_;
   Portion portion_;
-  Team& team_;
+  Communicator& communicator_;
   Draft draft_;
   Grower<Draft> grower_;
-  // What the team is handed must outlive a failed exchange, which may still be sending it.
+  // What the communicator is handed must outlive a failed exchange, which may still be sending it.
   Magnitudes magnitudes_;
   std::vector<i64> leaf_weights_;
 };

@@ -1,8 +1,8 @@
 // The rows' side of growing a tree on gradients: it knows where each row is, and adds the rows up by bin.
 #pragma once
 
-#include "grow/boost/bin_source.hpp"
-#include "grow/boost/row_set.hpp"
+#include "grow/rows/row_set.hpp"
+#include "grow/rows/row_store.hpp"
 
 namespace weald {
 
@@ -12,15 +12,15 @@ struct RowWeights {
   const bool* held_out = nullptr;  // rows that no tree learns from; null if none
 };
 
-// Which rows a tree learns from. A row's luck depends on the seed and on its number in the whole table alone.
+// Which rows a tree learns from. A row's draw depends on the seed and on its number in the whole table alone.
 struct RowSample {
   double share = 1;
   u64 seed = 0, first_row = 0;
 };
 
-class GradientRows final : public BinSource {
+class DenseRows final : public RowStore {
  public:
-  GradientRows(const BinnedTable& table, RowWeights weights, int n_threads);
+  DenseRows(const BinnedTable& table, RowWeights weights, int n_threads);
 
   // `derivatives` is a gradient and a hessian for each row.
   Magnitudes measure(const double* derivatives) const;
@@ -29,11 +29,11 @@ class GradientRows final : public BinSource {
   Sums start(double* derivatives, const Units& units, RowSample sample);
 
   void divide(const TreeView& tree, i32 node) override;
-  void sum_bins(i32 node, size_t n_entries, const Reader& read) override;
+  void build_histograms(i32 node, size_t n_entries, const Reader& read) override;
 
   // Node i is from now on the one that was `old_numbers[i]`.
   void renumber(std::span<const i32> old_numbers) {
-    for (Shard& shard : shards_) shard.learners.renumber(old_numbers);
+    for (Shard& shard : shards_) shard.in_sample.renumber(old_numbers);
   }
 
   // The weight of each leaf's rows, times `scale` and rounded row by row.
@@ -48,9 +48,9 @@ class GradientRows final : public BinSource {
   void write_leaves(const TreeView& tree, i32* leaves) const;
 
  private:
-  // A thread's share of the rows. It takes blocks from all over the table, so that sorted rows do not skew the shares.
+  // One thread's rows. It takes blocks from all over the table, so that sorted rows do not leave the shards uneven.
   struct alignas(64) Shard {
-    RowSet learners, passengers;
+    RowSet in_sample, out_of_sample;  // the tree learns from the first; the second are held out or not drawn
   };
   struct alignas(64) Scratch {
     Buffer<Sums> sums;
@@ -58,7 +58,7 @@ class GradientRows final : public BinSource {
   };
 
   // Turns some rows' derivatives into their Sums, in place, and returns the total.
-  Sums make_whole(double* derivatives, size_t begin, size_t end, Units units) const;
+  Sums quantise(double* derivatives, size_t begin, size_t end, Units units) const;
   size_t count_rows(i32 node) const;
   Sums* const* lay_out(Scratch& scratch, u32 first, u32 last) const;
   void fill(std::span<const u32> rows, u32 first, u32 last, Sums* const* sums) const;
@@ -72,7 +72,7 @@ class GradientRows final : public BinSource {
   const Sums* sums_of_row_ = nullptr;
   std::vector<Shard> shards_;
   std::vector<Scratch> scratch_;  // zero between uses
-  std::vector<Scratch> parts_;    // of a node whose rows are shared out
+  std::vector<Scratch> parts_;    // of a node whose rows are spread over the threads
 };
 
 }  // namespace weald

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "grow/boost/sums.hpp"
+#include "grow/rows/sums.hpp"
 
 namespace weald {
 
@@ -25,7 +25,7 @@ inline void separate(Bounds& left, Bounds& right, int direction, double middle) 
   if (direction < 0) left.low = right.high = middle;
 }
 
-// Works in a tree's whole-number units.
+// Works in a tree's quantised units.
 struct Newton {
   Newton() = default;
   Newton(const Penalties& penalties, const Units& units)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "data/bins.hpp"
-#include "grow/boost/histogram.hpp"
-#include "grow/boost/newton.hpp"
 #include "grow/grower.hpp"
+#include "grow/search/histogram.hpp"
+#include "grow/search/newton.hpp"
 #include "support/random.hpp"
 
 namespace weald {
@@ -13,13 +13,13 @@ namespace weald {
 struct ScanTask {
   Sums total;
   Bounds bounds;
-  double score;           // of the node as a leaf
-  double luck_per_level;  // what a categorical split pays
+  double score;              // of the node as a leaf
+  double penalty_per_level;  // what a categorical split pays
   u64 seed;
 };
 
 struct Candidate {
-  double score = 0;  // of both children, less the price of luck
+  double score = 0;  // of both children, less the penalty for categories
   i32 feature = -1;
   i32 position = 0;  // of the last entry that goes left
   bool missing_left = false;
@@ -39,10 +39,10 @@ class alignas(64) BinScan {
   void improve(Candidate& best, const ScanTask& task, u32 feature, BinList list) {
     if (list.size < 2) return;
     const FeatureBins& bins = bins_[feature];
-    double price = 0;
+    double penalty = 0;
     if (bins.is_categorical()) {
-      price = (std::max(list.size, kFreeLevels) - kFreeLevels) * task.luck_per_level;
-      if (newton_.is_plain && score_apart(list) * (1 + 1e-12) - price < best.score) return;
+      penalty = (std::max(list.size, kFreeLevels) - kFreeLevels) * task.penalty_per_level;
+      if (newton_.is_plain && score_apart(list) * (1 + 1e-12) - penalty < best.score) return;
       list = in_order(list, task.total);
     }
     bool has_missing = !bins.is_categorical() && list.codes[list.size - 1] == bins.missing_code();
@@ -51,12 +51,12 @@ class alignas(64) BinScan {
 
     auto offer = [&](Sums extra, int last, bool missing_left) {
       // Threads take the features in any order, so an equal score must get through to the rule for ties.
-      double floor = best.score + price - std::abs(best.score + price) * 1e-15 - 1e-300;
+      double floor = best.score + penalty - std::abs(best.score + penalty) * 1e-15 - 1e-300;
       int position = newton_.is_plain
                          ? scan<true>(task, list, extra, begin, last, floor, 0)
                          : scan<false>(task, list, extra, begin, last, floor, penalties_.direction(feature));
       if (position < 0) return;
-      Candidate found{scores_[position] - price, i32(feature), position, missing_left};
+      Candidate found{scores_[position] - penalty, i32(feature), position, missing_left};
       if (found.beats(best)) best = found;
     };
     offer(Sums{}, end, false);
@@ -90,14 +90,14 @@ class alignas(64) BinScan {
   }
 
  private:
-  // A number's many thresholds are about as lucky as this many levels, and pay nothing.
+  // A number's many thresholds gain about as much by chance as this many levels, and pay nothing.
   static constexpr u32 kFreeLevels = 10;
   static constexpr double kSmoothingRows = 5;  // at the node's mean, added to each level
 
   // `extra` joins the left side of every cut.
   template <bool Plain>
   int scan(const ScanTask& task, const BinList& list, Sums extra, int begin, int end, double floor, int direction) {
-    const double gradient = task.total[0], hessian = units_.hessian(task.total);
+    const double sum_gradients = task.total[0], sum_hessians = units_.hessian(task.total);
     const double least_hessian = limits_.min_weight_leaf * units_.per_hessian;
     const u64 least_rows = limits_.min_rows_leaf * units_.one_row(), hessian_mask = units_.one_row() - 1;
     const u64 most_rows = task.total[1] - least_rows;
@@ -106,8 +106,10 @@ class alignas(64) BinScan {
     return first_best<double>(begin, end, floor, 0, scores_.at_least(list.size), [=](int first) {
       // Unsigned, because lanes past the list's end hold another node's sums, and may wrap.
       auto counted = (Vector<u64>)load(hessians + first) + u64(extra[1]);
-      Doubles left_gradient = to_doubles(load(gradients + first) + extra[0]), right_gradient = gradient - left_gradient;
-      Doubles left_hessian = to_doubles((Longs)(counted & hessian_mask)), right_hessian = hessian - left_hessian, score;
+      Doubles left_gradient = to_doubles(load(gradients + first) + extra[0]),
+              right_gradient = sum_gradients - left_gradient;
+      Doubles left_hessian = to_doubles((Longs)(counted & hessian_mask)), right_hessian = sum_hessians - left_hessian,
+              score;
       if constexpr (Plain) {
         score = newton.plain_score(left_gradient, left_hessian, right_gradient, right_hessian);
       } else {

@@ -1,4 +1,4 @@
-#include "grow/boost/histogram_splitter.hpp"
+#include "grow/search/histogram_splitter.hpp"
 
 #include <numeric>
 
@@ -6,7 +6,7 @@
 
 namespace weald {
 
-HistogramSplitter::HistogramSplitter(std::span<const FeatureBins> bins, BinSource& source, const Limits& limits,
+HistogramSplitter::HistogramSplitter(std::span<const FeatureBins> bins, RowStore& source, const Limits& limits,
                                      const Penalties& penalties, Tree& tree, int n_threads)
     : bins_(bins), source_(source), limits_(limits), penalties_(penalties), tree_(tree), features_(bins.size()) {
   for (int thread = 0; thread < n_threads; thread++) scans_.emplace_back(bins, limits, penalties, units_, newton_);
@@ -29,7 +29,7 @@ HistogramSplitter::Leaf HistogramSplitter::root(Place place) {
   for (const FeatureBins& bins : bins_) n_entries += bins.n_codes();
   leaf.histogram = pool_.lease(bins_.size(), [&](u32 feature) { return bins_[feature].n_codes(); });
   begin(searches_[0], leaf);
-  source_.sum_bins(place.node, n_entries, [&](u32 first, u32 last, Sums* const* sums, int thread) {
+  source_.build_histograms(place.node, n_entries, [&](u32 first, u32 last, Sums* const* sums, int thread) {
     for (u32 feature = first; feature < last; feature++) {
       leaf.histogram->lists[feature].take(sums[feature - first], bins_[feature].n_codes());
       try_feature(searches_[0], feature, thread);
@@ -42,10 +42,10 @@ HistogramSplitter::Leaf HistogramSplitter::root(Place place) {
 std::array<HistogramSplitter::Leaf, 2> HistogramSplitter::divide(Leaf&& parent, Place left, Place right) {
   if (left.node % 16 == 15) checkpoint();
   Bounds bounds = parent.task.bounds;
-  // A node's luck follows from its path alone, so that a cluster may split the leaves in another order.
-  Random luck(~parent.task.seed);
-  std::array children{make_leaf(left, parent.left, bounds, luck.at(0)),
-                      make_leaf(right, parent.task.total - parent.left, bounds, luck.at(1))};
+  // A node's seed follows from its path alone, so that a cluster may split the leaves in another order.
+  Random random(~parent.task.seed);
+  std::array children{make_leaf(left, parent.left, bounds, random.at(0)),
+                      make_leaf(right, parent.task.total - parent.left, bounds, random.at(1))};
   separate(children[0].task.bounds, children[1].task.bounds, penalties_.direction(parent.split.feature),
            (children[0].step + children[1].step) / 2);
   tree_.write_split(parent.place.node, parent.split);
@@ -62,12 +62,12 @@ std::array<HistogramSplitter::Leaf, 2> HistogramSplitter::divide(Leaf&& parent, 
   begin(searches_[1], large);
   auto read = [&](u32 first, u32 last, Sums* const* sums, int thread) {
     for (u32 feature = first; feature < last; feature++) {
-      lists[feature].give_up(sums[feature - first], small.histogram ? &small.histogram->lists[feature] : nullptr);
+      lists[feature].subtract(sums[feature - first], small.histogram ? &small.histogram->lists[feature] : nullptr);
       if (small.histogram) try_feature(searches_[0], feature, thread);
       try_feature(searches_[1], feature, thread);
     }
   };
-  source_.sum_bins(small.place.node, large.histogram->n_entries(), std::ref(read));
+  source_.build_histograms(small.place.node, large.histogram->n_entries(), std::ref(read));
   for (Search& search : searches_) conclude(search);
   return children;
 }
@@ -125,9 +125,9 @@ void HistogramSplitter::conclude(Search& search) {
   if (best.feature < 0)
     for (u32 feature = 0; feature < lists.size(); feature++)
       if (!search.is_drawn[feature]) scans_[0].improve(best, leaf.task, feature, lists[feature]);
-  // A root that only a category can split is split, even if luck could explain the gain.
+  // A root that only a category can split is split, even if chance could explain the gain.
   if (best.feature < 0 && leaf.place.depth == 0) {
-    leaf.task.luck_per_level = 0;
+    leaf.task.penalty_per_level = 0;
     for (u32 feature = 0; feature < lists.size(); feature++)
       scans_[0].improve(best, leaf.task, feature, lists[feature]);
   }

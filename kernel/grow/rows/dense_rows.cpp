@@ -1,4 +1,4 @@
-#include "grow/boost/gradient_rows.hpp"
+#include "grow/rows/dense_rows.hpp"
 
 #include <array>
 #include <numeric>
@@ -52,7 +52,7 @@ void for_each_leaf(const TreeView& tree, Visit visit) {
 
 }  // namespace
 
-GradientRows::GradientRows(const BinnedTable& table, RowWeights weights, int n_threads)
+DenseRows::DenseRows(const BinnedTable& table, RowWeights weights, int n_threads)
     : table_(table),
       weights_(weights),
       n_threads_(n_threads),
@@ -65,7 +65,7 @@ GradientRows::GradientRows(const BinnedTable& table, RowWeights weights, int n_t
   for (size_t s = 0; s < n_shards; s++) shards_.push_back({{table, capacity}, {table, capacity}});
 }
 
-Magnitudes GradientRows::measure(const double* derivatives) const {
+Magnitudes DenseRows::measure(const double* derivatives) const {
   std::vector<Magnitudes> blocks(ceil_div(table_.n_rows(), kBlockRows));
   parallel_blocks(table_.n_rows(), kBlockRows, n_threads_, [&](size_t begin, size_t end, int) {
     auto [gradients, hessians, squares] = add_up<double>(end - begin, [=, this](u32 i) {
@@ -80,11 +80,12 @@ Magnitudes GradientRows::measure(const double* derivatives) const {
   });
   Magnitudes all;
   for (const Magnitudes& block : blocks)
-    all.gradients += block.gradients, all.hessians += block.hessians, all.squared_gradients += block.squared_gradients;
+    all.sum_gradients += block.sum_gradients, all.sum_hessians += block.sum_hessians,
+        all.sum_squares += block.sum_squares;
   return all;
 }
 
-Sums GradientRows::make_whole(double* derivatives, size_t begin, size_t end, Units units) const {
+Sums DenseRows::quantise(double* derivatives, size_t begin, size_t end, Units units) const {
   const auto [weights, are_repeats, _] = weights_;
   Longs gradients{}, hessians{};
   for (size_t row = begin; row < end; row += kWidth) {
@@ -101,54 +102,54 @@ Sums GradientRows::make_whole(double* derivatives, size_t begin, size_t end, Uni
   return Sums{fold_lanes<i64>(gradients, std::plus()), fold_lanes<i64>(hessians, std::plus())};
 }
 
-Sums GradientRows::start(double* derivatives, const Units& units, RowSample sample) {
+Sums DenseRows::start(double* derivatives, const Units& units, RowSample sample) {
   sums_of_row_ = reinterpret_cast<Sums*>(derivatives);
   std::vector<Sums> totals(shards_.size());
   parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
     const bool* held_out = weights_.held_out;
-    const Random luck(sample.seed);
+    const Random random(sample.seed);
     const u64 cutoff = sample.share * 0x1p63;
     const bool all_learn = sample.share == 1 && !held_out;
-    u32 *learners = shards_[s].learners.storage(), *passengers = shards_[s].passengers.storage();
-    size_t n_learners = 0, n_passengers = 0;
+    u32 *in_sample = shards_[s].in_sample.storage(), *out_of_sample = shards_[s].out_of_sample.storage();
+    size_t n_in = 0, n_out = 0;
     Sums total{};
     for (size_t begin = s * kBlockRows; begin < table_.n_rows(); begin += shards_.size() * kBlockRows) {
-      size_t end = std::min<size_t>(begin + kBlockRows, table_.n_rows()), first_passenger = n_passengers;
-      total += make_whole(derivatives, begin, end, units);
+      size_t end = std::min<size_t>(begin + kBlockRows, table_.n_rows()), first_out = n_out;
+      total += quantise(derivatives, begin, end, units);
       if (all_learn) {
-        std::iota(learners + n_learners, learners + n_learners + (end - begin), u32(begin));
-        n_learners += end - begin;
+        std::iota(in_sample + n_in, in_sample + n_in + (end - begin), u32(begin));
+        n_in += end - begin;
       } else {
         for (size_t row = begin; row < end; row++) {
-          bool learns = (luck.at(sample.first_row + row) >> 1 < cutoff) & !(held_out && held_out[row]);
-          learners[n_learners] = passengers[n_passengers] = row;
-          n_learners += learns, n_passengers += !learns;
+          bool learns = (random.at(sample.first_row + row) >> 1 < cutoff) & !(held_out && held_out[row]);
+          in_sample[n_in] = out_of_sample[n_out] = row;
+          n_in += learns, n_out += !learns;
         }
       }
-      for (size_t i = first_passenger; i < n_passengers; i++) total -= sums_of_row_[passengers[i]];
+      for (size_t i = first_out; i < n_out; i++) total -= sums_of_row_[out_of_sample[i]];
     }
-    shards_[s].learners.start(n_learners);
-    shards_[s].passengers.start(n_passengers);
+    shards_[s].in_sample.start(n_in);
+    shards_[s].out_of_sample.start(n_out);
     totals[s] = total;
   });
   return std::accumulate(totals.begin(), totals.end(), Sums{});
 }
 
-size_t GradientRows::count_rows(i32 node) const {
+size_t DenseRows::count_rows(i32 node) const {
   size_t n_rows = 0;
-  for (const Shard& shard : shards_) n_rows += shard.learners.rows_of(node).size();
+  for (const Shard& shard : shards_) n_rows += shard.in_sample.rows_of(node).size();
   return n_rows;
 }
 
-void GradientRows::divide(const TreeView& tree, i32 at) {
+void DenseRows::divide(const TreeView& tree, i32 at) {
   const Node& node = tree.nodes[at];
   parallel_for(shards_.size(), count_rows(at) >= kWorthAThread / 2 ? n_threads_ : 1, [&](size_t s, int) {
-    shards_[s].learners.divide(at, node, node.is_categorical ? tree.listed_levels(node) : std::span<const i32>());
-    shards_[s].learners.name_children(at, node.left);
+    shards_[s].in_sample.divide(at, node, node.is_categorical ? tree.listed_levels(node) : std::span<const i32>());
+    shards_[s].in_sample.name_children(at, node.left);
   });
 }
 
-Sums* const* GradientRows::lay_out(Scratch& scratch, u32 first, u32 last) const {
+Sums* const* DenseRows::lay_out(Scratch& scratch, u32 first, u32 last) const {
   auto room = [&](u32 feature) { return table_.most_codes() <= 256 ? kByteStride : table_.bins(feature).n_codes(); };
   size_t size = 0;
   for (u32 feature = first; feature < last; feature++) size += room(feature);
@@ -157,7 +158,7 @@ Sums* const* GradientRows::lay_out(Scratch& scratch, u32 first, u32 last) const 
   return scratch.of_feature;
 }
 
-void GradientRows::fill(std::span<const u32> all_rows, u32 first, u32 last, Sums* const* sums) const {
+void DenseRows::fill(std::span<const u32> all_rows, u32 first, u32 last, Sums* const* sums) const {
   constexpr size_t kRowsPerCheckpoint = 1 << 20;
   for (size_t done = 0; done < all_rows.size(); done += kRowsPerCheckpoint) {
     std::span<const u32> rows = all_rows.subspan(done, std::min(kRowsPerCheckpoint, all_rows.size() - done));
@@ -178,16 +179,16 @@ void GradientRows::fill(std::span<const u32> all_rows, u32 first, u32 last, Sums
   }
 }
 
-void GradientRows::sum_bins(i32 node, size_t n_entries, const Reader& read) {
+void DenseRows::build_histograms(i32 node, size_t n_entries, const Reader& read) {
   size_t n_rows = count_rows(node), work = n_rows * table_.n_features() + 4 * n_entries;
-  // Sharing out the rows reads each of them once, but every part's sums must then be added together.
+  // Giving each thread some rows reads each of them once, but every part's sums must then be added together.
   size_t n_parts =
       std::min({shards_.size(), size_t(n_threads_ / n_panels_), n_rows / (4 * table_.most_codes() + 1024)});
   if (n_parts > 1) return sum_by_rows(node, n_parts, read);
   sum_by_features(node, std::clamp<size_t>(work / kWorthAThread, 1, n_threads_), read);
 }
 
-void GradientRows::sum_by_features(i32 node, int n_threads, const Reader& read) {
+void DenseRows::sum_by_features(i32 node, int n_threads, const Reader& read) {
   // Few panels are cut into pieces, so that each thread gets as many as the others.
   u32 n_pieces = n_panels_ >= 4u * n_threads ? 1 : std::min<u32>(n_threads / std::gcd(n_panels_, n_threads), 8);
   parallel_for(n_panels_ * n_pieces, n_threads, [&](size_t task, int thread) {
@@ -196,12 +197,12 @@ void GradientRows::sum_by_features(i32 node, int n_threads, const Reader& read) 
     u32 first = start + width * piece / n_pieces, last = start + width * (piece + 1) / n_pieces;
     if (first == last) return;
     Sums* const* sums = lay_out(scratch_[thread], first, last);
-    for (const Shard& shard : shards_) fill(shard.learners.rows_of(node), first, last, sums);
+    for (const Shard& shard : shards_) fill(shard.in_sample.rows_of(node), first, last, sums);
     read(first, last, sums, thread);
   });
 }
 
-void GradientRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
+void DenseRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
   u32 width = table_.panel_width(), n_features = table_.n_features();
   parallel_for(n_panels_ * n_parts, n_threads_, [&](size_t task, int) {
     u32 first = task / n_parts * width, last = std::min(first + width, n_features);
@@ -209,7 +210,7 @@ void GradientRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
     // Cleared by its owner, in order, which is the quickest way to take it back from the other threads' caches.
     std::fill(sums[0], sums[last - first - 1] + table_.bins(last - 1).n_codes(), Sums{});
     for (size_t s = task % n_parts; s < shards_.size(); s += n_parts)
-      fill(shards_[s].learners.rows_of(node), first, last, sums);
+      fill(shards_[s].in_sample.rows_of(node), first, last, sums);
   });
   parallel_blocks(n_features, ceil_div(n_features, n_threads_), n_threads_, [&](u32 begin, u32 end, int thread) {
     for (u32 feature = begin; feature < end; feature++) {
@@ -223,36 +224,36 @@ void GradientRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
   });
 }
 
-std::vector<i64> GradientRows::weigh_leaves(const TreeView& tree, double scale) const {
+std::vector<i64> DenseRows::weigh_leaves(const TreeView& tree, double scale) const {
   std::vector<i64> totals(tree.nodes.size());
   parallel_for(totals.size(), shards_.size(), [&](size_t node, int) {
     if (!tree.nodes[node].is_leaf()) return;
     i64 total = 0;
     for (const Shard& shard : shards_)
-      for (u32 row : shard.learners.rows_of(node)) total += std::max<i64>(1, weights_.values[row] * scale);
+      for (u32 row : shard.in_sample.rows_of(node)) total += std::max<i64>(1, weights_.values[row] * scale);
     totals[node] = total;
   });
   return totals;
 }
 
-void GradientRows::finish(const TreeView& tree) {
-  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) { shards_[s].passengers.follow(tree); });
+void DenseRows::finish(const TreeView& tree) {
+  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) { shards_[s].out_of_sample.follow(tree); });
 }
 
-void GradientRows::add_leaf_values(const TreeView& tree, double rate, double* scores) const {
+void DenseRows::add_leaf_values(const TreeView& tree, double rate, double* scores) const {
   parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
     for_each_leaf(tree, [&](size_t leaf) {
       double step = rate * tree.values[leaf];
-      for (u32 row : shards_[s].learners.rows_of(leaf)) scores[row] += step;
-      for (u32 row : shards_[s].passengers.rows_of(leaf)) scores[row] += step;
+      for (u32 row : shards_[s].in_sample.rows_of(leaf)) scores[row] += step;
+      for (u32 row : shards_[s].out_of_sample.rows_of(leaf)) scores[row] += step;
     });
   });
 }
 
-void GradientRows::write_leaves(const TreeView& tree, i32* leaves) const {
+void DenseRows::write_leaves(const TreeView& tree, i32* leaves) const {
   parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
     for_each_leaf(tree, [&](size_t leaf) {
-      for (u32 row : shards_[s].learners.rows_of(leaf)) leaves[row] = leaf;
+      for (u32 row : shards_[s].in_sample.rows_of(leaf)) leaves[row] = leaf;
     });
   });
 }

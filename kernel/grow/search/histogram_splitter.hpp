@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "grow/boost/bin_scan.hpp"
-#include "grow/boost/bin_source.hpp"
+#include "grow/rows/row_store.hpp"
+#include "grow/search/bin_scan.hpp"
 
 namespace weald {
 
@@ -21,7 +21,7 @@ class HistogramSplitter {
     HistogramPool::Lease histogram{};
   };
 
-  HistogramSplitter(std::span<const FeatureBins> bins, BinSource& source, const Limits& limits,
+  HistogramSplitter(std::span<const FeatureBins> bins, RowStore& source, const Limits& limits,
                     const Penalties& penalties, Tree& tree, int n_threads);
 
   // Comes before each tree.
@@ -38,7 +38,7 @@ class HistogramSplitter {
   void reweigh(std::vector<i64> leaf_weights, double scale);
 
  private:
-  // The search of one new leaf, shared among the threads.
+  // The search of one new leaf, on all the threads.
   struct Search {
     Leaf* leaf = nullptr;  // null if it may not split
     std::vector<u8> is_drawn;
@@ -53,7 +53,7 @@ class HistogramSplitter {
   void conclude(Search& search);
 
   std::span<const FeatureBins> bins_;
-  BinSource& source_;
+  RowStore& source_;
   const Limits& limits_;
   const Penalties& penalties_;
   Tree& tree_;

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "grow/boost/sums.hpp"
+#include "grow/rows/sums.hpp"
 
 namespace weald {
 
@@ -50,31 +50,33 @@ struct BinList {
     size = n;
   }
 
-  // Removes some rows, whose sums are `bins`, and leaves those zero. Unless `part` is null, they are listed there.
-  void give_up(Sums* bins, BinList* part) {
+  // Histogram subtraction: turns a parent's list into one child's, given the other child's `bins`, and leaves those
+  // zero. Unless `sibling` is null, the other child is listed there.
+  void subtract(Sums* bins, BinList* sibling) {
     constexpr size_t kWidth = kLanes<i64>, kBatch = 256, kAhead = 256 + kWidth;
-    const BinList whole = *this;
-    ListWriter kept{codes, gradients, hessians}, given{};
-    if (part) given = {part->codes, part->gradients, part->hessians};
+    const BinList parent = *this;
+    ListWriter kept{codes, gradients, hessians}, removed{};
+    if (sibling) removed = {sibling->codes, sibling->gradients, sibling->hessians};
     Sums running{};
-    for (size_t first = 0; first < whole.size; first += kBatch) {
-      size_t count = std::min(kBatch, whole.size - first);
+    for (size_t first = 0; first < parent.size; first += kBatch) {
+      size_t count = std::min(kBatch, parent.size - first);
       Sums so_far[kBatch];
-      for (size_t i = 0; i < count; i++) so_far[i] = running += std::exchange(bins[whole.codes[first + i]], Sums{});
+      for (size_t i = 0; i < count; i++) so_far[i] = running += std::exchange(bins[parent.codes[first + i]], Sums{});
       for (size_t i = 0; i < count; i += kWidth) {
         auto [gradient, hessian] = gather_pairs(reinterpret_cast<const i64*>(so_far + i), count - i);
         size_t at = first + i;
         // The next feature's list follows, and a wide table's lists are far from the cache.
-        prefetch(whole.codes + at + kAhead), prefetch(whole.gradients + at + kAhead),
-            prefetch(whole.hessians + at + kAhead);
-        if (part) prefetch(given.gradients + given.size + kAhead), prefetch(given.hessians + given.size + kAhead);
-        auto some_codes = load<u32, kWidth>(whole.codes + at);
-        if (part) given.add(some_codes, gradient, hessian, count - i);
-        kept.add(some_codes, load(whole.gradients + at) - gradient, load(whole.hessians + at) - hessian, count - i);
+        prefetch(parent.codes + at + kAhead), prefetch(parent.gradients + at + kAhead),
+            prefetch(parent.hessians + at + kAhead);
+        if (sibling)
+          prefetch(removed.gradients + removed.size + kAhead), prefetch(removed.hessians + removed.size + kAhead);
+        auto some_codes = load<u32, kWidth>(parent.codes + at);
+        if (sibling) removed.add(some_codes, gradient, hessian, count - i);
+        kept.add(some_codes, load(parent.gradients + at) - gradient, load(parent.hessians + at) - hessian, count - i);
       }
     }
     size = kept.size;
-    if (part) part->size = given.size;
+    if (sibling) sibling->size = removed.size;
   }
 };
 
