@@ -111,6 +111,16 @@ class Penalties:
         self, *, l1: float = 0, l2: float = 0, max_step: float = ..., monotone: Sequence[int] = ()
     ) -> None: ...
 
+class Cluster:
+    """Where this machine's rows stand in a table that is spread over several. `table_weight` is 0 without weights.
+
+    `allreduce` replaces an array, in place, by its sum over all the machines. What it raises passes through `grow`.
+    """
+
+    def __init__(
+        self, *, first_row: int, n_table_rows: int, table_weight: float, allreduce: Callable[[NDArray[Any]], object]
+    ) -> None: ...
+
 class GradientGrower:
     """Grows Newton trees. It remembers which leaf of the latest each row is in, the held-out rows too."""
 
@@ -124,6 +134,7 @@ class GradientGrower:
         limits: Limits,
         penalties: Penalties,
         n_threads: int,
+        cluster: Cluster | None = None,
     ) -> None: ...
     def grow(self, derivatives: _Floats, share_of_rows: float, seed: int) -> _Tree:
         """`derivatives` is a gradient and a hessian for each row, and is overwritten."""
@@ -131,22 +142,6 @@ class GradientGrower:
     def add_values(self, values: _Floats, rate: float, scores: _Floats) -> None: ...
     def leaves(self) -> NDArray[np.int32]:
         """A row that the tree did not learn from gets the number of nodes."""
-
-class SharedGrower:
-    """Grows in place of `local`, together with other machines. `add_up` replaces an array by its sum over them all."""
-
-    def __init__(
-        self,
-        local: GradientGrower,
-        table: BinnedTable,
-        *,
-        first_row: int,
-        n_table_rows: int,
-        table_weight: float,
-        add_up: Callable[[NDArray[Any]], object],
-        n_threads: int,
-    ) -> None: ...
-    def grow(self, derivatives: _Floats, share_of_rows: float, seed: int) -> _Tree: ...
 
 def settle_steps(tree: _Tree, penalties: Penalties, steps: _Floats) -> None:
     """From new steps of the leaves: fills in the other nodes', and clips all to the constraints."""

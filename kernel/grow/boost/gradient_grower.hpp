@@ -1,58 +1,61 @@
-// Grows one tree after another on the rows of this machine, reusing its memory.
+// Grows one tree after another from the derivatives in a row store, reusing its memory.
 #pragma once
 
-#include <numeric>
-
-#include "grow/rows/dense_rows.hpp"
 #include "grow/search/histogram_splitter.hpp"
 #include "support/pool.hpp"
 
 namespace weald {
 
-// What weights are multiplied by to be added as whole numbers.
-inline double weight_scale(double total_weight) { return unit_scale(total_weight) * 0x1p60; }
+// Where this machine's rows stand in the whole table.
+struct Portion {
+  u64 first_row, n_table_rows;
+  double table_weight;  // 0 if the rows have no weights
+};
 
 class GradientGrower {
  public:
-  GradientGrower(const BinnedTable& table, RowWeights weights, Limits limits, Penalties penalties, int n_threads)
-      : n_rows_(table.n_rows()),
+  GradientGrower(RowStore& rows, std::span<const FeatureBins> bins, Portion portion, Limits limits, Penalties penalties,
+                 int n_threads)
+      : rows_(rows),
+        portion_(portion),
         limits_(limits),
         penalties_(std::move(penalties)),
-        rows_(table, weights, n_threads),
-        splitter_(table.all_bins(), rows_, limits_, penalties_, tree_, n_threads),
-        grower_(splitter_, tree_, limits_) {
-    if (weights.values) weight_scale_ = weight_scale(std::accumulate(weights.values, weights.values + n_rows_, 0.0));
-  }
+        splitter_(bins, rows, limits_, penalties_, draft_, n_threads),
+        frontier_(splitter_, draft_, limits_, rows.batching()) {}
 
   GradientGrower(const GradientGrower&) = delete;  // its parts refer to each other
 
-  // Overwrites `derivatives`, which are a gradient and a hessian for each row.
-  const Tree& grow(double* derivatives, double share_of_rows, u64 seed) {
+  void grow(double share_of_rows, u64 seed) {
     checkpoint();
-    Units units(rows_.measure(derivatives), n_rows_);
-    splitter_.reset(units, rows_.start(derivatives, units, {share_of_rows, seed}), seed);
-    grower_.start();
-    grower_.resume();
-    if (weight_scale_) splitter_.reweigh(rows_.weigh_leaves(tree_.view(), weight_scale_), weight_scale_);
-    rows_.finish(tree_.view());
-    return tree_;
+    Units units(rows_.measure(), portion_.n_table_rows);
+    splitter_.reset(units, rows_.start(units, {share_of_rows, seed, portion_.first_row}), seed);
+    std::span<const i32> taken = frontier_.grow();
+    if (portion_.table_weight) reweigh();
+    std::vector<i32> grown_as = splitter_.write_tree(taken, tree_);
+    rows_.finish(tree_.view(), grown_as);
   }
 
-  u32 n_rows() const { return n_rows_; }
   const Tree& tree() const { return tree_; }
-  const DenseRows& rows() const { return rows_; }
 
  private:
-  friend class SharedGrower;  // which grows on the same rows, together with other machines
+  // Until this is called, each row weighs 1. Weights are quantised, so that the order of addition cannot matter.
+  void reweigh() {
+    double scale = unit_scale(portion_.table_weight) * 0x1p60;
+    std::vector<i64> weights = rows_.weigh_leaves(draft_.view(), scale);
+    for (size_t at = weights.size(); at-- > 0;) {
+      Node& node = draft_.nodes[at];
+      if (!node.is_leaf()) weights[at] = weights[node.left] + weights[node.left + 1];
+      node.weight = std::max<i64>(1, weights[at]) / scale;
+    }
+  }
 
-  u32 n_rows_;
-  double weight_scale_ = 0;
+  RowStore& rows_;
+  Portion portion_;
   Limits limits_;
   Penalties penalties_;
-  Tree tree_;
-  DenseRows rows_;
+  Tree draft_, tree_;  // with every split that was made, and with those that were taken
   HistogramSplitter splitter_;
-  Grower<HistogramSplitter> grower_;
+  Frontier<HistogramSplitter> frontier_;
 };
 
 }  // namespace weald

@@ -23,12 +23,12 @@ std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, cons
                             std::span<const u64> seeds, int n_threads) {
   struct Worker {
     Worker(const BinnedTable& on, const CartTask& job, const Limits& within, int n_scouts)
-        : splitter(on, job, within, tree, n_scouts), grower(splitter, tree, within) {
+        : splitter(on, job, within, tree, n_scouts), frontier(splitter, tree, within) {
       tree.width = std::max(1u, job.n_classes);
     }
     Tree tree;
     RowSplitter<Real> splitter;
-    Grower<RowSplitter<Real>> grower;
+    Frontier<RowSplitter<Real>> frontier;
   };
   std::vector<std::unique_ptr<Worker>> workers(std::max(1, n_threads));
   std::vector<Tree> trees(seeds.size());
@@ -37,8 +37,7 @@ std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, cons
     std::unique_ptr<Worker>& worker = workers[thread];
     if (!worker) worker = std::make_unique<Worker>(table, task, limits, seeds.size() == 1 ? n_threads : 1);
     worker->splitter.reset(bag, seeds[i]);
-    worker->grower.start();
-    worker->grower.resume();
+    worker->frontier.grow();
     trees[i] = worker->tree;  // a copy has no spare capacity
   });
   return trees;

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "data/bins.hpp"
+#include "data/tree.hpp"
 #include "grow/cart/node_targets.hpp"
-#include "grow/grower.hpp"
+#include "grow/limits.hpp"
 
 namespace weald {
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "grow/cart/running_costs.hpp"
-#include "grow/grower.hpp"
+#include "grow/limits.hpp"
 #include "support/radix_sort.hpp"
 
 namespace weald {

@@ -2,10 +2,10 @@
 // tiny and a histogram of every feature would go unused.
 #pragma once
 
-#include <array>
 #include <stdexcept>
 
 #include "grow/cart/feature_trials.hpp"
+#include "grow/frontier.hpp"
 #include "support/pool.hpp"
 
 namespace weald {
@@ -15,7 +15,7 @@ class RowSplitter {
  public:
   struct Leaf {
     Place place;
-    u32 begin, middle, end;  // its samples, already divided by its split
+    u32 begin = 0, middle = 0, end = 0;  // its samples, already divided by its split
     double gain = 0;
     Split split{};
   };
@@ -54,38 +54,43 @@ class RowSplitter {
     if (task_.features_per_tree) features_.resize(task_.features_per_tree);
   }
 
-  Leaf root(Place place) { return make_leaf(place, 0, n_samples_); }
-  bool ready(const Leaf&) const { return true; }
+  Leaf root(Place place) {
+    Leaf leaf{place};
+    set_up(leaf, 0, n_samples_);
+    return leaf;
+  }
 
-  std::array<Leaf, 2> divide(Leaf&& parent, Place left, Place right) {
-    std::array children{make_leaf(left, parent.begin, parent.middle), make_leaf(right, parent.middle, parent.end)};
-    tree_.write_split(parent.place.node, parent.split);
-    return children;
+  void expand(std::span<Expansion<Leaf>> batch) {
+    for (auto& [parent, children] : batch) {
+      set_up(children[0], parent->begin, parent->middle);
+      set_up(children[1], parent->middle, parent->end);
+      tree_.write_split(parent->place.node, parent->split);
+    }
   }
 
  private:
   static constexpr u32 kRowsPerCheckpoint = 4096, kFeaturesPerScout = 8, kCellsWorthScouting = 8192;
 
-  Leaf make_leaf(Place place, u32 begin, u32 end) {
-    Leaf leaf{place, begin, begin, end};
+  void set_up(Leaf& leaf, u32 begin, u32 end) {
+    const Place place = leaf.place;
+    leaf.begin = begin, leaf.end = end;
     bool impure = node_.summarise(samples_.from(begin), end - begin, &tree_.values[size_t(place.node) * tree_.width]);
     tree_.nodes[place.node].weight = node_.weight;
     tree_.nodes[place.node].n_rows = node_.n;
     if (task_.leaves)
       for (u32 row : std::span(samples_.rows + begin, end - begin)) task_.leaves[row] = place.node;
     if (task_.n_classes == 0) tree_.impurities.push_back(node_.impurity);
-    if (!impure || !place.may_split || !limits_.enough_rows(node_.n)) return leaf;
+    if (!impure || !place.may_split || !limits_.enough_rows(node_.n)) return;
 
     if (place.node == 0) node_.mark_root();
     if (place.node % 512 == 1) checkpoint();
     node_.lay_out();
     search(leaf);
-    if (trials_.feature() < 0) return leaf;
+    if (trials_.feature() < 0) return;
     leaf.gain = std::max(0.0, trials_.cut().gain) * node_.cost_unit;
-    if (limits_.min_gain > 0 && leaf.gain < node_.in_root_units(limits_.min_gain) * (1 - 1e-12)) return leaf;
+    if (limits_.min_gain > 0 && leaf.gain < node_.in_root_units(limits_.min_gain) * (1 - 1e-12)) return;
     trials_.describe(leaf.split);
     leaf.middle = begin + node_.samples.partition(node_.n, trials_.keys(), trials_.cut().key, spare_);
-    return leaf;
   }
 
   u32 draw_feature(u32 n_drawn) {

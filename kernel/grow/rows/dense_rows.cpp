@@ -65,12 +65,12 @@ DenseRows::DenseRows(const BinnedTable& table, RowWeights weights, int n_threads
   for (size_t s = 0; s < n_shards; s++) shards_.push_back({{table, capacity}, {table, capacity}});
 }
 
-Magnitudes DenseRows::measure(const double* derivatives) const {
+Magnitudes DenseRows::measure() {
   std::vector<Magnitudes> blocks(ceil_div(table_.n_rows(), kBlockRows));
   parallel_blocks(table_.n_rows(), kBlockRows, n_threads_, [&](size_t begin, size_t end, int) {
     auto [gradients, hessians, squares] = add_up<double>(end - begin, [=, this](u32 i) {
       size_t row = begin + i;
-      auto [gradient, hessian] = gather_pairs(derivatives + 2 * row, end - row);
+      auto [gradient, hessian] = gather_pairs(derivatives_ + 2 * row, end - row);
       Doubles weight = weights_.values ? gather(weights_.values + row, 1, end - row) : broadcast(1.0);
       Doubles all = gradient * weight;
       return std::array{larger(all, -all), larger(hessian, -hessian) * weight,
@@ -85,7 +85,8 @@ Magnitudes DenseRows::measure(const double* derivatives) const {
   return all;
 }
 
-Sums DenseRows::quantise(double* derivatives, size_t begin, size_t end, Units units) const {
+Sums DenseRows::quantise(size_t begin, size_t end, Units units) const {
+  double* derivatives = derivatives_;
   const auto [weights, are_repeats, _] = weights_;
   Longs gradients{}, hessians{};
   for (size_t row = begin; row < end; row += kWidth) {
@@ -102,8 +103,8 @@ Sums DenseRows::quantise(double* derivatives, size_t begin, size_t end, Units un
   return Sums{fold_lanes<i64>(gradients, std::plus()), fold_lanes<i64>(hessians, std::plus())};
 }
 
-Sums DenseRows::start(double* derivatives, const Units& units, RowSample sample) {
-  sums_of_row_ = reinterpret_cast<Sums*>(derivatives);
+Sums DenseRows::start(const Units& units, RowSample sample) {
+  sums_of_row_ = reinterpret_cast<Sums*>(derivatives_);
   std::vector<Sums> totals(shards_.size());
   parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
     const bool* held_out = weights_.held_out;
@@ -115,7 +116,7 @@ Sums DenseRows::start(double* derivatives, const Units& units, RowSample sample)
     Sums total{};
     for (size_t begin = s * kBlockRows; begin < table_.n_rows(); begin += shards_.size() * kBlockRows) {
       size_t end = std::min<size_t>(begin + kBlockRows, table_.n_rows()), first_out = n_out;
-      total += quantise(derivatives, begin, end, units);
+      total += quantise(begin, end, units);
       if (all_learn) {
         std::iota(in_sample + n_in, in_sample + n_in + (end - begin), u32(begin));
         n_in += end - begin;
@@ -135,17 +136,16 @@ Sums DenseRows::start(double* derivatives, const Units& units, RowSample sample)
   return std::accumulate(totals.begin(), totals.end(), Sums{});
 }
 
-size_t DenseRows::count_rows(i32 node) const {
+size_t DenseRows::count_rows(std::span<const i32> nodes) const {
   size_t n_rows = 0;
-  for (const Shard& shard : shards_) n_rows += shard.in_sample.rows_of(node).size();
+  for (const Shard& shard : shards_)
+    for (i32 node : nodes) n_rows += shard.in_sample.rows_of(node).size();
   return n_rows;
 }
 
-void DenseRows::divide(const TreeView& tree, i32 at) {
-  const Node& node = tree.nodes[at];
-  parallel_for(shards_.size(), count_rows(at) >= kWorthAThread / 2 ? n_threads_ : 1, [&](size_t s, int) {
-    shards_[s].in_sample.divide(at, node, node.is_categorical ? tree.listed_levels(node) : std::span<const i32>());
-    shards_[s].in_sample.name_children(at, node.left);
+void DenseRows::partition(const TreeView& tree, std::span<const i32> nodes) {
+  parallel_for(shards_.size(), count_rows(nodes) >= kWorthAThread / 2 ? n_threads_ : 1, [&](size_t s, int) {
+    for (i32 node : nodes) shards_[s].in_sample.partition(tree, node);
   });
 }
 
@@ -179,16 +179,20 @@ void DenseRows::fill(std::span<const u32> all_rows, u32 first, u32 last, Sums* c
   }
 }
 
-void DenseRows::build_histograms(i32 node, size_t n_entries, const Reader& read) {
-  size_t n_rows = count_rows(node), work = n_rows * table_.n_features() + 4 * n_entries;
-  // Giving each thread some rows reads each of them once, but every part's sums must then be added together.
-  size_t n_parts =
-      std::min({shards_.size(), size_t(n_threads_ / n_panels_), n_rows / (4 * table_.most_codes() + 1024)});
-  if (n_parts > 1) return sum_by_rows(node, n_parts, read);
-  sum_by_features(node, std::clamp<size_t>(work / kWorthAThread, 1, n_threads_), read);
+void DenseRows::build_histograms(std::span<const i32> nodes, size_t n_entries, const Reader& read) {
+  for (size_t i = 0; i < nodes.size(); i++) {
+    size_t n_rows = count_rows(nodes.subspan(i, 1)), work = n_rows * table_.n_features() + 4 * n_entries / nodes.size();
+    // Giving each thread some rows reads each of them once, but every part's sums must then be added together.
+    size_t n_parts =
+        std::min({shards_.size(), size_t(n_threads_ / n_panels_), n_rows / (4 * table_.most_codes() + 1024)});
+    if (n_parts > 1)
+      sum_by_rows(nodes[i], i, n_parts, read);
+    else
+      sum_by_features(nodes[i], i, std::clamp<size_t>(work / kWorthAThread, 1, n_threads_), read);
+  }
 }
 
-void DenseRows::sum_by_features(i32 node, int n_threads, const Reader& read) {
+void DenseRows::sum_by_features(i32 node, size_t i, int n_threads, const Reader& read) {
   // Few panels are cut into pieces, so that each thread gets as many as the others.
   u32 n_pieces = n_panels_ >= 4u * n_threads ? 1 : std::min<u32>(n_threads / std::gcd(n_panels_, n_threads), 8);
   parallel_for(n_panels_ * n_pieces, n_threads, [&](size_t task, int thread) {
@@ -198,11 +202,11 @@ void DenseRows::sum_by_features(i32 node, int n_threads, const Reader& read) {
     if (first == last) return;
     Sums* const* sums = lay_out(scratch_[thread], first, last);
     for (const Shard& shard : shards_) fill(shard.in_sample.rows_of(node), first, last, sums);
-    read(first, last, sums, thread);
+    read(i, first, last, sums, thread);
   });
 }
 
-void DenseRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
+void DenseRows::sum_by_rows(i32 node, size_t i, size_t n_parts, const Reader& read) {
   u32 width = table_.panel_width(), n_features = table_.n_features();
   parallel_for(n_panels_ * n_parts, n_threads_, [&](size_t task, int) {
     u32 first = task / n_parts * width, last = std::min(first + width, n_features);
@@ -219,12 +223,12 @@ void DenseRows::sum_by_rows(i32 node, size_t n_parts, const Reader& read) {
         const Sums* part = parts_[feature / width * n_parts + p].of_feature[feature % width];
         for (u32 code = 0, n = table_.bins(feature).n_codes(); code < n; code++) total[code] += part[code];
       }
-      read(feature, feature + 1, &total, thread);
+      read(i, feature, feature + 1, &total, thread);
     }
   });
 }
 
-std::vector<i64> DenseRows::weigh_leaves(const TreeView& tree, double scale) const {
+std::vector<i64> DenseRows::weigh_leaves(const TreeView& tree, double scale) {
   std::vector<i64> totals(tree.nodes.size());
   parallel_for(totals.size(), shards_.size(), [&](size_t node, int) {
     if (!tree.nodes[node].is_leaf()) return;
@@ -236,8 +240,11 @@ std::vector<i64> DenseRows::weigh_leaves(const TreeView& tree, double scale) con
   return totals;
 }
 
-void DenseRows::finish(const TreeView& tree) {
-  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) { shards_[s].out_of_sample.follow(tree); });
+void DenseRows::finish(const TreeView& tree, std::span<const i32> grown_as) {
+  parallel_for(shards_.size(), n_threads_, [&](size_t s, int) {
+    shards_[s].in_sample.renumber(grown_as);
+    shards_[s].out_of_sample.follow(tree);
+  });
 }
 
 void DenseRows::add_leaf_values(const TreeView& tree, double rate, double* scores) const {

@@ -1,4 +1,4 @@
-// The rows' side of growing a tree on gradients: it knows where each row is, and adds the rows up by bin.
+// The row store for a dense table in this machine's memory.
 #pragma once
 
 #include "grow/rows/row_set.hpp"
@@ -12,36 +12,23 @@ struct RowWeights {
   const bool* held_out = nullptr;  // rows that no tree learns from; null if none
 };
 
-// Which rows a tree learns from. A row's draw depends on the seed and on its number in the whole table alone.
-struct RowSample {
-  double share = 1;
-  u64 seed = 0, first_row = 0;
-};
-
 class DenseRows final : public RowStore {
  public:
   DenseRows(const BinnedTable& table, RowWeights weights, int n_threads);
 
-  // `derivatives` is a gradient and a hessian for each row.
-  Magnitudes measure(const double* derivatives) const;
+  // A gradient and a hessian for each row. The next tree overwrites them, and uses them until it is finished.
+  void set_derivatives(double* derivatives) { derivatives_ = derivatives; }
 
-  // Starts a tree, and returns the root's sums. It overwrites `derivatives`, and uses them until the tree is whole.
-  Sums start(double* derivatives, const Units& units, RowSample sample);
+  // A call costs little, and each waiting leaf holds a histogram, so no leaf is split before its turn.
+  Batching batching() const override { return {}; }
+  Magnitudes measure() override;
+  Sums start(const Units& units, RowSample sample) override;
+  void partition(const TreeView& tree, std::span<const i32> nodes) override;
+  void build_histograms(std::span<const i32> nodes, size_t n_entries, const Reader& read) override;
+  std::vector<i64> weigh_leaves(const TreeView& tree, double scale) override;
+  void finish(const TreeView& tree, std::span<const i32> grown_as) override;
 
-  void divide(const TreeView& tree, i32 node) override;
-  void build_histograms(i32 node, size_t n_entries, const Reader& read) override;
-
-  // Node i is from now on the one that was `old_numbers[i]`.
-  void renumber(std::span<const i32> old_numbers) {
-    for (Shard& shard : shards_) shard.in_sample.renumber(old_numbers);
-  }
-
-  // The weight of each leaf's rows, times `scale` and rounded row by row.
-  std::vector<i64> weigh_leaves(const TreeView& tree, double scale) const;
-
-  // Sends the rows that the tree did not learn from to their leaves. The two methods below need this first.
-  void finish(const TreeView& tree);
-
+  // This and the next are for a finished tree.
   void add_leaf_values(const TreeView& tree, double rate, double* scores) const;
 
   // Writes the leaf of each row that the tree learned from, and leaves the other rows' cells alone.
@@ -58,18 +45,19 @@ class DenseRows final : public RowStore {
   };
 
   // Turns some rows' derivatives into their Sums, in place, and returns the total.
-  Sums quantise(double* derivatives, size_t begin, size_t end, Units units) const;
-  size_t count_rows(i32 node) const;
+  Sums quantise(size_t begin, size_t end, Units units) const;
+  size_t count_rows(std::span<const i32> nodes) const;
   Sums* const* lay_out(Scratch& scratch, u32 first, u32 last) const;
   void fill(std::span<const u32> rows, u32 first, u32 last, Sums* const* sums) const;
-  void sum_by_features(i32 node, int n_threads, const Reader& read);
-  void sum_by_rows(i32 node, size_t n_parts, const Reader& read);
+  void sum_by_features(i32 node, size_t i, int n_threads, const Reader& read);
+  void sum_by_rows(i32 node, size_t i, size_t n_parts, const Reader& read);
 
   const BinnedTable& table_;
   RowWeights weights_;
   int n_threads_;
   u32 n_panels_;
-  const Sums* sums_of_row_ = nullptr;
+  double* derivatives_ = nullptr;
+  const Sums* sums_of_row_ = nullptr;  // the same memory, once quantised
   std::vector<Shard> shards_;
   std::vector<Scratch> scratch_;  // zero between uses
   std::vector<Scratch> parts_;    // of a node whose rows are spread over the threads

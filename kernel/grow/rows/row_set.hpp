@@ -13,64 +13,54 @@ class RowSet {
 
   // The caller writes ascending rows to `storage`, and then says how many.
   u32* storage() { return rows_.data(); }
-  void start(u32 n_rows) { ranges_.assign(1, {0, 0, n_rows}); }
+  void start(u32 n_rows) { ranges_.assign(1, {0, n_rows}); }
 
   std::span<const u32> rows_of(i32 node) const { return {&rows_[ranges_[node].begin], &rows_[ranges_[node].end]}; }
-  std::span<const u32> side_of(i32 node, bool left) const {
-    const Range& range = ranges_[node];
-    return {&rows_[left ? range.begin : range.middle], &rows_[left ? range.middle : range.end]};
-  }
 
-  // Puts the node's rows that go left before the others. `listed` is as in TreeView::listed_levels.
-  void divide(i32 node, const Node& split, std::span<const i32> listed) {
+  // Sends a node's rows to its children.
+  void partition(const TreeView& tree, i32 node) {
+    const Node& split = tree.nodes[node];
     const FeatureBins& bins = table_->bins(split.feature);
+    Range range = ranges_[node];
+    u32 middle;
     if (split.is_categorical) {
       u8* is_listed = is_listed_.at_least(table_->most_codes());
-      for (i32 level : listed) is_listed[level] = 1;
-      partition(node, split.feature, [=](u32 code) { return is_listed[code]; }, split.missing_left, 1);
-      for (i32 level : listed) is_listed[level] = 0;
-      return;
+      for (i32 level : tree.listed_levels(split)) is_listed[level] = 1;
+      middle = partition_by(range, split.feature, [=](u32 code) { return is_listed[code]; }, split.missing_left, 1);
+      for (i32 level : tree.listed_levels(split)) is_listed[level] = 0;
+    } else {
+      u32 n_left = std::ranges::upper_bound(bins.highest, split.threshold) - bins.highest.begin();
+      u32 n_right = bins.missing_code() - n_left + !split.missing_left;
+      middle = partition_by(range, split.feature, std::identity(), n_left, n_right);
     }
-    u32 n_left = std::ranges::upper_bound(bins.highest, split.threshold) - bins.highest.begin();
-    partition(node, split.feature, std::identity(), n_left, bins.missing_code() - n_left + !split.missing_left);
+    ranges_.resize(std::max<size_t>(ranges_.size(), split.left + 2));
+    ranges_[split.left] = {range.begin, middle};
+    ranges_[split.left + 1] = {middle, range.end};
   }
 
-  // Gives a divided node's two sides their own numbers.
-  void name_children(i32 node, i32 left) {
-    Range range = ranges_[node];
-    ranges_.resize(std::max<size_t>(ranges_.size(), left + 2));
-    ranges_[left] = {range.begin, 0, range.middle};
-    ranges_[left + 1] = {range.middle, 0, range.end};
-  }
-
-  void renumber(std::span<const i32> old_numbers) {
-    std::vector<Range> ranges;
-    for (i32 node : old_numbers) ranges.push_back(ranges_[node]);
+  void renumber(std::span<const i32> grown_as) {
+    std::vector<Range> ranges(grown_as.size());
+    for (size_t at = 0; at < ranges.size(); at++) ranges[at] = ranges_[grown_as[at]];
     ranges_ = std::move(ranges);
   }
 
   // Sends the rows from the root to their leaves.
   void follow(const TreeView& tree) {
-    for (size_t at = 0; at < tree.nodes.size(); at++) {
-      const Node& node = tree.nodes[at];
-      if (node.is_leaf()) continue;
-      divide(at, node, node.is_categorical ? tree.listed_levels(node) : std::span<const i32>());
-      name_children(at, node.left);
-    }
+    for (size_t at = 0; at < tree.nodes.size(); at++)
+      if (!tree.nodes[at].is_leaf()) partition(tree, at);
   }
 
  private:
   struct Range {
-    u32 begin, middle, end;
+    u32 begin, end;
   };
 
   // Rows go right if key_of(code) is one of the `n_right` from `first_right` on. Unsigned differences wrap, so that is
-  // one comparison. There is no branch on it, which would be a coin toss.
+  // one comparison. There is no branch on it, which would be a coin toss. Returns where the right side starts.
   template <class KeyOf>
-  void partition(i32 node, u32 feature, KeyOf key_of, u32 first_right, u32 n_right) {
+  u32 partition_by(Range range, u32 feature, KeyOf key_of, u32 first_right, u32 n_right) {
     constexpr size_t kWidth = kLanes<u32>, kBatch = 256, kAhead = 48;
-    Range& range = ranges_[node];
-    table_->with_code_type([&]<class Code>(Code) {
+    return table_->with_code_type([&]<class Code>(Code) {
       const Code* codes = table_->column<Code>(feature);
       u32 *rows = &rows_[range.begin], *right = spare_.data();
       size_t n = range.end - range.begin, n_left = 0;
@@ -95,7 +85,7 @@ class RowSet {
         }
       }
       std::copy_n(right, n - n_left, rows + n_left);
-      range.middle = range.begin + n_left;
+      return u32(range.begin + n_left);
     });
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/bins.hpp"
-#include "grow/grower.hpp"
+#include "grow/limits.hpp"
 #include "grow/search/histogram.hpp"
 #include "grow/search/newton.hpp"
 #include "support/random.hpp"

@@ -6,11 +6,10 @@
 
 namespace weald {
 
-HistogramSplitter::HistogramSplitter(std::span<const FeatureBins> bins, RowStore& source, const Limits& limits,
-                                     const Penalties& penalties, Tree& tree, int n_threads)
-    : bins_(bins), source_(source), limits_(limits), penalties_(penalties), tree_(tree), features_(bins.size()) {
+HistogramSplitter::HistogramSplitter(std::span<const FeatureBins> bins, RowStore& rows, const Limits& limits,
+                                     const Penalties& penalties, Tree& draft, int n_threads)
+    : bins_(bins), rows_(rows), limits_(limits), penalties_(penalties), draft_(draft), features_(bins.size()) {
   for (int thread = 0; thread < n_threads; thread++) scans_.emplace_back(bins, limits, penalties, units_, newton_);
-  for (Search& search : searches_) search.is_drawn.assign(bins.size(), true), search.best_of_thread.resize(n_threads);
 }
 
 void HistogramSplitter::reset(const Units& units, Sums total, u64 seed) {
@@ -23,68 +22,90 @@ void HistogramSplitter::reset(const Units& units, Sums total, u64 seed) {
 }
 
 HistogramSplitter::Leaf HistogramSplitter::root(Place place) {
-  Leaf leaf = make_leaf(place, total_, {}, seed_);
+  Leaf leaf{place};
+  set_up(leaf, total_, {}, seed_);
   if (!may_split(leaf) || units_.all_zero) return leaf;
   size_t n_entries = 0;
   for (const FeatureBins& bins : bins_) n_entries += bins.n_codes();
   leaf.histogram = pool_.lease(bins_.size(), [&](u32 feature) { return bins_[feature].n_codes(); });
-  begin(searches_[0], leaf);
-  source_.build_histograms(place.node, n_entries, [&](u32 first, u32 last, Sums* const* sums, int thread) {
+  Search& search = searches_[0][0];
+  begin(search, leaf);
+  rows_.build_histograms({&place.node, 1}, n_entries, [&](size_t, u32 first, u32 last, Sums* const* sums, int thread) {
     for (u32 feature = first; feature < last; feature++) {
       leaf.histogram->lists[feature].take(sums[feature - first], bins_[feature].n_codes());
-      try_feature(searches_[0], feature, thread);
+      try_feature(search, feature, thread);
     }
   });
-  conclude(searches_[0]);
+  conclude(search);
   return leaf;
 }
 
-std::array<HistogramSplitter::Leaf, 2> HistogramSplitter::divide(Leaf&& parent, Place left, Place right) {
-  if (left.node % 16 == 15) checkpoint();
-  Bounds bounds = parent.task.bounds;
-  // A node's seed follows from its path alone, so that a cluster may split the leaves in another order.
-  Random random(~parent.task.seed);
-  std::array children{make_leaf(left, parent.left, bounds, random.at(0)),
-                      make_leaf(right, parent.task.total - parent.left, bounds, random.at(1))};
-  separate(children[0].task.bounds, children[1].task.bounds, penalties_.direction(parent.split.feature),
-           (children[0].step + children[1].step) / 2);
-  tree_.write_split(parent.place.node, parent.split);
-  source_.divide(tree_.view(), parent.place.node);
-  Leaf &small = children[!sums_left(parent)], &large = children[sums_left(parent)];
-  splits_.emplace_back(parent.place.node, std::move(parent.split));
-  if (!may_split(large)) return children;
+void HistogramSplitter::expand(std::span<Expansion<Leaf>> batch) {
+  splits_.resize(draft_.nodes.size());
+  searches_.resize(std::max(searches_.size(), batch.size()));
+  nodes_.clear();
+  for (auto& [parent, children] : batch) {
+    set_up_children(*parent, children[0], children[1]);
+    nodes_.push_back(parent->place.node);
+  }
+  rows_.partition(draft_.view(), nodes_);
 
-  large.histogram = std::move(parent.histogram);
-  std::vector<BinList>& lists = large.histogram->lists;
-  if (size_t n_rows = units_.n_rows(small.task.total); may_split(small))
-    small.histogram = pool_.lease(bins_.size(), [&](u32 f) { return std::min<size_t>(lists[f].size, n_rows); });
-  begin(searches_[0], small);
-  begin(searches_[1], large);
-  auto read = [&](u32 first, u32 last, Sums* const* sums, int thread) {
+  nodes_.clear();
+  size_t n_entries = 0;
+  for (auto& [parent, children] : batch) {
+    HistogramPool::Lease histogram = std::move(parent->histogram);
+    bool left_is_larger = units_.n_rows(children[0].task.total) > units_.n_rows(children[1].task.total);
+    Leaf &small = children[left_is_larger], &large = children[!left_is_larger];
+    if (!may_split(large)) continue;
+    std::vector<BinList>& lists = histogram->lists;
+    if (size_t n_rows = units_.n_rows(small.task.total); may_split(small))
+      small.histogram = pool_.lease(bins_.size(), [&](u32 f) { return std::min<size_t>(lists[f].size, n_rows); });
+    n_entries += histogram->n_entries();
+    large.histogram = std::move(histogram);
+    begin(searches_[nodes_.size()][0], small);
+    begin(searches_[nodes_.size()][1], large);
+    nodes_.push_back(small.place.node);
+  }
+  if (nodes_.empty()) return;
+
+  rows_.build_histograms(nodes_, n_entries, [this](size_t i, u32 first, u32 last, Sums* const* sums, int thread) {
+    auto& [small, large] = searches_[i];
     for (u32 feature = first; feature < last; feature++) {
-      lists[feature].subtract(sums[feature - first], small.histogram ? &small.histogram->lists[feature] : nullptr);
-      if (small.histogram) try_feature(searches_[0], feature, thread);
-      try_feature(searches_[1], feature, thread);
+      BinList* sibling = small.leaf ? &small.leaf->histogram->lists[feature] : nullptr;
+      large.leaf->histogram->lists[feature].subtract(sums[feature - first], sibling);
+      if (sibling) try_feature(small, feature, thread);
+      try_feature(large, feature, thread);
     }
-  };
-  source_.build_histograms(small.place.node, large.histogram->n_entries(), std::ref(read));
-  for (Search& search : searches_) conclude(search);
-  return children;
+  });
+  for (size_t i = 0; i < nodes_.size(); i++)
+    for (Search& search : searches_[i]) conclude(search);
 }
 
-HistogramSplitter::Leaf HistogramSplitter::make_leaf(Place place, Sums total, Bounds bounds, u64 seed) {
+void HistogramSplitter::set_up_children(Leaf& parent, Leaf& left, Leaf& right) {
+  if (left.place.node % 16 == 15) checkpoint();
+  // A node's seed follows from its path alone, so that the order in which leaves are split cannot matter.
+  Random random(~parent.task.seed);
+  set_up(left, parent.left, parent.task.bounds, random.at(0));
+  set_up(right, parent.task.total - parent.left, parent.task.bounds, random.at(1));
+  int direction = penalties_.direction(parent.split.feature);
+  separate(left.task.bounds, right.task.bounds, direction, (left.step + right.step) / 2);
+  draft_.write_split(parent.place.node, parent.split);
+  splits_[parent.place.node] = std::move(parent.split);
+}
+
+void HistogramSplitter::set_up(Leaf& leaf, Sums total, Bounds bounds, u64 seed) {
   // A sample of very few rows can be empty.
   Doubles gradient = broadcast<double>(total[0]), hessian = broadcast(std::max(1.0, units_.hessian(total)));
   Doubles step = newton_.step(gradient, hessian, bounds);
   double score = newton_.score(gradient, hessian, step)[0];
-  Node& node = tree_.nodes[place.node];
+  Node& node = draft_.nodes[leaf.place.node];
   node.n_rows = std::min<i64>(units_.n_rows(total), std::numeric_limits<u32>::max());
   node.weight = std::max<i64>(1, units_.n_rows(total));
-  tree_.values[place.node] = std::clamp(units_.real_step(step[0]), -penalties_.max_step, penalties_.max_step);
-  // Stored so that the usual weighted decrease of impurity is a split's gain.
+  double max_step = penalties_.max_step;
+  draft_.values[leaf.place.node] = std::clamp(units_.real_step(step[0]), -max_step, max_step);
   scores_.push_back(units_.real_score(score));
-  tree_.impurities.push_back(-scores_.back() / node.weight);
-  return {place, {total, bounds, score, limits_.category_guard * units_.noise, seed}, step[0]};
+  leaf.task = {total, bounds, score, limits_.category_guard * units_.noise, seed};
+  leaf.step = step[0];
 }
 
 bool HistogramSplitter::may_split(const Leaf& leaf) const {
@@ -98,11 +119,13 @@ void HistogramSplitter::begin(Search& search, Leaf& leaf) {
   double score = leaf.task.score, rounding = std::abs(score) * 1e-13 + 1e-300;
   double floor = leaf.place.depth == 0 ? score - rounding : score + rounding;
   if (limits_.min_gain > 0) floor += limits_.min_gain / units_.real_score(1);
-  for (Candidate& best : search.best_of_thread) best = {floor};
+  search.best_of_thread.assign(scans_.size(), {{floor}});
 
   u32 n_features = features_.size(), quota = limits_.max_features;
-  if (quota == 0 || quota >= n_features) return;
-  std::ranges::fill(search.is_drawn, false);
+  bool draws_all = quota == 0 || quota >= n_features;
+  // Left alone if it cannot change, so that the other threads keep it in their caches.
+  if (!draws_all || search.is_drawn.empty()) search.is_drawn.assign(n_features, draws_all);
+  if (draws_all) return;
   std::iota(features_.begin(), features_.end(), 0);
   Random random(leaf.task.seed - 1);  // the scans take the seeds from there up
   for (u32 i = 0; i < quota; i++) {
@@ -136,15 +159,24 @@ void HistogramSplitter::conclude(Search& search) {
   leaf.left = scans_[0].describe(best, leaf.task, lists[best.feature], leaf.split);
 }
 
-void HistogramSplitter::reweigh(std::vector<i64> weights, double scale) {
-  for (size_t at = weights.size(); at-- > 0;) {
-    Node& node = tree_.nodes[at];
-    if (!node.is_leaf()) weights[at] = weights[node.left] + weights[node.left + 1];
-    node.weight = std::max<i64>(1, weights[at]) / scale;
-    tree_.impurities[at] = -scores_[at] / node.weight;
+std::vector<i32> HistogramSplitter::write_tree(std::span<const i32> taken, Tree& tree) const {
+  std::vector<i32> grown_as(2 * taken.size() + 1);
+  tree.nodes.clear(), tree.values.clear(), tree.impurities.clear(), tree.categories.clear();
+  auto add_node = [&](i32 from) {
+    const Node& node = draft_.nodes[from];
+    grown_as[tree.nodes.size()] = from;
+    tree.nodes.push_back({.weight = node.weight, .n_rows = node.n_rows});
+    tree.values.push_back(draft_.values[from]);
+    tree.impurities.push_back(-scores_[from] / node.weight);  // so that the usual weighted decrease is a split's gain
+  };
+  add_node(0);
+  for (i32 parent : taken) {
+    i32 from = grown_as[parent], left = draft_.nodes[from].left;
+    tree.nodes[parent].left = tree.nodes.size();
+    add_node(left), add_node(left + 1);
+    tree.write_split(parent, splits_[from]);
   }
-  tree_.categories.clear();
-  for (const auto& [node, split] : splits_) tree_.write_split(node, split);
+  return grown_as;
 }
 
 }  // namespace weald

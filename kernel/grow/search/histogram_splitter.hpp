@@ -1,8 +1,6 @@
-// Finds splits from sums by bin, for all features at once. Only the smaller child's rows are added up: the larger
-// child is what remains of the parent. This suits the shallow trees of boosting.
+// Finds splits from a row store's histograms, for all features at once. Only the smaller child's rows are summed, and
+// the larger child's histogram comes by subtraction. This suits the shallow trees of boosting.
 #pragma once
-
-#include <array>
 
 #include "grow/rows/row_store.hpp"
 #include "grow/search/bin_scan.hpp"
@@ -13,29 +11,24 @@ class HistogramSplitter {
  public:
   struct Leaf {
     Place place;
-    ScanTask task;
-    double step;
-    double gain = 0;
+    ScanTask task{};
+    double step = 0, gain = 0;
     Split split{};
     Sums left{};
     HistogramPool::Lease histogram{};
   };
 
-  HistogramSplitter(std::span<const FeatureBins> bins, RowStore& source, const Limits& limits,
-                    const Penalties& penalties, Tree& tree, int n_threads);
+  HistogramSplitter(std::span<const FeatureBins> bins, RowStore& rows, const Limits& limits, const Penalties& penalties,
+                    Tree& draft, int n_threads);
 
   // Comes before each tree.
   void reset(const Units& units, Sums total, u64 seed);
 
   Leaf root(Place place);
-  bool ready(const Leaf&) const { return true; }
-  std::array<Leaf, 2> divide(Leaf&& parent, Place left, Place right);
+  void expand(std::span<Expansion<Leaf>> batch);
 
-  // Whether the rows of the left child are the ones that `divide` asks the source to add up.
-  bool sums_left(const Leaf& leaf) const { return 2 * units_.n_rows(leaf.left) <= units_.n_rows(leaf.task.total); }
-
-  // Until this is called, each row weighs 1. `leaf_weights` has a cell for every node.
-  void reweigh(std::vector<i64> leaf_weights, double scale);
+  // Writes the tree of the splits that the frontier took, and returns which node of the draft each of its nodes is.
+  std::vector<i32> write_tree(std::span<const i32> taken, Tree& tree) const;
 
  private:
   // The search of one new leaf, on all the threads.
@@ -46,27 +39,29 @@ class HistogramSplitter {
     std::vector<Best> best_of_thread;
   };
 
-  Leaf make_leaf(Place place, Sums total, Bounds bounds, u64 seed);
+  void set_up(Leaf& leaf, Sums total, Bounds bounds, u64 seed);
+  void set_up_children(Leaf& parent, Leaf& left, Leaf& right);
   bool may_split(const Leaf& leaf) const;
   void begin(Search& search, Leaf& leaf);
   void try_feature(Search& search, u32 feature, int thread);
   void conclude(Search& search);
 
   std::span<const FeatureBins> bins_;
-  RowStore& source_;
+  RowStore& rows_;
   const Limits& limits_;
   const Penalties& penalties_;
-  Tree& tree_;
+  Tree& draft_;
   Units units_;
   Newton newton_;
   Sums total_{};
   u64 seed_ = 0;
   HistogramPool pool_;
   std::vector<BinScan> scans_;
-  std::array<Search, 2> searches_;
+  std::vector<std::array<Search, 2>> searches_{1};  // of the smaller and the larger child of each split of a batch
+  std::vector<i32> nodes_;                          // for the row store
   std::vector<u32> features_;
-  std::vector<std::pair<i32, Split>> splits_;
-  std::vector<double> scores_;
+  std::vector<Split> splits_;   // by node of the draft
+  std::vector<double> scores_;  // likewise
 };
 
 }  // namespace weald

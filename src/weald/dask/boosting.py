@@ -27,8 +27,6 @@ from weald.methods import recipe
 from weald.methods.boosting import MOST_REPEATS, BoostingSettings, Problem, TreeBooster
 from weald.methods.early_stopping import Judge, Run
 from weald.model.scorers import TreeSum
-from weald.model.tree import Tree
-from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
 from weald.tasks import Task
 
@@ -182,23 +180,20 @@ class _SharedBooster(TreeBooster):
     ) -> None:
         n_threads = team.n_threads if plan.n_jobs is None else count_threads(plan.n_jobs)
         data = Rows.join(pieces).as_training_set(plan.schema, plan.task)
-        table = binned(data, plan.settings.max_bins, n_threads, [_kernel.FeatureBins(*some) for some in edges])
+        binned(data, plan.settings.max_bins, n_threads, [_kernel.FeatureBins(*some) for some in edges])
         data.X = np.empty((data.n_rows, 0))  # the bins replace this copy of the pieces
         fold = None
         if plan.held_out:
             is_held = row_uniforms("hold-out", plan.seed, first_row, data.n_rows) < plan.held_out
             fold = np.flatnonzero(~is_held), np.flatnonzero(is_held)
         problem = _SharedProblem(team, data, plan.loss, plan.n_rows)
-        super().__init__(problem, plan.settings, fold, None, plan.seed, n_threads)
-        self._shared_grower = _kernel.SharedGrower(
-            self._grower,
-            table,
+        self.cluster = _kernel.Cluster(
             first_row=first_row,
             n_table_rows=plan.n_rows,
             table_weight=0 if problem.weights is None else problem.total_weight,
-            add_up=team.allreduce,
-            n_threads=n_threads,
+            allreduce=team.allreduce,
         )
+        super().__init__(problem, plan.settings, fold, None, plan.seed, n_threads)
         if progress:
             self.trees, self.random = list(progress.scorer.trees), deepcopy(progress.random)
             self.scores[:] = np.concatenate([progress.scorer.scores(piece.X, n_threads) for piece in pieces]).T
@@ -209,9 +204,6 @@ class _SharedBooster(TreeBooster):
 
     def scorer(self, n_rounds: int) -> TreeSum:
         return cast(TreeSum, self.average([(self, n_rounds, 1.0)]))
-
-    def _grow(self, derivatives: Floats, seed: int) -> Tree:
-        return Tree.from_kernel(self._shared_grower.grow(derivatives, self.settings.subsample, seed))
 
 
 @dataclass(frozen=True)

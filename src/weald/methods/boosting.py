@@ -130,6 +130,8 @@ class Booster(ABC):
 
 
 class TreeBooster(Booster):
+    cluster: _kernel.Cluster | None = None
+
     def _set_up(self) -> None:
         problem, settings = self.problem, self.settings
         self.trees: list[Tree] = []  # round after round, one for each output
@@ -143,6 +145,7 @@ class TreeBooster(Booster):
             limits=settings.limits(problem.total_weight, problem.link),
             penalties=self._penalties,
             n_threads=self.n_threads,
+            cluster=self.cluster,
         )
 
     def add_round(self) -> None:
