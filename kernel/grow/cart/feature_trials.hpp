@@ -3,7 +3,7 @@
 
 #include "grow/cart/cart.hpp"
 #include "grow/cart/cut_search.hpp"
-#include "grow/cart/level_order.hpp"
+#include "grow/cart/level_sums.hpp"
 #include "support/random.hpp"
 
 namespace weald {
@@ -40,16 +40,8 @@ class alignas(64) FeatureTrials {
     split.feature = best_.feature;
     split.is_categorical = bins.is_categorical();
     split.saw_missing = best_.saw_missing;
+    if (split.is_categorical) return best_order_.describe(best_last_left_, missing, split);
     split.missing_left = split.saw_missing && keys[std::find(codes, codes + n, missing) - codes] <= cut;
-    if (split.is_categorical) {
-      for (i32 i = 0; i < n; i++)
-        if (codes[i] != missing) (keys[i] <= cut ? split.left_levels : split.right_levels).push_back(codes[i]);
-      for (std::vector<i32>* levels : {&split.left_levels, &split.right_levels}) {
-        std::sort(levels->begin(), levels->end());
-        levels->erase(std::unique(levels->begin(), levels->end()), levels->end());
-      }
-      return;
-    }
     Vector<i32> left = broadcast(-1), right = broadcast(missing);
     for (i32 i = 0; i < n; i += kLanes<i32>) {
       Vector<i32> some = lane_numbers<i32>() < n - i ? load(codes + i) : missing, goes_left = load(keys + i) <= cut;
@@ -166,17 +158,20 @@ class alignas(64) FeatureTrials {
 
   void try_categories() {
     i32* keys = trial_.keys.at_least(node_.n);
-    levels_.rank(trial_.codes.data(), table_.most_codes(), keys);
+    levels_.rank(trial_.codes.data(), table_.most_codes(), order_, keys);
     u32 n_keys = levels_.n_levels();
+    i32 drawn = 0;
     if (limits_.random_thresholds) {
-      i32 last_left = random_.below(n_keys - 1);
-      for (u32 i = 0; i < node_.n; i++) keys[i] = keys[i] > last_left;
+      drawn = random_.below(n_keys - 1);
+      for (u32 i = 0; i < node_.n; i++) keys[i] = keys[i] > drawn;
       n_keys = 2;
     }
     double penalty = limits_.category_guard * levels_.chance_gain();
     trial_.cut = cuts_.best(keys, 0, n_keys, gain_to_beat() + penalty);
     trial_.cut.gain -= penalty;
-    if (trial_.cut) std::swap(trial_, best_);
+    if (!trial_.cut) return;
+    best_last_left_ = limits_.random_thresholds ? drawn : trial_.cut.key;
+    std::swap(trial_, best_), std::swap(order_, best_order_);
   }
 
   const BinnedTable& table_;
@@ -185,8 +180,10 @@ class alignas(64) FeatureTrials {
   const NodeTargets<Real>& node_;
   Random& random_;
   CutSearch<Real> cuts_{node_, limits_, task_.n_classes};
-  LevelOrder<Real> levels_{node_, task_.repeats};
+  LevelSums<Real> levels_{node_, task_.repeats};
   Trial trial_, best_;
+  LevelOrder order_, best_order_;  // of those two, if they are categorical
+  u32 best_last_left_ = 0;
 };
 
 }  // namespace weald

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/bins.hpp"
+#include "grow/categories.hpp"
 #include "grow/limits.hpp"
 #include "grow/search/histogram.hpp"
 #include "grow/search/newton.hpp"
@@ -41,7 +42,7 @@ class alignas(64) BinScan {
     const FeatureBins& bins = bins_[feature];
     double penalty = 0;
     if (bins.is_categorical()) {
-      penalty = (std::max(list.size, kFreeLevels) - kFreeLevels) * task.penalty_per_level;
+      penalty = kBoostingCategories.penalised_levels(list.size) * task.penalty_per_level;
       if (newton_.is_plain && score_apart(list) * (1 + 1e-12) - penalty < best.score) return;
       list = in_order(list, task.total);
     }
@@ -73,14 +74,7 @@ class alignas(64) BinScan {
     split.missing_left = cut.missing_left;
     if (split.is_categorical) {
       list = in_order(list, task.total);
-      for (i32 i = 0; i <= i32(last); i++) {
-        if (list.codes[i] == missing)
-          split.missing_left = i <= cut.position;
-        else
-          (i <= cut.position ? split.left_levels : split.right_levels).push_back(list.codes[i]);
-      }
-      std::ranges::sort(split.left_levels);
-      std::ranges::sort(split.right_levels);
+      order_.describe(cut.position, missing, split);
       return list.up_to(cut.position);
     }
     // At a bin's edge, halfway across the empty bins, so that codes and values agree for rows that were not seen.
@@ -90,10 +84,6 @@ class alignas(64) BinScan {
   }
 
  private:
-  // A number's many thresholds gain about as much by chance as this many levels, and pay nothing.
-  static constexpr u32 kFreeLevels = 10;
-  static constexpr double kSmoothingRows = 5;  // at the node's mean, added to each level
-
   // `extra` joins the left side of every cut.
   template <bool Plain>
   int scan(const ScanTask& task, const BinList& list, Sums extra, int begin, int end, double floor, int direction) {
@@ -133,21 +123,20 @@ class alignas(64) BinScan {
     return score;
   }
 
-  // The levels by their smoothed step; missing is a level like any other.
+  // A level's mean is its Newton step with the sign turned, and its weight is its hessian.
   BinList in_order(const BinList& list, Sums total) {
-    double mean = total[0] / units_.hessian(total), smoothing = kSmoothingRows * units_.row_hessian;
-    order_.clear();
-    for (u32 i = 0; i < list.size; i++) {
-      Sums level = list.only(i);
-      order_.emplace_back((level[0] - mean * units_.hessian(level)) / (units_.hessian(level) + smoothing), i);
-    }
-    std::ranges::sort(order_);
     u32 n = list.size;
+    double mean = total[0] / units_.hessian(total);
+    std::span sorted = order_.sort(n, [&](u32 i) {
+      double hessian = units_.hessian(list.only(i)), excess = list.only(i)[0] - mean * hessian;
+      return LevelOrder::Level{kBoostingCategories.smoothed_mean(excess, hessian, units_.row_hessian), list.codes[i],
+                               i};
+    });
     BinList ordered{ordered_.codes.at_least(n), ordered_.gradients.at_least(n), ordered_.hessians.at_least(n), n};
     Sums running{};
     for (u32 i = 0; i < n; i++) {
-      running += list.only(order_[i].second);
-      ordered.write(i, list.codes[order_[i].second], running[0], running[1]);
+      running += list.only(sorted[i].index);
+      ordered.write(i, sorted[i].code, running[0], running[1]);
     }
     return ordered;
   }
@@ -158,7 +147,7 @@ class alignas(64) BinScan {
   const Units& units_;
   const Newton& newton_;
   Buffer<double> scores_;
-  std::vector<std::pair<double, u32>> order_;
+  LevelOrder order_;
   Histogram ordered_;
 };
 

@@ -1,21 +1,20 @@
-// Puts a node's categories in order, so that they can be cut like numbers, and estimates what that gains by chance.
+// Sums a node's rows by level, for the rule in grow/categories.hpp.
 #pragma once
 
-#include <numeric>
-
 #include "grow/cart/node_targets.hpp"
+#include "grow/categories.hpp"
 
 namespace weald {
 
 template <class Real>
-class LevelOrder {
+class LevelSums {
  public:
   // `repeats` says how many observations each row stands for, and may be null.
-  LevelOrder(const NodeTargets<Real>& node, const double* repeats) : node_(node), repeats_(repeats) {}
+  LevelSums(const NodeTargets<Real>& node, const double* repeats) : node_(node), repeats_(repeats) {}
 
-  // Writes each row's rank to `keys`; missing is a level like any other. With several classes, the order is by the
+  // Sorts the levels into `order`, and writes each row's rank to `keys`. With several classes, the order is by the
   // share of the class that differs most between the levels.
-  void rank(const i32* codes, u32 n_codes, i32* keys) {
+  void rank(const i32* codes, u32 n_codes, LevelOrder& order, i32* keys) {
     tally(codes, n_codes, keys);
     size_t n_levels = levels_.size();
     double observations = 0;
@@ -31,30 +30,26 @@ class LevelOrder {
       if (part > most * (1 + 1e-9)) most = part, chosen = k;
     }
 
-    order_.clear();
-    for (size_t j = 0; j < n_levels; j++) {
+    std::span sorted = order.sort(n_levels, [&](u32 j) {
+      double mean = kCartCategories.smoothed_mean(excess(j, chosen), levels_[j].weight, observation);
       // Narrowed, so that levels with equal statistics are ordered by their codes and not by rounding.
-      float smoothed = (excess(j, chosen) / (levels_[j].weight + kSmoothing * observation) + 0x1p10) - 0x1p10;
-      order_.emplace_back(smoothed, levels_[j].code, j);
-    }
-    std::sort(order_.begin(), order_.end());
-    for (size_t position = 0; position < n_levels; position++) levels_[std::get<2>(order_[position])].rank = position;
+      return LevelOrder::Level{float((mean + 0x1p10) - 0x1p10), u32(levels_[j].code), j};
+    });
+    for (size_t position = 0; position < n_levels; position++) levels_[sorted[position].index].rank = position;
     for (u32 i = 0; i < node_.n; i++) keys[i] = levels_[keys[i]].rank;
 
     // The noise is what remains within the levels, pulled towards the node's whole variance when that is little seen.
-    double weight = node_.total[0], squares = sum_of_squares(), prior = kSmoothing * observation;
+    double weight = node_.total[0], squares = sum_of_squares(), prior = kCartCategories.smoothing_rows * observation;
     double noise = (std::max(0.0, 1 - between / squares) + prior / weight) / (weight - observations + prior);
-    chance_gain_ = (n_levels - 2) * observation * noise * node_.cost;
+    chance_gain_ = kCartCategories.penalised_levels(n_levels) * observation * noise * node_.cost;
   }
 
   u32 n_levels() const { return levels_.size(); }
 
-  // The gain that all levels but two would bring, each in a leaf of its own, if the feature were noise.
+  // The gain that the penalised levels would bring, each in a leaf of its own, if the feature were noise.
   double chance_gain() const { return chance_gain_; }
 
  private:
-  static constexpr double kSmoothing = 2;  // observations at the node's mean that are added to each level
-
   struct Level {
     i32 code, rank;
     double weight, observation_weights;
@@ -102,7 +97,6 @@ class LevelOrder {
   Buffer<i32> position_plus_one_;
   std::vector<Level> levels_;
   std::vector<double> sums_;
-  std::vector<std::tuple<float, i32, u32>> order_;
 };
 
 }  // namespace weald
