@@ -6,21 +6,18 @@
 
 namespace weald {
 
-struct CategoryRule {
-  double smoothing_rows;  // at the node's mean, added to each level so that a rare one does not land at an end
-  u32 free_levels;        // which pay no penalty
+// Rows at the node's mean that are added to each level, so that a rare one does not land at an end of the order.
+constexpr double kSmoothingRows = 5;
+// A number's many thresholds gain about as much by chance as this many levels, and pay nothing.
+constexpr u32 kFreeLevels = 10;
 
-  // `excess` is the level's sum, less what its weight would have at the node's mean.
-  double smoothed_mean(double excess, double weight, double row_weight) const {
-    return excess / (weight + smoothing_rows * row_weight);
-  }
+// `excess` is the level's sum, less what its weight would have at the node's mean.
+inline double smoothed_mean(double excess, double weight, double row_weight) {
+  return excess / (weight + kSmoothingRows * row_weight);
+}
 
-  u32 penalised_levels(u32 n_levels) const { return std::max(n_levels, free_levels) - free_levels; }
-};
-
-constexpr CategoryRule kCartCategories{2, 2};
-// A number's many thresholds gain about as much by chance as 10 levels, and pay nothing.
-constexpr CategoryRule kBoostingCategories{5, 10};
+// Each pays Limits::category_guard times what a needless leaf gains by chance, which the splitter estimates.
+inline u32 penalised_levels(u32 n_levels) { return std::max(n_levels, kFreeLevels) - kFreeLevels; }
 
 // The levels that a node has. Missing is a level like any other.
 class LevelOrder {

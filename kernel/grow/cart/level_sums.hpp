@@ -31,7 +31,7 @@ class LevelSums {
     }
 
     std::span sorted = order.sort(n_levels, [&](u32 j) {
-      double mean = kCartCategories.smoothed_mean(excess(j, chosen), levels_[j].weight, observation);
+      double mean = smoothed_mean(excess(j, chosen), levels_[j].weight, observation);
       // Narrowed, so that levels with equal statistics are ordered by their codes and not by rounding.
       return LevelOrder::Level{float((mean + 0x1p10) - 0x1p10), u32(levels_[j].code), j};
     });
@@ -39,9 +39,9 @@ class LevelSums {
     for (u32 i = 0; i < node_.n; i++) keys[i] = levels_[keys[i]].rank;
 
     // The noise is what remains within the levels, pulled towards the node's whole variance when that is little seen.
-    double weight = node_.total[0], squares = sum_of_squares(), prior = kCartCategories.smoothing_rows * observation;
+    double weight = node_.total[0], squares = sum_of_squares(), prior = kSmoothingRows * observation;
     double noise = (std::max(0.0, 1 - between / squares) + prior / weight) / (weight - observations + prior);
-    chance_gain_ = kCartCategories.penalised_levels(n_levels) * observation * noise * node_.cost;
+    chance_gain_ = penalised_levels(n_levels) * observation * noise * node_.cost;
   }
 
   u32 n_levels() const { return levels_.size(); }

@@ -42,7 +42,7 @@ class alignas(64) BinScan {
     const FeatureBins& bins = bins_[feature];
     double penalty = 0;
     if (bins.is_categorical()) {
-      penalty = kBoostingCategories.penalised_levels(list.size) * task.penalty_per_level;
+      penalty = penalised_levels(list.size) * task.penalty_per_level;
       if (newton_.is_plain && score_apart(list) * (1 + 1e-12) - penalty < best.score) return;
       list = in_order(list, task.total);
     }
@@ -129,8 +129,7 @@ class alignas(64) BinScan {
     double mean = total[0] / units_.hessian(total);
     std::span sorted = order_.sort(n, [&](u32 i) {
       double hessian = units_.hessian(list.only(i)), excess = list.only(i)[0] - mean * hessian;
-      return LevelOrder::Level{kBoostingCategories.smoothed_mean(excess, hessian, units_.row_hessian), list.codes[i],
-                               i};
+      return LevelOrder::Level{smoothed_mean(excess, hessian, units_.row_hessian), list.codes[i], i};
     });
     BinList ordered{ordered_.codes.at_least(n), ordered_.gradients.at_least(n), ordered_.hessians.at_least(n), n};
     Sums running{};
