@@ -27,6 +27,7 @@ from weald.methods import recipe
 from weald.methods.boosting import MOST_REPEATS, BoostingSettings, Problem, TreeBooster
 from weald.methods.early_stopping import Judge, Run
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
 from weald.tasks import Task
 
