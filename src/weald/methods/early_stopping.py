@@ -11,7 +11,7 @@ from weald.methods.boosting import Booster
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import map_in_threads
 
-_STRIDE = 25  # rounds between looks at the folds together, so that threads seldom wait for each other
+STRIDE = 25  # rounds between looks at the folds together, so that threads seldom wait for each other
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Run:
 
 
 def advance(runs: Sequence[Run], judge: Judge, n_threads: int) -> None:
-    """Take the runs a stride further, a booster a thread."""
+    """Take the runs a stride further, in step and a booster a thread."""
 
     def boost(task: tuple[Booster, int]) -> list[Floats]:
         booster, n_rounds = task
@@ -70,8 +70,9 @@ def advance(runs: Sequence[Run], judge: Judge, n_threads: int) -> None:
             scores.append(booster.held_out_scores())
         return scores
 
-    stride = int(np.clip(2**22 // len(judge.y) // runs[0].boosters[0].problem.n_outputs, 1, _STRIDE))  # bounds memory
-    tasks = [(booster, min(stride, run.rounds_left)) for run in runs for booster in run.boosters]
+    stride = int(np.clip(2**22 // len(judge.y) // runs[0].boosters[0].problem.n_outputs, 1, STRIDE))  # bounds memory
+    stride = min(stride, STRIDE - len(runs[0].losses) % STRIDE, *(run.rounds_left for run in runs))
+    tasks = [(booster, stride) for run in runs for booster in run.boosters]
     results = iter(map_in_threads(boost, tasks, min(n_threads, len(tasks))))
     for run in runs:
         for of_folds in zip(*(next(results) for _ in run.boosters), strict=True):

@@ -10,7 +10,7 @@ import pandas as pd
 from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.methods.boosting import Booster, BoostingSettings, Problem
-from weald.methods.early_stopping import Judge, Run, advance
+from weald.methods.early_stopping import STRIDE, Judge, Run, advance
 from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats
 
@@ -99,7 +99,8 @@ def boost_with_early_stopping(
         for shape in candidates
     ]
     judge = Judge.of(runs[0].boosters)
-    while going := [run for run in runs if run.rounds_left and not _is_hopeless(run, runs)]:
+    going = runs
+    while going := [run for run in going if run.rounds_left and not _is_hopeless(run, runs)]:
         advance(going, judge, n_threads // threads_each)
 
     shares = _blend(runs, judge)
@@ -121,7 +122,7 @@ def boost_with_early_stopping(
 
 def _is_hopeless(run: Run, runs: list[Run]) -> bool:
     """Whether it is clearly behind, by more than twice what the second half of its rounds gained."""
-    if len(run.losses) < 100:
+    if len(run.losses) < 100 or len(run.losses) % STRIDE:
         return False
     lag = run.loss - min(other.loss for other in runs)
     return lag > max(0.02 * abs(run.loss), 2 * (run.losses[len(run.losses) // 2] - run.loss))
