@@ -152,6 +152,7 @@ class TreeBooster(Booster):
         y, rate = self.problem.data.y, self.settings.learning_rate
         loss = self.problem.loss._for_round(y, self.scores, self.learners)
         loss._derivatives(y, self.scores, self._derivatives, self.n_threads)
+        self._derivatives[:, self.learners.of_row == 1] = 0  # or held-out targets would set the scale of quantisation
         for output, derivatives in enumerate(self._derivatives):
             seed = self.random.bit_generator.random_raw()
             tree = self._grow(derivatives, seed)
