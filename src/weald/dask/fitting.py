@@ -2,6 +2,8 @@
 
 from typing import Any, TypeVar
 
+import numpy as np
+
 from weald.dask.boosting import boost
 from weald.dask.connection import current_client, reporting_lost_scheduler
 from weald.dask.forest import grow_forest
@@ -9,22 +11,35 @@ from weald.dask.survey import prepare
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Estimator
 from weald.estimators.boosting import GradientBoosting
+from weald.estimators.callbacks import has_scikit_learn_callbacks
 from weald.methods.fit import Fit
 from weald.model.model import Model
 
 Fitted = TypeVar("Fitted", bound=Estimator)
 
+_WITHOUT_FOLDS = "early stopping uses one random hold-out, whose size is validation_fraction"
 # The only value that each of these parameters may have, and why.
 _FIXED = {
     "base_learner": ("tree", "only trees are boosted across workers"),
-    "cv": ("auto", "early stopping uses one random hold-out, whose size is validation_fraction"),
+    "cv": ("auto", _WITHOUT_FOLDS),
     "oob_score": (False, "no worker holds every row and every tree"),
     "keep_targets": (False, "the model would hold every row's target"),
     "warm_start": (False, "each fit starts afresh"),
+    "scoring": ("loss", "no worker holds every row's score, so early stopping goes by the loss"),
+}
+_FIXED_IN_FORESTS = {
+    "verbose": (0, "each worker grows its trees in one piece"),
+    "time_limit": (None, "each share of the rows must get all its trees"),
+}
+# The arguments of an estimator's own `fit` that are refused, and why.
+_NOT_TAKEN = {
+    **dict.fromkeys(("groups", "time", "X_val", "y_val", "sample_weight_val"), _WITHOUT_FOLDS),
+    "callbacks": "the rounds run on the workers. Set verbose to watch them, or time_limit to stop them",
+    "init_model": "each fit starts afresh",
 }
 
 
-def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None) -> Fitted:
+def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, **others: Any) -> Fitted:
     """Fit an estimator on the current client's cluster, from a table that no one worker need hold.
 
     Parameters
@@ -35,30 +50,40 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None) -> Fitted:
         The table.
     y, sample_weight : Dask array or series
         They are matched with the rows of `X` by position, and may be partitioned differently.
+    **others
+        The other arguments of an estimator's `fit`, such as `X_val` and `callbacks`, are refused with the reason.
 
     Returns
     -------
     estimator
         The same object, fitted. It needs no cluster to predict, explain or save.
     """
-    _check(estimator)
-    client, seed = current_client(), estimator._seed()
+    _check(estimator, others)
+    client, context = current_client(), estimator._context()
     with reporting_lost_scheduler(client):
         table = prepare(client, estimator, X, y, sample_weight)
         if isinstance(estimator, GradientBoosting):
-            finished = boost(client, estimator, table, seed)
-            return estimator._keep(estimator._fit_of(finished.outcome, table.outline, finished.task))
-        return estimator._keep(Fit(Model(table.schema, table.task, grow_forest(client, estimator, table, seed))))
+            return estimator._keep(boost(client, estimator._request(table.outline), table, context, estimator.n_jobs))
+        return estimator._keep(
+            Fit(Model(table.schema, table.task, grow_forest(client, estimator, table, context.seed)))
+        )
 
 
-def _check(estimator: Any) -> None:
+def _check(estimator: Any, others: dict[str, Any]) -> None:
     if not isinstance(estimator, GradientBoosting | Bagged):
         raise ValueError(
             f"weald.dask.fit cannot fit a {type(estimator).__name__}. It fits weald's GradientBoosting, RandomForest, "
             "ExtraTrees and Bagging estimators."
         )
     estimator._check_parameters()
-    for name, (only, reason) in _FIXED.items():
+    for name, (only, reason) in (_FIXED | (_FIXED_IN_FORESTS if isinstance(estimator, Bagged) else {})).items():
         value = getattr(estimator, name, only)
-        if bool(value) if only is False else not (isinstance(value, str) and value == only):
+        if value is not None and not (np.isscalar(value) and value == only):
             raise ValueError(f"weald.dask.fit needs {name}={only!r}: {reason}.")
+    for name, value in others.items():
+        if name not in _NOT_TAKEN:
+            raise TypeError(f"weald.dask.fit got an unexpected keyword argument {name!r}")
+        if value is not None:
+            raise ValueError(f"weald.dask.fit takes no {name}: {_NOT_TAKEN[name]}.")
+    if has_scikit_learn_callbacks(estimator):
+        raise ValueError(f"weald.dask.fit calls nothing that set_callbacks has set: {_NOT_TAKEN['callbacks']}.")

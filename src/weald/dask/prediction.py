@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from weald.dask.partitions import whole_rows
 from weald.estimators.base import Estimator
+from weald.estimators.boosting import GradientBoosting
 from weald.methods.members import model_of
 from weald.model.model import Model
 
 
-def predict(estimator: Any, X: Any, *, method: Literal["predict", "predict_proba"] = "predict") -> Any:
+def predict(
+    estimator: Any, X: Any, *, method: Literal["predict", "predict_proba"] = "predict", n_rounds: int | None = None
+) -> Any:
     """A fitted estimator's predictions for a Dask array or frame. Nothing is computed until it is asked for.
 
     Parameters
@@ -26,6 +29,8 @@ def predict(estimator: Any, X: Any, *, method: Literal["predict", "predict_proba
         The table.
     method : "predict" or "predict_proba"
         The estimator's method that each partition is given to.
+    n_rounds : int, optional
+        For gradient boosting, use only the first so many rounds.
 
     Returns
     -------
@@ -40,9 +45,13 @@ def predict(estimator: Any, X: Any, *, method: Literal["predict", "predict_proba
     if not hasattr(estimator, method):
         raise ValueError(f"A {type(estimator).__name__} has no {method}.")
     model, X = model_of(estimator), whole_rows(X)
+    estimator = copy(estimator)  # so that a later fit does not change the answers
+    if n_rounds is not None:
+        if not isinstance(estimator, GradientBoosting):
+            raise ValueError(f"n_rounds is for gradient boosting, not for a {type(estimator).__name__}.")
+        estimator._model = estimator._first_rounds(n_rounds)
     blank = _no_answers(model, method)
-    # One task, so that each worker is sent the model once. A copy, so that a later fit does not change the answers.
-    shared = delayed(copy(estimator), traverse=False)
+    shared = delayed(estimator, traverse=False)  # one task, so that each worker is sent the model once
     if not isinstance(X, da.Array):
         columns = model.task.labels if method == "predict_proba" else None
         meta = _labelled(blank, X._meta.index, columns)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any, TypeAlias, TypeVar
@@ -26,6 +27,7 @@ _SECONDS_BETWEEN_CHECKS = 0.2
 
 # By team and receiver, then by sender. A member whose mailbox is gone has been told to stop.
 _mailboxes: dict[tuple[str, str], list[SimpleQueue[Array]]] = {}
+_notes: dict[str, list[Any]] = {}  # by team, until the client reads them
 
 
 class Disbanded(Exception):
@@ -66,6 +68,11 @@ class Team:
             self._send(array, self._rank + 1)
             array.fill(0)
         return self.allreduce(array)
+
+    def post(self, note: Any) -> None:
+        """For the client to read. All the members have the same to say, so only the first does."""
+        if self._rank == 0 and (self._name, self._worker.address) in _mailboxes:
+            _notes.setdefault(self._name, []).append(note)
 
     def check(self) -> None:
         task = self._worker.state.tasks.get(self._task)
@@ -117,16 +124,22 @@ class Team:
                 return _mailboxes[self._name, self._worker.address][sender].get(timeout=_SECONDS_BETWEEN_CHECKS)
 
 
-def run_team(client: Client, job: Callable[..., Result], arguments: dict[str, Sequence[Any]]) -> Result | None:
+def run_team(
+    client: Client,
+    job: Callable[..., Result],
+    arguments: dict[str, Sequence[Any]],
+    read: Callable[[Any], None] | None = None,
+) -> Result | None:
     """Call `job(team, *arguments[address])` on each worker, and return the first answer, or None if none is left.
 
     When a worker is lost, the others' teams raise Disbanded, and the job may answer with what it has so far.
+    `read` is given what the team posts while it works.
     """
     name, addresses = uuid4().hex, list(arguments)
 
-    def on_workers(function: Callable[..., None], *more: Any) -> None:
-        if present := [address for address in client.nthreads() if address in arguments]:
-            client.run(function, name, *more, workers=present, on_error="ignore")
+    def on_workers(function: Callable[..., Any], *more: Any) -> list[Any]:
+        present = [address for address in client.nthreads() if address in arguments]
+        return list(client.run(function, name, *more, workers=present, on_error="ignore").values()) if present else []
 
     tasks = {}
     try:
@@ -141,6 +154,9 @@ def run_team(client: Client, job: Callable[..., Result], arguments: dict[str, Se
                 tasks = {address: task for address, task in tasks.items() if address not in lost}
                 if not tasks:
                     return None
+            if read:
+                for note in chain.from_iterable(on_workers(_take_notes)):
+                    read(note)
             with suppress(TimeoutError, CancelledError):
                 distributed.wait(list(tasks.values()), _SECONDS_BETWEEN_CHECKS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
         lost_its_input = ended[0].cancelled() and client.status == "running"
@@ -165,6 +181,12 @@ def _open_mailbox(name: str, size: int, dask_worker: Any) -> None:
 
 def _close_mailbox(name: str, dask_worker: Any) -> None:
     _mailboxes.pop((name, dask_worker.address), None)
+    _notes.pop(name, None)
+
+
+def _take_notes(name: str) -> list[Any]:
+    notes = _notes.get(name, [])
+    return [notes.pop(0) for _ in range(len(notes))]
 
 
 def _deliver(team: str, receiver: str, sender: int, array: Array) -> None:

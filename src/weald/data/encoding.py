@@ -40,6 +40,17 @@ def learn_schema(X: Any, categorical_features: Any = "auto") -> Schema:
     return Schema(tuple(columns), table.named)
 
 
+def extend_schema(schema: Schema, X: Any) -> Schema:
+    """With the categories that are new in X after the known ones, which keep their numbers."""
+    table, columns = open_table(X), list(schema.columns)
+    for index, position in enumerate(schema.locate(table)):
+        if (column := columns[index]).kind == "category":
+            unseen: Unseen = {}
+            _encode_column(schema, index, table, position, unseen)
+            columns[index] = replace(column, levels=column.levels + cells.in_order(set(unseen.get(index, []))))
+    return Schema(tuple(columns), schema.named)
+
+
 def encode(schema: Schema, X: Any, strict: bool) -> Matrix:
     unseen: Unseen = {}
     if type(X) is pd.DataFrame and len(X) == 1:

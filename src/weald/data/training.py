@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from weald.data import target
 from weald.data.containers import open_table, select_columns, select_rows
-from weald.data.encoding import learn_schema
+from weald.data.encoding import extend_schema, learn_schema
 from weald.data.schema import Schema
 from weald.runtime.arrays import Floats, IndexArray, Matrix
 
@@ -81,8 +81,9 @@ def prepare(
     groups: Any = None,
     time: Any = None,
     categorical_features: Any = "auto",
+    like: "tuple[Schema, Task] | None" = None,
 ) -> TrainingSet:
-    """Check and encode the arguments of `fit`.
+    """Check and encode the arguments of `fit`. To add to a model, they are read `like` its own rows were.
 
     Rows of weight 0 go before the schema is learned, so that they leave no trace but their labels among the classes.
     """
@@ -91,7 +92,7 @@ def prepare(
     weights = None if sample_weight is None else target.check_weights(sample_weight, n_rows)
     groups = None if groups is None else target.check_groups(groups, n_rows)
     times = None if time is None else target.check_times(time, n_rows)
-    task, y = kind_of_task.learn(y, n_rows)
+    task, y = (like[1], like[1].encode(y, n_rows)) if like else kind_of_task.learn(y, n_rows)
     weights = task.weigh_classes(class_weight, y, weights)
 
     kept = None
@@ -99,7 +100,7 @@ def prepare(
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
         groups, times = (None if values is None else values[kept] for values in (groups, times))
-    schema = learn_schema(table, categorical_features)
+    schema = extend_schema(like[0], table) if like else learn_schema(table, categorical_features)
     return TrainingSet(schema, task, schema.encode(table), y, weights, n_rows, X, kept, groups, times)
 
 

@@ -44,6 +44,7 @@ from weald.runtime.threads import count_threads
 
 _N_FOLDS = 5
 _UNTRIED_ROUNDS = 50  # where no rows can be held out
+_TIME_FOR_TRIALS = 0.6  # of a time limit
 _ROWS_A_LEAF = 16  # on average, at least: a tree that fits every row ends the boosting
 
 
@@ -90,7 +91,8 @@ class AdaBoost(TreeEnsemble):
         else:
             learner, n_rounds = learners[0], _UNTRIED_ROUNDS if self.n_estimators == "auto" else self.n_estimators
         booster = AdaBooster(data, learner, rules, context.seed)
-        booster.run_to(n_rounds)
+        if not booster.run_within(n_rounds, context):
+            trial = None  # which speaks of more rounds
         if not booster.members:
             limit = "max_error" if booster.max_error == self.max_error else "chance"
             raise ValueError(
@@ -116,7 +118,7 @@ class AdaBoost(TreeEnsemble):
             folds = enough_folds(folds)
         # Another library's estimator may not be safe to fit in threads.
         n_threads = context.n_threads if isinstance(learners[0], WeakTrees) else 1
-        return best_trial(data, learners, rules, folds, context.seed, n_threads)
+        return best_trial(data, learners, rules, folds, replace(context.part(_TIME_FOR_TRIALS), n_threads=n_threads))
 
     def _learners(self, data: TrainingSet) -> list[WeakLearner]:
         """Those to choose among. The first serves where there is no trial."""

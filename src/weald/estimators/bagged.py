@@ -22,7 +22,7 @@ from weald.estimators.parameters import (
     whole,
 )
 from weald.estimators.tree_models import TreeEnsemble
-from weald.methods.bagging import AnyLearner, Bags, Learner, OutOfBag, bag, bag_until_level
+from weald.methods.bagging import AnyLearner, Bagger, Bags, Learner, OutOfBag
 from weald.methods.fit import Context, Fit
 from weald.methods.members import model_of
 from weald.model.committee import Committee
@@ -107,10 +107,11 @@ class Bagged(TreeEnsemble):
         out_of_bag = None
         if self.oob_score or (is_auto and bags.leave_rows_out):
             out_of_bag = OutOfBag(data, self._prior_vote(data), keeps_curve=bool(self.oob_score))
+        bagger = Bagger(learner, bags, members, out_of_bag, context)
         if is_auto:
-            bag_until_level(learner, bags, members, out_of_bag, self._level)
+            bagger.bag_until_level(self._level)
         else:
-            bag(learner, bags, members, self.n_estimators, out_of_bag)
+            bagger.bag(self.n_estimators)
 
         attributes: dict[str, Any] = {"draws_": draws | {"kept": data.kept}}
         if out_of_bag is not None and self.oob_score:

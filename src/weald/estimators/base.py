@@ -19,6 +19,7 @@ from weald.estimators import pickling
 from weald.estimators.parameters import CHECKED_ON_USE, SHARED, Parameter, Unsaved, check
 from weald.methods.fit import Context, Fit
 from weald.methods.members import Native, model_of
+from weald.model.model import Model
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
 from weald.tasks import Classification, Regression, Task
@@ -41,6 +42,10 @@ def with_parameters(cls: Class) -> Class:
     if made.__name__ in weald.__all__:
         made.__module__ = "weald"  # where a pickle looks for it
     return cls
+
+
+def attributes_of(fit: Fit) -> dict[str, Any]:
+    return {"_model": fit.model, "_held_out": fit.held_out, "_estimators": tuple(fit.estimators)} | fit.attributes
 
 
 @with_parameters
@@ -96,7 +101,9 @@ class Estimator(Native, BaseEstimator):
         self._check_parameters()
         return Context(self._seed(), count_threads(self.n_jobs))
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> TrainingSet:
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None, like: Model | None = None
+    ) -> TrainingSet:
         data = prepare(
             X,
             y,
@@ -106,6 +113,7 @@ class Estimator(Native, BaseEstimator):
             groups=groups,
             time=column_named(X, time, "time") if isinstance(time, str) else time,
             categorical_features=self.categorical_features,
+            like=(like.schema, like.task) if like else None,
         )
         refuse_folds_against_time(data, getattr(self, "cv", "auto"))
         return data
@@ -116,8 +124,7 @@ class Estimator(Native, BaseEstimator):
 
     def _keep(self, fit: Fit) -> Self:
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        learned = {"_model": fit.model, "_held_out": fit.held_out, "_estimators": tuple(fit.estimators)}
-        self.__dict__ = kept | learned | fit.attributes  # in one step, which Ctrl-C cannot split
+        self.__dict__ = kept | attributes_of(fit)  # in one step, which Ctrl-C cannot split
         return self
 
     @property

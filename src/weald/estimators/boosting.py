@@ -1,21 +1,33 @@
 """Gradient boosting."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 from weald import losses
-from weald.data.folds import Fold, hold_out, inner_folds, is_auto
-from weald.data.schema import Schema
+from weald.data.folds import is_auto
 from weald.data.training import TrainingSet, prepare_validation
 from weald.estimators.base import Classifier, Regressor, with_parameters
+from weald.estimators.boosting_settings import directions, given_settings
+from weald.estimators.callbacks import CallbackSupportMixin, ScikitLearnTasks, observers_of, with_callbacks
+from weald.estimators.continuing import (
+    as_one_fit,
+    base_learner_of,
+    check_can_continue,
+    frozen_part,
+    is_averaged,
+    rounds_of,
+)
 from weald.estimators.parameters import (
     ARRAY,
     AUTO,
     BOOLEAN,
+    CALLABLE,
     MAPPING,
     NONE,
     NOT_NEGATIVE,
@@ -24,25 +36,23 @@ from weald.estimators.parameters import (
     SHARE,
     SHARED,
     Parameter,
-    count_features,
-    count_rows,
+    ParameterError,
+    check,
     instance_of,
     number,
     one_of,
     whole,
 )
 from weald.estimators.tree_models import TreeEnsemble
-from weald.methods import recipe
-from weald.methods.boosting import BoostingSettings, Problem, TreeBooster
+from weald.methods.boosting.fitting import fit_boosting, fit_settled
+from weald.methods.boosting.plan import Plan, Request, shapes_in
 from weald.methods.fit import Context, Fit
-from weald.methods.linear import LinearBooster
 from weald.methods.members import model_of
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
-from weald.tasks import Task
+from weald.runtime.cancellation import Deadline
+from weald.runtime.notices import warn
 
-_LINEAR_DEFAULTS = {"learning_rate": 0.3}
-_LINEAR_SETTINGS = ("learning_rate", "l1_regularization", "l2_regularization")
 _CLASS_LOSSES = {"log_loss": losses.LogLoss, "exponential": losses.Exponential}
 _NUMBER_LOSSES: dict[str, Any] = {
     "squared_error": losses.SquaredError,
@@ -57,8 +67,12 @@ def _or_auto(name: str) -> Parameter:
     return Parameter([*SHARED[name].allowed, AUTO], SHARED[name].meaning)
 
 
+def _unless_auto(value: Any) -> Any:
+    return None if is_auto(value) else value
+
+
 @with_parameters
-class GradientBoosting(TreeEnsemble):
+class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
     n_estimators: int | str = "auto"
     learning_rate: float | str = "auto"
     base_learner: str = "tree"
@@ -78,6 +92,8 @@ class GradientBoosting(TreeEnsemble):
     n_iter_no_change: int | str = "auto"
     validation_fraction: float | str = "auto"
     cv: Any = "auto"
+    scoring: Any = "loss"
+    warm_start: bool = False
 
     _glossary: ClassVar[dict[str, Parameter]] = {
         "n_estimators": Parameter(
@@ -103,13 +119,19 @@ class GradientBoosting(TreeEnsemble):
         ),
         "early_stopping": Parameter(
             [BOOLEAN, AUTO],
-            'Keep the round with the least held-out loss. "auto" does so unless `n_estimators` is given without '
+            'Keep the round with the best held-out `scoring`. "auto" does so unless `n_estimators` is given without '
             "`X_val` or `n_iter_no_change`.",
         ),
-        "n_iter_no_change": Parameter([whole(1), AUTO], "Stop after this many rounds without a lower held-out loss."),
+        "n_iter_no_change": Parameter([whole(1), AUTO], "Stop after this many rounds without a better held-out score."),
         "validation_fraction": Parameter([PROPER_FRACTION, AUTO], "Stop early on this share of the rows, not folds."),
+        "scoring": Parameter(
+            [instance_of(str, "str"), CALLABLE, NONE],
+            'What to stop and choose by: "loss", one of weald\'s metrics such as "auc", or a scikit-learn scorer.',
+        ),
+        "warm_start": Parameter([BOOLEAN], "Whether a further fit adds rounds to the model, and does not replace it."),
     }
 
+    @with_callbacks
     def fit(
         self,
         X: Any,
@@ -121,11 +143,46 @@ class GradientBoosting(TreeEnsemble):
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        callbacks: Any = None,
+        init_model: Any = None,
     ) -> Self:
-        """Fit, stopping by the validation rows if given. Rows that are split off instead obey `groups` and `time`."""
-        context, data = self._context(), self._prepare(X, y, sample_weight, groups, time)
+        """Fit, stopping by the validation rows if given. Rows that are split off instead obey `groups` and `time`.
+
+        Each of `callbacks` is called after every round with an object that has `round`, `seconds`, `loss` and `score`.
+        It may return True to stop the fit. With `init_model`, a fitted booster, the rounds are added to a copy of it.
+        """
+        context, observers, earlier = self._context(), observers_of(callbacks), self._earlier(init_model)
+        data = self._prepare(X, y, sample_weight, groups, time, like=model_of(earlier) if earlier else None)
         validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
-        return self._keep(self._fit(data, context, validation))
+        n_rounds = _unless_auto(self.n_estimators)
+        tasks = ScikitLearnTasks(self, n_rounds, X, y, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
+        context = replace(context, observers=observers + tasks.observers)
+        if earlier is not self or init_model is not None or n_rounds is None or is_averaged(self):
+            self._keep(self._fit(data, context, validation, earlier))
+        elif n_rounds > self.n_estimators_:
+            self._keep(as_one_fit(self, self._fit(data, context, validation, self, n_rounds - self.n_estimators_)))
+        elif n_rounds < self.n_estimators_:
+            raise ValueError(f"n_estimators is {n_rounds}, but warm_start keeps all {self.n_estimators_} rounds.")
+        else:
+            warn(f"warm_start has nothing to add, since the model has its {n_rounds} rounds. Raise n_estimators.")
+        tasks.end()
+        return self
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A new estimator with the recipe and the rounds that this one chose, fitted on these rows with none held out.
+
+        Each shape of tree that had a share is fitted once, with that share. `time_limit` does not apply.
+        """
+        model, frozen, fresh = model_of(self), frozen_part(self), clone(self)
+        context = replace(fresh._context(), deadline=Deadline())
+        data = fresh._prepare(model.schema.arrange(X), y, sample_weight, like=model if frozen else None)
+        shapes = shapes_in(self.recipe_, directions(self.monotonic_cst, data.schema, data.task.n_classes))
+        return fresh._keep(fit_settled(data, Plan(self._loss(), base_learner_of(self), shapes), context, frozen))  # type: ignore[no-any-return]
+
+    def predict(self, X: Any, *, n_rounds: int | None = None) -> NDArray[Any]:
+        """The most probable class of each row, or its number. With `n_rounds`, by only the first so many rounds."""
+        model = self._first_rounds(n_rounds)
+        return model.task.predict(model.responses(X, self.n_jobs))
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """The predictions after each round."""
@@ -139,95 +196,58 @@ class GradientBoosting(TreeEnsemble):
     def _loss(self) -> losses.Loss:
         raise NotImplementedError
 
-    def _fit(self, data: TrainingSet, context: Context, validation: TrainingSet | None = None) -> Fit:
-        problem, given = (
-            Problem(data, self._loss()),
-            self._given_settings(data.schema, data.n_rows, data.task.n_classes),
+    def _fit(
+        self,
+        data: TrainingSet,
+        context: Context,
+        validation: TrainingSet | None = None,
+        earlier: "GradientBoosting | None" = None,
+        n_rounds: int | None = None,
+    ) -> Fit:
+        request = self._request(data, validation is not None)
+        request = replace(request, n_rounds=n_rounds or request.n_rounds)
+        if earlier:
+            check_can_continue(earlier, request, "warm_start's model" if earlier is self else "init_model")
+        frozen = rounds_of(earlier) if earlier else None
+        return fit_boosting(data, request, self.cv, context, validation=validation, scoring=self.scoring, frozen=frozen)
+
+    def _request(self, data: TrainingSet, has_validation: bool = False) -> Request:
+        return Request(
+            loss=self._loss(),
+            base_learner=self.base_learner,
+            given=given_settings(self, data),
+            n_rounds=_unless_auto(self.n_estimators),
+            stops_early=self._stops_early(has_validation),
+            patience=_unless_auto(self.n_iter_no_change),
+            validation_fraction=_unless_auto(self.validation_fraction),
+            has_own_folds=not is_auto(self.cv),
         )
-        seed, n_threads = context.seed, context.n_threads
-        n_rounds = None if isinstance(self.n_estimators, str) else int(self.n_estimators)
-        learner = TreeBooster if self.base_learner == "tree" else LinearBooster
-        plain = recipe.plain_settings(data.n_rows, given)
-        if held_out := self._stopping_rows(data, validation, seed):
-            shapes = recipe.shapes(data, given) if n_rounds is None and learner is TreeBooster else [plain]
-            patience = None if isinstance(self.n_iter_no_change, str) else self.n_iter_no_change
-            max_rounds = n_rounds or recipe.most_rounds(data.n_rows)
-            outcome = recipe.boost_with_early_stopping(
-                learner, problem, shapes, held_out, max_rounds, patience, seed, n_threads
-            )
-        else:
-            outcome = recipe.boost_plainly(learner, problem, plain, n_rounds or recipe.PLAIN_ROUNDS, seed, n_threads)
-        return self._fit_of(outcome, data, problem.task)
-
-    def _fit_of(self, outcome: recipe.Outcome, data: TrainingSet, task: Task) -> Fit:
-        n_rounds = int(outcome.recipe.n_estimators[outcome.recipe.share > 0].max())
-        attributes = {"recipe_": outcome.recipe, "validation_loss_": outcome.losses, "n_estimators_": n_rounds}
-        held_out = None
-        if outcome.held_out_scores is not None:
-            held_out = task.respond(np.nan_to_num(outcome.held_out_scores))
-            held_out[np.isnan(outcome.held_out_scores[:, 0])] = np.nan
-        return Fit(Model(data.schema, task, outcome.scorer), held_out, attributes)
-
-    def _stopping_rows(self, data: TrainingSet, validation: TrainingSet | None, seed: int) -> list[Fold] | TrainingSet:
-        if not self._stops_early(validation is not None):
-            return []
-        if validation is not None:
-            return validation
-        wants_folds = is_auto(self.n_estimators) and is_auto(self.validation_fraction)
-        if wants_folds and not (is_auto(self.cv) and recipe.is_large(data) and data.times is None):
-            return inner_folds(data, self.cv, n_folds=5, seed=seed)
-        fraction = recipe.HELD_OUT if isinstance(self.validation_fraction, str) else self.validation_fraction
-        fold = hold_out(data, self.cv, fraction=fraction, seed=seed)
-        return [] if fold is None else [fold]
 
     def _stops_early(self, has_validation: bool) -> bool:
         if is_auto(self.early_stopping):
             return has_validation or is_auto(self.n_estimators) or not is_auto(self.n_iter_no_change)
-        if has_validation and not self.early_stopping:
-            raise ValueError("X_val is for early stopping, but early_stopping is False.")
         return bool(self.early_stopping)
 
-    def _given_settings(self, schema: Schema, n_rows: int, n_classes: int) -> dict[str, Any]:
-        """Those that are not left to the recipe, with shares turned into counts."""
-        given = {f.name: value for f in fields(BoostingSettings) if not is_auto(value := getattr(self, f.name))}
-        if self.base_learner == "linear":
-            return _LINEAR_DEFAULTS | self._without_tree_settings(given)
-        for name in {"min_samples_split", "min_samples_leaf"} & given.keys():
-            given[name] = count_rows(given[name], n_rows)
-        if "max_features" in given:
-            given["max_features"] = count_features(given["max_features"], schema.n_features)
-        if self.max_depth is not None:
-            given.setdefault("max_leaf_nodes", None)
-        given["monotonic_cst"] = _directions(self.monotonic_cst, schema, n_classes)
-        return given
+    def _earlier(self, init_model: Any) -> "GradientBoosting | None":
+        """The booster that this fit adds to."""
+        if init_model is None:
+            return self if self.warm_start and self.__sklearn_is_fitted__() else None
+        if not (isinstance(init_model, GradientBoosting) and init_model._task is self._task):
+            raise ParameterError(
+                f"init_model must be a fitted {type(self).__name__} of weald, not a {type(init_model).__name__}. "
+                "weald.load opens a saved one."
+            )
+        if not init_model.__sklearn_is_fitted__():
+            raise NotFittedError("init_model is not fitted yet. Call its 'fit' first.")
+        return init_model
 
-    def _without_tree_settings(self, given: dict[str, Any]) -> dict[str, Any]:
-        for name, value in given.items():
-            if name not in _LINEAR_SETTINGS and not np.array_equal(value, getattr(GradientBoosting, name)):
-                raise ValueError(f"{name} is for trees, but base_learner is 'linear'.")
-        return {name: value for name, value in given.items() if name in _LINEAR_SETTINGS}
-
-
-def _directions(constraints: Any, schema: Schema, n_classes: int) -> tuple[int, ...]:
-    """`monotonic_cst` by feature, or empty if it constrains none."""
-    if constraints is None:
-        return ()
-    names = schema.names
-    if isinstance(constraints, Mapping):
-        if strangers := [name for name in constraints if name not in names]:
-            raise ValueError(f"monotonic_cst names {strangers[0]!r}, which is not a column of X.")
-        constraints = [constraints.get(name, 0) for name in names]
-    directions = np.asarray(constraints)
-    if directions.shape != (len(names),) or not np.isin(directions, (-1, 0, 1)).all():
-        raise ValueError(f"monotonic_cst must have -1, 0 or 1 for each of the {len(names)} columns: {constraints!r}.")
-    if not directions.any():
-        return ()
-    if n_classes > 2:
-        raise ValueError("monotonic_cst needs two classes or a regression: several classes have no one direction.")
-    for column, direction in zip(schema.columns, directions, strict=True):
-        if direction and (column.kind == "category" or column.parts):
-            raise ValueError(f"monotonic_cst constrains {column.name!r}, a {column.kind}. Give it as a number.")
-    return tuple(map(int, directions[schema.feature_columns]))
+    def _first_rounds(self, n_rounds: int | None) -> Model:
+        model = model_of(self)
+        if n_rounds is None:
+            return model
+        scorer = rounds_of(self)
+        check("n_rounds", n_rounds, [whole(1, scorer.n_rounds), NONE], "this model's predictions")
+        return replace(model, scorer=scorer.first_rounds(n_rounds))
 
 
 @with_parameters
@@ -241,7 +261,10 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
     recipe_ : DataFrame
         A row for each shape of tree that was tried: its settings, rounds, held-out loss and share of the model.
     validation_loss_ : ndarray
-        The held-out loss after each round, of the shape with the largest share. Empty without early stopping.
+        The held-out loss after each round, of the shape with the largest share. Empty if nothing was held out.
+    history_ : DataFrame
+        The `round`, `seconds`, `loss` and `score` after each round: on held-out rows if there were any, and otherwise
+        on the training rows.
     """
 
     loss: Any = "log_loss"
@@ -252,9 +275,18 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
         )
     }
 
-    def decision_function(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, n_rounds: int | None = None) -> Floats:
+        """The probability of each class, in the order of `classes_`. With `n_rounds`, by only the first so many."""
+        return self._first_rounds(n_rounds).responses(X, self.n_jobs)
+
+    def predict_log_proba(self, X: Any, *, n_rounds: int | None = None) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X) if n_rounds is None else self.predict_proba(X, n_rounds=n_rounds))
+
+    def decision_function(self, X: Any, *, n_rounds: int | None = None) -> Floats:
         """The log odds of the second class, or with more classes the scores that softmax turns into probabilities."""
-        return losses.base.as_raw(model_of(self).raw_scores(X, self.n_jobs).T)
+        return losses.base.as_raw(self._first_rounds(n_rounds).raw_scores(X, self.n_jobs).T)
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """`decision_function` after each round."""

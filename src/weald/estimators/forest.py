@@ -19,6 +19,8 @@ from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
 
+_TIME_FOR_TREES = 0.7  # of a time limit, where the targets are then sorted into the leaves
+
 
 @with_parameters
 class _Forest(Bagged, GrowsTrees):
@@ -65,7 +67,7 @@ class _ForestRegressor(_Forest, Regressor):
         return found if levels.ndim else found[:, 0]
 
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
-        fit = super()._fit(data, context)
+        fit = super()._fit(data, context.part(_TIME_FOR_TREES) if self.keep_targets else context)
         forest = fit.model.scorer
         assert isinstance(forest, TreeSum)
         targets = find_leaf_targets(forest, data, context.n_threads) if self.keep_targets else None

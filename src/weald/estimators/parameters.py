@@ -76,6 +76,7 @@ CALLABLE = Allowed("callable", "a function", callable)
 SHARE = number("with a point, above 0 and at most 1.0", lambda x: not isinstance(x, Integral) and 0 < x <= 1)
 PROPER_FRACTION = number("between 0 and 1", lambda x: 0 < x < 1)
 POSITIVE = number("above 0", lambda x: 0 < x < math.inf)
+SECONDS = number("of seconds above 0", lambda x: x > 0 and not isinstance(x, bool))
 NOT_NEGATIVE = number("from 0 up", lambda x: 0 <= x < math.inf)
 SEED = [whole(0, 2**32 - 1), instance_of(np.random.RandomState, "RandomState"), NONE]
 CHECKED_ON_USE = [Allowed("object", "anything", lambda value: True)]

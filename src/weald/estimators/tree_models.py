@@ -1,28 +1,42 @@
 """What every ensemble of trees lets a user look at."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 
-from weald.estimators.base import Estimator
+from weald.estimators.base import Estimator, with_parameters
+from weald.estimators.parameters import BOOLEAN, NONE, SECONDS, Parameter, whole
 from weald.estimators.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor, GrowsTrees
 from weald.estimators.tree_view import impurity_importances, paths_to
-from weald.methods.fit import Fit
+from weald.methods.fit import Context, Fit
 from weald.methods.members import model_of
 from weald.model.anatomy import alone
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
+from weald.runtime.cancellation import Deadline
 from weald.runtime.threads import count_threads
 from weald.tasks import Regression
 
 
+@with_parameters
 class TreeEnsemble(Estimator):
-    """A mixin, with no parameters. Where the fitted model is not made of trees, its members raise AttributeError."""
+    """It grows member by member. Where the fitted model is not made of trees, looking at them is an AttributeError."""
+
+    verbose: int = 0
+    time_limit: float | None = None
+
+    _glossary: ClassVar[dict[str, Parameter]] = {
+        "verbose": Parameter(
+            [whole(0), BOOLEAN],
+            "Above 0, show a progress bar in a terminal or notebook. Elsewhere, print a line every so many rounds.",
+        ),
+        "time_limit": Parameter([SECONDS, NONE], "After this many seconds, stop and keep what has been fitted."),
+    }
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The leaf that each row reaches in each tree."""
@@ -47,6 +61,9 @@ class TreeEnsemble(Estimator):
         task = replace(model.task, link="identity") if isinstance(blank, DecisionTreeClassifier) else Regression()
         scorers = (alone(tree, model.schema.n_features) for tree in self._trees.trees)
         return [clone(blank)._keep(Fit(Model(model.schema, task, scorer))) for scorer in scorers]
+
+    def _context(self) -> Context:
+        return replace(super()._context(), deadline=Deadline(self.time_limit), verbose=self.verbose)
 
     @property
     def _trees(self) -> TreeSum:

@@ -1,7 +1,8 @@
 """A loss, and what boosting works out from its gradient."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from weald.losses.groups import Groups, line_search
 from weald.runtime.arrays import Floats
 from weald.tasks.links import Link
+
+Compiled: TypeAlias = Callable[[NDArray[Any], Floats, Floats, int], None]  # (y, scores, out, n_threads)
 
 
 class Loss(ABC):
@@ -38,24 +41,39 @@ class Loss(ABC):
         """Its second derivative, which must not be negative."""
         raise NotImplementedError
 
-    # The rest is what the booster calls. There `scores` has a row for each output: the transpose of `raw`.
+    # The rest is what an `Objective` calls. There `scores` has a row for each output: the transpose of `raw`.
 
     @property
     def _has_hessian(self) -> bool:
         return type(self).hessian is not Loss.hessian
 
-    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
-        """It also refuses targets that the loss does not suit."""
+    @property
+    def _compiled_derivatives(self) -> Compiled | None:
+        """The kernel's `_derivatives`, if it has them. A subclass has its own gradient, and so has none."""
+        return None
+
+    @property
+    def _adapts(self) -> bool:
+        """Whether `_for_round` gives another loss."""
+        return False
+
+    def _count_outputs(self, n_classes: int) -> int:
         return n_classes if n_classes > 2 else 1
+
+    def _check_target(self, least: float, most: float) -> None:  # noqa: B027
+        """Refuse one that the loss does not suit."""
+
+    def _check_for_stopping(self, y: NDArray[Any]) -> None:  # noqa: B027
+        """Refuse held-out targets on which its values could not be compared."""
 
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
         """The best constant."""
-        scores = np.zeros((n_outputs, len(y)))
+        start = np.zeros(n_outputs)
         limit = 30 if y.dtype.kind == "i" else 700 if self.link == "log" else np.inf
         for _ in range(1 if n_outputs == 1 else 5):
             for output in range(n_outputs):
-                scores[output] += self._steps(y, scores, output, rows, limit)
-        return scores[:, 0].copy()
+                start[output] += self._steps(y, np.repeat(start[:, None], len(y), axis=1), output, rows, limit)[0]
+        return start
 
     def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> "Loss":
         return self
@@ -66,9 +84,11 @@ class Loss(ABC):
     def _gradients(self, y: NDArray[Any], scores: Floats) -> Floats:
         return self._checked("gradient", y, scores, as_raw(scores).shape).T.reshape(scores.shape)
 
-    def _derivatives(self, y: NDArray[Any], scores: Floats, out: Floats, n_threads: int) -> None:
+    def _derivatives(self, y: NDArray[Any], scores: Floats) -> Floats:
+        out = np.empty((*scores.shape, 2))
         out[..., 0] = self._gradients(y, scores)
         out[..., 1] = self._checked("hessian", y, scores, as_raw(scores).shape).T if self._has_hessian else 1
+        return out
 
     def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
         """What to add to one output of each group's rows to minimise their loss."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.losses.base import Loss, as_raw, as_scores
+from weald.losses.base import Compiled, Loss, as_raw, as_scores
 from weald.losses.groups import Groups
 from weald.runtime.arrays import Floats
 
@@ -41,10 +41,9 @@ class LogLoss(_ClassLoss):
         _kernel.log_loss_derivatives(y, scores, out, 1)
         return as_raw(out[..., which])
 
-    def _derivatives(self, y: NDArray[Any], scores: Floats, out: Floats, n_threads: int) -> None:
-        if type(self) is not LogLoss:  # a subclass has its own gradient
-            return super()._derivatives(y, scores, out, n_threads)
-        return _kernel.log_loss_derivatives(y, scores, out, n_threads)
+    @property
+    def _compiled_derivatives(self) -> Compiled | None:
+        return _kernel.log_loss_derivatives if type(self) is LogLoss else None
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Exponential(_ClassLoss):
     def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
         return self.value(y, raw) / 4
 
-    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
+    def _count_outputs(self, n_classes: int) -> int:
         if n_classes != 2:
             raise ValueError(f"The exponential loss needs two classes, but y has {n_classes}. Use loss='log_loss'.")
         return 1

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
-from weald.losses.base import Loss
+from weald.losses.base import Compiled, Loss
 from weald.losses.groups import Groups
 from weald.runtime.arrays import Floats
 
@@ -30,15 +30,13 @@ class SquaredError(Loss):
         rough = rows.means(y)
         return rough + rows.means(y - rough)  # the second pass mends what a large offset cost the first
 
-    def _values(self, y: NDArray[Any], scores: Floats) -> Floats:
+    def _check_for_stopping(self, y: NDArray[Any]) -> None:
         if (size := max(y.max(), -y.min())) and not 1e-152 < size < 1e152:  # squares would overflow or vanish
             raise ValueError(f"y reaches {size:g}, too extreme a scale to stop early by squared error. Rescale it.")
-        return super()._values(y, scores)
 
-    def _derivatives(self, y: NDArray[Any], scores: Floats, out: Floats, n_threads: int) -> None:
-        if type(self) is not SquaredError:  # a subclass has its own gradient
-            return super()._derivatives(y, scores, out, n_threads)
-        return _kernel.squared_error_derivatives(y, scores, out, n_threads)
+    @property
+    def _compiled_derivatives(self) -> Compiled | None:
+        return _kernel.squared_error_derivatives if type(self) is SquaredError else None
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class Quantile(Loss):
     def _levels(self) -> Floats:
         return np.atleast_1d(self.quantile)
 
-    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
+    def _count_outputs(self, n_classes: int) -> int:
         return len(self._levels)
 
     def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
@@ -113,9 +111,11 @@ class Huber(Loss):
     def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
         return np.asarray(np.sign(raw - y) if self.delta is None else np.clip(raw - y, -self.delta, self.delta))
 
+    @property
+    def _adapts(self) -> bool:
+        return self.delta is None
+
     def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> Loss:
-        if self.delta is not None:
-            return self
         return _HuberOfRound(float(rows.quantiles(np.abs(y - scores[0]), self.quantile)[0]) or None)
 
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
@@ -145,10 +145,9 @@ class Poisson(Loss):
     def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
         return _kernel.exp(raw)
 
-    def _count_outputs(self, y: NDArray[Any], n_classes: int) -> int:
-        if y.min() < 0 or y.max() == 0:
-            raise ValueError(f"The Poisson loss needs y >= 0 and not all 0, but y is from {y.min()} to {y.max()}.")
-        return 1
+    def _check_target(self, least: float, most: float) -> None:
+        if least < 0 or most == 0:
+            raise ValueError(f"The Poisson loss needs y >= 0 and not all 0, but y is from {least} to {most}.")
 
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
         mean = rows.means(y)

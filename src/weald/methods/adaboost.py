@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.training import TrainingSet
+from weald.methods.fit import Context
 from weald.methods.members import count_evidence
 from weald.methods.weak_learners import WeakLearner
 from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats
+from weald.runtime.cancellation import Deadline
+from weald.runtime.progress import Progress
 
 # Of a row's absolute error over the largest.
 R2_LOSSES: dict[str, Callable[[Floats], Floats]] = {
@@ -52,6 +55,7 @@ class AdaBooster:
 
     def run_to(self, n_rounds: int) -> None:
         while len(self.members) < n_rounds and not self.has_ended:
+            _kernel.checkpoint()  # another library's member has none of its own
             member, losses, error = self._fit_acceptable_member()
             if not self._accepts(error):
                 self.has_ended = True
@@ -62,6 +66,19 @@ class AdaBooster:
             self._add(member, vote, error)
             self.has_ended = error == 0  # no row is left to attend to
             self._reweigh(vote, losses)
+
+    def run_within(self, n_rounds: int, context: Context) -> bool:
+        """Whether there was time for them all. The first round is never cut short."""
+        deadline = context.deadline
+        with context.meter("round", n_rounds, "weighted error") as meter:
+            while (n_done := len(self.members)) < n_rounds and not self.has_ended:
+                if n_done and deadline.has_passed:
+                    return False
+                with (deadline if n_done else Deadline()).cutting_short():
+                    self.run_to(n_done + 1)
+                if len(self.members) > n_done:
+                    meter.update(Progress(n_done + 1, deadline.elapsed, self.errors[-1]))
+        return True
 
     def scorer(self, divisor: float = 1.0) -> Scorer:
         return self.learner.combine(self.data, self.members, np.array(self.votes), divisor)

@@ -13,9 +13,11 @@ from weald import _kernel
 from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.methods.adaboost import AdaBooster, Rules
+from weald.methods.fit import Context
 from weald.methods.members import count_evidence
 from weald.methods.weak_learners import WeakLearner
 from weald.runtime.arrays import Floats
+from weald.runtime.progress import Progress
 from weald.runtime.threads import map_in_threads
 
 ROUNDS = (12, 25, 50, 100, 200, 400)
@@ -43,9 +45,10 @@ def enough_folds(folds: list[Fold]) -> list[Fold]:
 
 
 def best_trial(
-    data: TrainingSet, learners: Sequence[WeakLearner], rules: Rules, folds: list[Fold], seed: int, n_threads: int
+    data: TrainingSet, learners: Sequence[WeakLearner], rules: Rules, folds: list[Fold], context: Context
 ) -> Trial | None:
-    """The learners race, doubling their rounds. None if there is no fold on which one beats chance."""
+    """The learners race, doubling their rounds. None if there is no fold on which one beats chance, or no time."""
+    seed, n_threads = context.seed, context.n_threads
     parts = [(data.take(train), data.take(test), test) for train, test in folds]
 
     def run(boosters: list[AdaBooster], n_rounds: int) -> Trial | None:
@@ -58,10 +61,13 @@ def best_trial(
 
     trials: list[Trial] = []
     racing = [[AdaBooster(part[0], each, rules, seed + 1 + k) for k, part in enumerate(parts)] for each in learners]
-    for n_rounds in ROUNDS:
-        latest = [(boosters, trial) for boosters in racing if (trial := run(boosters, n_rounds))]
-        trials += [trial for _, trial in latest]
-        racing = [boosters for boosters, trial in latest if _is_promising(trial, trials)]
+    with context.meter("trial round", ROUNDS[-1], "held-out loss") as meter, context.deadline.cutting_short():
+        for n_rounds in ROUNDS:
+            latest = [(boosters, trial) for boosters in racing if (trial := run(boosters, n_rounds))]
+            trials += [trial for _, trial in latest]
+            racing = [boosters for boosters, trial in latest if _is_promising(trial, trials)]
+            if latest:
+                meter.update(Progress(n_rounds, context.deadline.elapsed, min(trial.loss for _, trial in latest)))
     return min(reversed(trials), key=lambda trial: trial.loss, default=None)
 
 

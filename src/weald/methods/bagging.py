@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.training import TrainingSet
+from weald.methods.fit import Context
 from weald.methods.members import answer, committee_of, fit_member
 from weald.methods.tree import TreeSettings, grow_trees
 from weald.model.committee import Committee
 from weald.model.scorers import Scorer, TreeSum
 from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
+from weald.runtime.cancellation import Deadline
+from weald.runtime.progress import Meter, Pace, Progress
 
 Seeds = NDArray[np.uint64]
 
@@ -180,36 +183,61 @@ class OutOfBag:
         return float(np.average(errors[answered], weights=weights)) if answered.any() else np.nan
 
 
-def bag(learner: Learner, bags: Bags, members: list[Any], n_members: int, out_of_bag: OutOfBag | None) -> None:
-    """Add to `members` until there are `n_members`, and bring the out-of-bag answers up to that many."""
-    seeds = bags.seeds(n_members)
-    if len(members) < n_members:
-        members += learner.fit(seeds[len(members) :])
-    if out_of_bag is not None:
+class Bagger:
+    """Adds to a list of members, and keeps the out-of-bag answers up with it. The first member is never cut short."""
+
+    def __init__(
+        self, learner: Learner, bags: Bags, members: list[Any], out_of_bag: OutOfBag | None, context: Context
+    ) -> None:
+        self._learner, self._bags, self._members, self._out_of_bag = learner, bags, members, out_of_bag
+        self._context, self._pace = context, Pace(context.n_threads)
+
+    def bag(self, n_members: int) -> None:
+        with self._context.meter("member", n_members) as meter:
+            self._grow_to(n_members, meter)
+
+    def bag_until_level(self, level: float) -> None:
+        """Add members until their second half took less than the share `level` off the out-of-bag error.
+
+        The error that is due to having only M members falls as 1 / M. So if the error fell by d between 50 and 100
+        members, more members can lower it by about d at most.
+        """
+        if self._out_of_bag is None:
+            return self.bag(MEMBERS_WITHOUT_CURVE)
+        errors = {}
+        with self._context.meter("member", MOST) as meter:
+            for count in range(2 * BATCH, MOST + 1, BATCH):
+                if not self._grow_to(count, meter):
+                    break
+                errors[count] = self._out_of_bag.squared_error()
+                if count >= FEWEST and count // 2 in errors:
+                    is_level = errors[count // 2] <= errors[count] * (1 + level)
+                    if is_level or self._learner.count_bytes(self._members[:count]) > MOST_BYTES:
+                        break
+        return self._answer_out_of_bag(len(self._members))  # a warm start may have brought more
+
+    def _grow_to(self, n_members: int, meter: Meter) -> bool:
+        """Whether there was time."""
+        members, deadline, seeds = self._members, self._context.deadline, self._bags.seeds(n_members)
+        self._answer_out_of_bag(min(n_members, len(members)))
+        while (n_done := len(members)) < n_members:
+            if members and deadline.has_passed:
+                return False
+            is_watched = deadline.is_set or self._context.verbose
+            size = self._pace.next_batch(n_members - n_done) if is_watched else n_members
+            with (deadline if members else Deadline()).cutting_short():
+                members += self._learner.fit(seeds[n_done : n_done + size])
+            self._answer_out_of_bag(len(members))
+            for count in range(n_done, len(members)):
+                meter.update(Progress(count + 1, deadline.elapsed))
+        return True
+
+    def _answer_out_of_bag(self, n_members: int) -> None:
+        if (out_of_bag := self._out_of_bag) is None:
+            return
+        seeds = self._bags.seeds(n_members)
         for first in range(out_of_bag.n_members, n_members, BATCH):
             batch = slice(first, min(first + BATCH, n_members))
-            left_out = [np.flatnonzero(bags.counts(seed) == 0) for seed in seeds[batch].tolist()]
-            for rows, answers in zip(left_out, learner.answers(members[batch], left_out), strict=True):
+            left_out = [np.flatnonzero(self._bags.counts(seed) == 0) for seed in seeds[batch].tolist()]
+            for rows, answers in zip(left_out, self._learner.answers(self._members[batch], left_out), strict=True):
                 out_of_bag.add(rows, answers)
-
-
-def bag_until_level(
-    learner: Learner, bags: Bags, members: list[Any], out_of_bag: OutOfBag | None, level: float
-) -> None:
-    """Add to `members` until their second half took less than the share `level` off the out-of-bag error.
-
-    The error that is due to having only M members falls as 1 / M. So if the error fell by d between 50 and 100 members,
-    more members can lower it by about d at most.
-    """
-    if out_of_bag is None:
-        bag(learner, bags, members, MEMBERS_WITHOUT_CURVE, None)
-        return
-    errors = {}
-    for count in range(2 * BATCH, MOST + 1, BATCH):
-        bag(learner, bags, members, count, out_of_bag)
-        errors[count] = out_of_bag.squared_error()
-        if count >= FEWEST and count // 2 in errors:
-            is_level = errors[count // 2] <= errors[count] * (1 + level)
-            if is_level or learner.count_bytes(members[:count]) > MOST_BYTES:
-                break
-    bag(learner, bags, members, len(members), out_of_bag)  # a warm start may have brought more

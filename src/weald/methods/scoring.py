@@ -9,10 +9,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from weald.data.training import TrainingSet
+from weald.runtime.arrays import Floats
 from weald.tasks import TASKS, Task
 from weald.tasks.metrics import Answers, Metric
 
@@ -46,10 +48,10 @@ class Scoring:
         """A scorer may."""
         return task.n_classes > 0 and (self.metric is None or self.metric.needs_probabilities)
 
-    def score(self, answers: Answers, test: TrainingSet, model: Any = None) -> float:
-        """A blend, or a booster cut short, has answers but no `model`."""
+    def score(self, answers: Answers, test: TrainingSet, model: Any = None, raw: Floats | None = None) -> float:
+        """A blend, or a booster cut short, has answers but no `model`. It may have `raw` scores."""
         if self.metric is None:
-            model = _Replay(answers, test.task) if model is None else model
+            model = _Replay(answers, test.task, raw) if model is None else model
             extras = {} if test.weights is None else {"sample_weight": test.weights}
             return float(self.scorer(model, test.table(), test.task.decode(test.y), **extras))
         if self.metric.needs_probabilities and answers.probabilities is None:
@@ -92,8 +94,17 @@ def choose_scoring(metric: Any, task: Task, called: str = "metric") -> Scoring:
 class _Replay(BaseEstimator):
     """Hands a scorer the answers that were already given."""
 
-    def __init__(self, answers: Answers, task: Task) -> None:
-        self.answers, self.task, self.classes_ = answers, task, task.labels
+    def __init__(self, answers: Answers, task: Task, raw: Floats | None) -> None:
+        self.answers, self.task, self.raw, self.classes_ = answers, task, raw, task.labels
+
+    @available_if(lambda self: self.raw is not None and self.task.n_classes)
+    def decision_function(self, X: Any) -> Floats | None:
+        self._for_rows_of(X)
+        return self.raw
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        metric = accuracy_score if self.task.n_classes else r2_score
+        return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
     def predict(self, X: Any) -> NDArray[Any]:
         return self.task.decode(self._for_rows_of(X).predicted)

@@ -1,20 +1,21 @@
 """The model of the linear booster."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weald.model.scorers import Scorer
+from weald.model.scorers import Additive
 from weald.runtime.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True, eq=False)
-class LinearSum(Scorer):
+class LinearSum(Additive):
     """An offset, plus a term for each feature: slope * (x - mean), or the effect of its level, or 0 if it is missing.
 
-    Every term averages 0 on the training rows.
+    Every term averages 0 on the rows of the first fit.
     """
 
     n_levels: NDArray[np.int32]  # of each feature, 0 for a number
@@ -25,6 +26,27 @@ class LinearSum(Scorer):
     @property
     def n_scores(self) -> int:
         return int(self.offsets.shape[1])
+
+    @property
+    def n_rounds(self) -> int:
+        return len(self.offsets)
+
+    def first_rounds(self, n_rounds: int) -> Self:
+        return replace(self, offsets=self.offsets[:n_rounds], coefficients=self.coefficients[:n_rounds])
+
+    def followed_by(self, later: Self) -> Self:
+        """Both must have the same means."""
+        widths = np.maximum(self.n_levels, 1)
+        ends = np.repeat(np.cumsum(widths), np.maximum(later.n_levels, 1) - widths)
+        widened = np.insert(self.coefficients, ends, 0, axis=1)
+        offsets = np.concatenate([self.offsets, self.offsets[-1] + later.offsets])
+        coefficients = np.concatenate([widened, widened[-1] + later.coefficients])
+        return replace(self, n_levels=later.n_levels, offsets=offsets, coefficients=coefficients)
+
+    def shift_to(self, means: Floats) -> Floats:
+        """What the offsets must gain, to give the same scores about other means."""
+        moves = np.repeat(means - self.means, np.maximum(self.n_levels, 1))
+        return np.asarray((self.coefficients * moves[:, None]).sum(axis=1))
 
     def coefficients_by_feature(self, stage: int = -1) -> list[Floats]:
         return np.split(self.coefficients[stage], np.cumsum(np.maximum(self.n_levels, 1))[:-1])

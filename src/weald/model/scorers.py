@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,8 +35,23 @@ class Scorer(ABC):
     def staged_scores(self, X: Any, n_threads: int, /) -> Iterator[Floats]: ...
 
 
+class Additive(Scorer):
+    """One that is a sum of rounds, as a booster's is."""
+
+    @property
+    @abstractmethod
+    def n_rounds(self) -> int: ...
+
+    @abstractmethod
+    def first_rounds(self, n_rounds: int) -> Self: ...
+
+    @abstractmethod
+    def followed_by(self, later: Self) -> Self:
+        """The sum of the two. The later one may know more levels of a category, which this one takes as missing."""
+
+
 @dataclass(frozen=True, eq=False)
-class TreeSum(Scorer):
+class TreeSum(Additive):
     """(offset + the sum of weight * leaf values) / divisor. Dividing last keeps a unanimous forest's answer exact."""
 
     trees: tuple[Tree, ...]
@@ -56,6 +71,31 @@ class TreeSum(Scorer):
     def tree_sum(self) -> "TreeSum":
         return self
 
+    @property
+    def n_rounds(self) -> int:
+        return len(self.round_ends)
+
+    @property
+    def round_ends(self) -> NDArray[np.int32]:
+        return np.arange(1, len(self.trees) + 1, dtype=np.int32) if self.stage_ends is None else self.stage_ends
+
+    def first_rounds(self, n_rounds: int) -> Self:
+        ends = self.round_ends[:n_rounds]
+        kept = slice(ends[-1])
+        return replace(
+            self, trees=self.trees[kept], weights=self.weights[kept], outputs=self.outputs[kept], stage_ends=ends
+        )
+
+    def followed_by(self, later: Self) -> Self:
+        return replace(
+            self,
+            trees=self.trees + later.trees,
+            weights=np.append(self.weights, later.weights),
+            outputs=np.append(self.outputs, later.outputs),
+            offset=self.offset + later.offset,
+            stage_ends=np.append(self.round_ends, later.round_ends + len(self.trees)),
+        )
+
     @cached_property
     def terms(self) -> tuple[Tree, ...]:
         """The trees with the values that are really added."""
@@ -74,8 +114,7 @@ class TreeSum(Scorer):
         """After each round. The last equals `scores` to the bit."""
         sums = np.tile(self.offset, (X.shape[0], 1))
         reached = self._leaves_by_tree(X, n_threads)
-        ends = range(1, len(self.trees) + 1) if self.stage_ends is None else self.stage_ends.tolist()
-        for begin, end in pairwise([0, *ends]):
+        for begin, end in pairwise([0, *self.round_ends.tolist()]):
             for t in range(begin, end):
                 values, first = self.terms[t].values, self.outputs[t]
                 sums[:, first : first + values.shape[1]] += (self.weights[t] * values)[next(reached)]

@@ -162,7 +162,7 @@ def _nested_parts(problem: Problem, train: IndexArray, seed: int) -> dict[float,
 def _staged_errors(model: Model, test: Problem) -> tuple[IndexArray, Floats]:
     trees = model.scorer.tree_sum
     assert trees is not None
-    sizes = np.arange(1, len(trees.trees) + 1) if trees.stage_ends is None else trees.stage_ends
+    sizes = trees.round_ends
     wanted = np.unique(np.geomspace(1, len(sizes), _STAGES).round().astype(np.intp)) - 1
     if isinstance(model.scorer, TreeMedian):  # each stage costs a sort, so only the wanted ones are worked out
         answers = model.scorer._answers(model.schema.encode(test.X), count_threads(None))

@@ -1,9 +1,11 @@
 """Stopping work that is under way, in the kernel too: at another thread's word, or at a deadline."""
 
 import math
+import platform
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
 from time import perf_counter
 
 from weald import _kernel
@@ -58,13 +60,25 @@ class Deadline:
         return self.remaining <= 0
 
     def part(self, fraction: float) -> "Deadline":
-        """One that passes when this fraction of the remaining time has."""
-        return Deadline(fraction * self.remaining)
+        """One that counts from the same start, and passes when this fraction of the remaining time has."""
+        part = copy(self)
+        part.seconds = min(self.seconds, self.elapsed + fraction * self.remaining)
+        return part
+
+    def cutting_short(self) -> AbstractContextManager[None]:
+        """Once the deadline has passed, the block ends at the kernel's next checkpoint, and the code after it runs."""
+        return self._cutting_short() if self.is_set else nullcontext()
+
+    def __getstate__(self) -> tuple[float, float, float, str]:
+        return self.seconds, self._start, self.elapsed, platform.node()
+
+    def __setstate__(self, state: tuple[float, float, float, str]) -> None:
+        """The processes of one machine share its clock. Another machine takes up the count where it was sent."""
+        self.seconds, start, elapsed, machine = state
+        self._start = start if machine == platform.node() else perf_counter() - elapsed
 
     @contextmanager
-    def cutting_short(self) -> Iterator[None]:
-        """Once the deadline has passed, the block ends at the kernel's next checkpoint, and the code after it runs."""
-
+    def _cutting_short(self) -> Iterator[None]:
         def check() -> None:
             if self.has_passed:
                 raise _TimeUp(self)

@@ -1,14 +1,39 @@
-"""Sums and quantiles of groups whose rows lie on all of a team's workers. With them every loss works unchanged."""
+"""Sums and quantiles of rows that lie on all of a team's workers. With them boosting and its losses work unchanged."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from weald import _kernel
 from weald.dask.team import Team
+from weald.losses.communicator import Communicator
 from weald.losses.groups import Groups
 from weald.runtime.arrays import Floats
 
 _SIGN = np.uint64(1 << 63)
+
+
+class TeamCommunicator(Communicator):
+    is_alone = False
+
+    def __init__(self, team: Team, first_row: int, n_table_rows: int) -> None:
+        self._team, self.first_row, self._n_table_rows = team, first_row, n_table_rows
+
+    def allreduce(self, array: NDArray[Any], operation: np.ufunc = np.add) -> NDArray[Any]:
+        return self._team.allreduce(array, operation)
+
+    def groups(self, of_row: NDArray[np.int32], n_groups: int, weights: Floats | None) -> Groups:
+        return SharedGroups(of_row, n_groups, weights, self._team)
+
+    def cluster(self, table_weight: float) -> _kernel.Cluster:
+        return _kernel.Cluster(
+            first_row=self.first_row,
+            n_table_rows=self._n_table_rows,
+            table_weight=table_weight,
+            allreduce=self.allreduce,
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Gradient boosting with a linear base learner. Run long enough, it reaches the elastic net's solution."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,18 +8,20 @@ from scipy import sparse
 
 from weald import _kernel
 from weald.data.training import TrainingSet
-from weald.losses import Loss
 from weald.losses.groups import line_search
-from weald.methods.boosting import Booster, average_start
+from weald.losses.objective import Objective
+from weald.methods.boosting.booster import Booster, Members, average_start
 from weald.model.linear import LinearSum, refuse_infinity
-from weald.model.scorers import Scorer
+from weald.model.scorers import Additive
 from weald.runtime.arrays import Floats
 
 
 class Design:
     """The features as sparse columns of unit variance: one for a number, and one for each level of a category."""
 
-    def __init__(self, data: TrainingSet, shares: Floats) -> None:
+    def __init__(self, data: TrainingSet, shares: Floats, fills: Floats | None = None) -> None:
+        """A missing number takes its feature's mean, or else its entry in `fills`."""
+        self._fills = fills
         X = sparse.csc_array(data.X, dtype=np.float64)
         refuse_infinity(X.data)
         self.n_levels = data.schema.n_levels
@@ -33,6 +35,7 @@ class Design:
                 codes[rows] = values
                 columns += _level_columns(codes, n_levels, shares)
                 continue
+            values = values if fills is None else np.nan_to_num(values, nan=fills[feature])
             known, is_full = ~np.isnan(values), len(rows) == data.n_rows
             mean = self.feature_means[feature] = _mean_of_known(rows, values, shares)
             # A column without zeros is centred here, since its offset could swamp its spread.
@@ -61,7 +64,10 @@ class Design:
         # What centring takes from a category is taken from each of its levels; missing ones were given the mean.
         centres = np.add.reduceat(coefficients * self.means[:, None] * is_level, starts, axis=1)
         effects = coefficients * self.scales[:, None] - np.repeat(centres, widths, axis=1)
-        return LinearSum(self.n_levels, self.feature_means, offsets, effects)
+        model = LinearSum(self.n_levels, self.feature_means, offsets, effects)
+        if self._fills is None:
+            return model
+        return replace(model, means=self._fills, offsets=offsets + model.shift_to(self._fills))
 
 
 def _counted(rows: Any, values: Floats, shares: Floats) -> tuple[Floats, Floats]:
@@ -94,31 +100,40 @@ class LinearBooster(Booster):
     """The penalties are on the whole model's coefficients, not on one round's."""
 
     def _set_up(self) -> None:
-        weights = (self.learners.of_row == 0) * (1.0 if self.problem.weights is None else self.problem.weights)
+        objective = self.objective
+        weights = np.ones(self.data.n_rows) if objective.weights is None else objective.weights
+        weights = weights if objective.is_held_out is None else weights * ~objective.is_held_out
         self._shares = weights / weights.sum()
         self._l1 = self.settings.l1_regularization / weights.sum()
         self._l2 = self.settings.l2_regularization / weights.sum()
-        self.design = Design(self.problem.data, self._shares)
+        self.design = Design(self.data, self._shares)
         # After each round, for each column and output. The last row is the intercept.
-        self.history = [np.zeros((len(self.design.means) + 1, self.problem.n_outputs))]
+        self.history = [np.zeros((len(self.design.means) + 1, objective.n_outputs))]
+
+    def build_on(self, earlier: Additive, scores: Floats, validation_scores: Floats | None = None) -> None:
+        assert isinstance(earlier, LinearSum)
+        super().build_on(earlier, scores, validation_scores)
+        self.design = Design(self.data, self._shares, earlier.means)  # a model has one value for a missing number
 
     def add_round(self) -> None:
-        loss = self.problem.loss._for_round(self.problem.data.y, self.scores, self.learners)
+        objective = self.objective.for_round(self.scores)
         coefficients = self.history[-1].copy()
-        for output in range(self.problem.n_outputs):
-            direction = self._fit_gradient(loss, output, coefficients[:-1, output])
+        for output in range(objective.n_outputs):
+            direction = self._fit_gradient(objective, output, coefficients[:-1, output])
             moves = self.design.times(direction[:-1]) + direction[-1]
-            step = self.settings.learning_rate * self._search(loss, output, moves, coefficients[:, output], direction)
+            step = self.settings.learning_rate * self._search(
+                objective, output, moves, coefficients[:, output], direction
+            )
             coefficients[:, output] += step * direction
             self.scores[output] += step * moves
         self.history.append(coefficients)
-        if self.validation:
-            model = self.design.model(self.start + coefficients[None, -1], coefficients[None, :-1])
-            self.validation_scores = model.scores(self.validation.X, 1).T
+        if self.X_val is not None:
+            change = (coefficients - self.history[-2])[None]
+            self.validation_scores += self.design.model(change[:, -1], change[:, :-1]).scores(self.X_val, 1).T
 
-    def _fit_gradient(self, loss: Loss, output: int, slopes: Floats) -> Floats:
+    def _fit_gradient(self, objective: Objective, output: int, slopes: Floats) -> Floats:
         derivatives = np.empty((*self.scores.shape, 2))
-        loss._derivatives(self.problem.data.y, self.scores, derivatives, self.n_threads)
+        objective.derivatives(self.scores, derivatives, self.n_threads)
         gradient, hessian = derivatives[output].T
         curvature = max((self._shares * hessian).sum(), 1e-12)
         intercept = -(self._shares * gradient).sum() / curvature
@@ -127,7 +142,9 @@ class LinearBooster(Booster):
         _kernel.descend(design.columns, design.means, self._shares, l1, l2, residuals, fitted)
         return np.append(fitted - slopes, intercept)
 
-    def _search(self, loss: Loss, output: int, moves: Floats, coefficients: Floats, direction: Floats) -> float:
+    def _search(
+        self, objective: Objective, output: int, moves: Floats, coefficients: Floats, direction: Floats
+    ) -> float:
         typical_move = (self._shares * np.abs(moves)).sum()
         if typical_move == 0:
             return 0.0
@@ -138,21 +155,20 @@ class LinearBooster(Booster):
             moved[output] = self.scores[output] + step * moves
             slopes = (coefficients + step * direction)[:-1]
             penalty = (self._l2 * slopes + self._l1 * np.sign(slopes)) * (direction[:-1] / typical_move)
-            loss_slope = (loss._gradients(self.problem.data.y, moved)[output] * weighed_moves).sum()
+            loss_slope = (objective.gradients(moved)[output] * weighed_moves).sum()
             return np.array([loss_slope + penalty.sum()])
 
-        return float(line_search(slope_at, 1, self.settings.longest_step(self.problem.link) / typical_move)[0])
+        return float(line_search(slope_at, 1, self.settings.longest_step(self.link) / typical_move)[0])
 
     @classmethod
-    def average(cls, members: Sequence[tuple[Self, int, float]]) -> Scorer:
+    def average(cls, members: Members[Self]) -> LinearSum:
         stages = np.arange(1, max(n_rounds for _, n_rounds, _ in members) + 1)
         parts = []
         for booster, n_rounds, share in members:
             history = share * np.array(booster.history)[np.minimum(stages, n_rounds)]
             parts.append(booster.design.model(history[:, -1], history[:, :-1]))
         first = parts[0]
-        widths = np.maximum(first.n_levels, 1)
         offsets = average_start(members) + sum(part.offsets for part in parts)
         for part in parts:  # each fold has means of its own
-            offsets += (part.coefficients * np.repeat(first.means - part.means, widths)[:, None]).sum(axis=1)
+            offsets += part.shift_to(first.means)
         return LinearSum(first.n_levels, first.means, offsets, np.sum([part.coefficients for part in parts], axis=0))

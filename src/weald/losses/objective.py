@@ -1,0 +1,109 @@
+"""A loss, bound to the rows that it learns from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald.data.training import TrainingSet
+from weald.losses.base import Loss
+from weald.losses.communicator import Communicator
+from weald.losses.groups import Groups
+from weald.runtime.arrays import Floats, IndexArray
+
+# Copies of a row are added exactly up to this total. Beyond it, rounding each row first would cost too many bits.
+_MOST_REPEATS = 2**26
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """It takes and gives numbers for all of a machine's rows, but only the targets of `rows` have any effect.
+
+    Scores have a row for each output and a column for each case.
+    """
+
+    loss: Loss
+    n_outputs: int
+    y: NDArray[Any]
+    weights: Floats | None
+    total_weight: float  # of the whole table
+    are_repeats: bool  # whether the weights count copies of rows
+    communicator: Communicator
+    rows: IndexArray | None = None  # None is all of them
+
+    @classmethod
+    def of(cls, loss: Loss, data: TrainingSet, communicator: Communicator) -> "Objective":
+        n_outputs = loss._count_outputs(data.task.n_classes)
+        least, most = communicator.allreduce(np.array([-data.y.min(), data.y.max()]), np.maximum) * [-1, 1]
+        loss._check_target(least, most)
+        weights = data.weights
+        are_whole = weights is not None and not communicator.total(data.repeats is None)
+        if weights is not None and not are_whole:
+            # Penalties are in units of a row, so weights that do not count rows are scaled to a median of 1.
+            weights = weights / communicator.groups(np.zeros(data.n_rows, np.int32), 1, None).quantiles(weights, 0.5)
+        total = communicator.total(float(data.n_rows if weights is None else weights.sum()))
+        if not np.isfinite(total):
+            raise ValueError("The weights add up to more than a float can hold. Scale them down.")
+        return cls(loss, n_outputs, data.y, weights, total, are_whole and total <= _MOST_REPEATS, communicator)
+
+    @cached_property
+    def is_held_out(self) -> NDArray[np.bool_] | None:
+        if self.rows is None:
+            return None
+        flags = np.ones(len(self.y), bool)
+        flags[self.rows] = False
+        return flags
+
+    def start(self) -> Floats:
+        """The best constant for each output."""
+        return self.loss._start(self._own_y, self.n_outputs, self._one_group)
+
+    def for_round(self, scores: Floats) -> "Objective":
+        """Some losses take a scale from the residuals of each round."""
+        if not self.loss._adapts:
+            return self
+        return replace(self, loss=self.loss._for_round(self._own_y, self._own(scores), self._one_group))
+
+    def gradients(self, scores: Floats) -> Floats:
+        gradients = np.zeros_like(scores)
+        gradients[:, self._positions] = self.loss._gradients(self._own_y, self._own(scores))
+        return gradients
+
+    def derivatives(self, scores: Floats, out: Floats, n_threads: int) -> None:
+        """A gradient and a hessian for each score. A held-out row's are 0, or it would set the quantisation's scale."""
+        pairs = out.view(np.complex128)[..., 0]  # one number for each pair, which NumPy scatters far faster
+        if compiled := self.loss._compiled_derivatives:
+            compiled(self.y, scores, out, n_threads)  # on every row, which is quicker than picking some
+        else:
+            pairs[:, self._positions] = self.loss._derivatives(self._own_y, self._own(scores)).view(pairs.dtype)[..., 0]
+        if self.rows is not None:
+            pairs[:, self._held_out_rows] = 0
+
+    def steps(self, scores: Floats, output: int, leaves: NDArray[np.int32], n_leaves: int, limit: float) -> Floats:
+        """What to add to one output in each leaf to minimise the loss of its rows."""
+        groups = self._groups(self._own(leaves), n_leaves)
+        return self.loss._steps(self._own_y, self._own(scores), output, groups, limit)
+
+    @property
+    def _positions(self) -> IndexArray | slice:
+        return slice(None) if self.rows is None else self.rows
+
+    @cached_property
+    def _held_out_rows(self) -> IndexArray:
+        return np.flatnonzero(np.asarray(self.is_held_out))
+
+    @cached_property
+    def _own_y(self) -> NDArray[Any]:
+        return self._own(self.y)
+
+    @property
+    def _one_group(self) -> Groups:
+        return self._groups(np.zeros(len(self._own_y), np.int32), 1)
+
+    def _own(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self.rows is None else values.take(self.rows, axis=-1)
+
+    def _groups(self, of_row: NDArray[np.int32], n_groups: int) -> Groups:
+        return self.communicator.groups(of_row, n_groups, None if self.weights is None else self._own(self.weights))

@@ -1,0 +1,88 @@
+"""Boosting on one machine, from a request to a fit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from weald.data.folds import Fold, hold_out, inner_folds
+from weald.data.training import TrainingSet
+from weald.losses import Loss
+from weald.methods.boosting import recipe
+from weald.methods.boosting.plan import Outline, Plan, Request, make_plan, shapes_in
+from weald.methods.boosting.trainer import Trainer
+from weald.methods.fit import Context, Fit
+from weald.methods.scoring import Scoring, choose_scoring
+from weald.model.scorers import Additive
+from weald.runtime.notices import warn
+
+_TIME_FOR_FOLDS = 0.6  # of a time limit, where the model is then fitted again on all the rows
+
+
+def fit_boosting(
+    data: TrainingSet,
+    request: Request,
+    cv: Any,
+    context: Context,
+    *,
+    validation: TrainingSet | None,
+    scoring: Any,
+    frozen: Additive | None,
+) -> Fit:
+    data, scoring = _with_scoring(data, request.loss, scoring)
+    outline = Outline(data.n_rows, data.schema.n_features, validation is not None, data.times is not None)
+    plan = make_plan(request, outline)
+    folds = _split(data, plan, cv, context.seed)
+    if plan.split != "none" and not folds:
+        plan = make_plan(replace(request, stops_early=False), outline)
+
+    fits_again = _leaves_rows_unused(folds, data.n_rows)
+    first = context.part(_TIME_FOR_FOLDS) if fits_again else context
+    trainer = Trainer(data, plan, first, folds=folds, validation=validation, scoring=scoring, frozen=frozen)
+    trainer.run()
+    if scoring and all(np.isnan(progress.score) for progress in trainer.history):
+        warn(f"scoring={scoring.name!r} is undefined on the rows that were scored, so the loss took its place.")
+    fit = trainer.fit()
+    if not fits_again:
+        return fit
+
+    described = fit.attributes["recipe_"]
+    settled = Plan(plan.loss, plan.base_learner, shapes_in(described, plan.shapes[0].settings.monotonic_cst))
+    unwatched = Context(
+        context.seed + len(folds) * len(plan.shapes), context.n_threads, context.deadline, context.verbose
+    )
+    again = fit_settled(data, settled, unwatched, frozen)
+    described.loc[described.share > 0, "n_estimators"] = again.attributes["recipe_"].n_estimators.to_numpy()
+    return Fit(again.model, fit.held_out, fit.attributes | {"n_estimators_": again.attributes["n_estimators_"]})
+
+
+def fit_settled(data: TrainingSet, plan: Plan, context: Context, frozen: Additive | None) -> Fit:
+    """Of a plan whose rounds and shares are chosen, with nothing held out."""
+    trainer = Trainer(data, plan, context, frozen=frozen)
+    trainer.run()
+    return trainer.fit()
+
+
+def _with_scoring(data: TrainingSet, loss: Loss, scoring: Any) -> tuple[TrainingSet, Scoring | None]:
+    """Of two classes, a score speaks of the label 1, as scikit-learn's do, or else of the rarer."""
+    if scoring is None or (isinstance(scoring, str) and scoring == "loss"):
+        return data, None
+    task = data.task
+    if task.n_classes == 2 and task.positive_label is None:
+        task = task.with_positive(1 if 1 in task.decode(np.arange(2)).tolist() else None, data.y, data.weights)
+    chosen = choose_scoring(scoring, task, called="scoring")
+    if chosen.metric and not task.n_classes and loss._count_outputs(0) > 1:
+        raise ValueError(f"scoring={scoring!r} needs one prediction a row, but the loss has several. Use 'loss'.")
+    return replace(data, task=task), chosen
+
+
+def _split(data: TrainingSet, plan: Plan, cv: Any, seed: int) -> list[Fold]:
+    if plan.split == "folds":
+        return inner_folds(data, cv, n_folds=recipe.N_FOLDS, seed=seed)
+    fold = hold_out(data, cv, fraction=plan.fraction, seed=seed) if plan.split == "hold-out" else None
+    return [fold] if fold else []
+
+
+def _leaves_rows_unused(folds: list[Fold], n_rows: int) -> bool:
+    """As folds in time order do with the latest rows, which matter most. The folds then only choose the rounds."""
+    return len(folds) > 1 and len(np.unique(np.concatenate([train for train, _ in folds]))) < n_rows

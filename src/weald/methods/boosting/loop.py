@@ -1,0 +1,116 @@
+"""The boosting loop. Boosters advance in step until they stop improving, run out of rounds or time, or are stopped."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from weald.losses.communicator import Communicator
+from weald.methods.boosting.booster import Booster
+from weald.methods.boosting.evaluation import Evaluation, Evaluator
+from weald.methods.boosting.plan import Shape
+from weald.runtime.arrays import Floats, IndexArray
+from weald.runtime.cancellation import Deadline
+from weald.runtime.progress import Pace
+from weald.runtime.threads import map_in_threads
+
+_STRIDE = 25  # the most rounds between looks at the boosters together, so that threads seldom wait for each other
+_MOST_SCORES = 2**22  # that a run holds during a stride
+_NO_DEADLINE = Deadline()
+
+
+class Watched(NamedTuple):
+    """A booster, and the rows on which it is evaluated: its validation set, or else these of its own, or all."""
+
+    booster: Booster
+    rows: IndexArray | None
+
+    def boost(self, n_rounds: int) -> list[Floats]:
+        """The scores of those rows after each round."""
+        booster, found = self.booster, []
+        for _ in range(n_rounds):
+            booster.add_round()
+            scores = booster.scores if booster.X_val is None else booster.validation_scores
+            found.append(scores.copy() if self.rows is None else scores.take(self.rows, axis=1))
+        return found
+
+
+@dataclass(eq=False)
+class Run:
+    """Boosters of one shape, one for each fold, and the round at which they did best together."""
+
+    shape: Shape
+    folds: list[Watched]
+    evaluations: list[Evaluation] = field(default_factory=list)  # after each round
+    n_rounds: int = 0
+    scores: Floats = field(init=False)  # of the watched rows, at that round
+    is_dropped: bool = False
+    _has_moved: bool = False
+
+    @property
+    def best(self) -> Evaluation:
+        return self.evaluations[self.n_rounds - 1]
+
+    @property
+    def rounds_left(self) -> int:
+        """Before it stops, unless it improves."""
+        end, patience = self.shape.max_rounds, self.shape.patience
+        if patience is not None:
+            end = min(end, max(1, self.n_rounds) + patience)
+        return 0 if self.is_dropped else end - len(self.evaluations)
+
+    def record(self, evaluation: Evaluation, scores: Floats) -> None:
+        self.evaluations.append(evaluation)
+        if self.n_rounds == 0 or self.shape.patience is None or self._improves(evaluation):
+            self.n_rounds, self.scores = len(self.evaluations), scores
+
+    def _improves(self, evaluation: Evaluation) -> bool:
+        """A score such as F1 can stay level through the first rounds. Until it moves, the loss decides."""
+        self._has_moved |= evaluation.cost != self.evaluations[0].cost
+        return evaluation.cost < self.best.cost if self._has_moved else evaluation.loss < self.best.loss
+
+
+def boost(
+    runs: Sequence[Run], evaluate: Evaluator, deadline: Deadline, communicator: Communicator, n_threads: int
+) -> Iterator[Evaluation]:
+    """Yields after each round, with the evaluation of the run that leads. The first round is never cut short.
+
+    All its state is in the runs. So the caller may stop at any round, and runs that hold rounds carry on from them.
+    """
+    pace = Pace()
+    n_scores = max(1, evaluate.n_rows * runs[0].folds[0].booster.objective.n_outputs)
+    while live := [run for run in runs if run.rounds_left]:
+        n_done, folds = len(live[0].evaluations), [fold for run in live for fold in run.folds]
+        if n_done and deadline.is_set and communicator.total(deadline.has_passed):
+            return
+        stride = 1
+        if len(folds) > 1:
+            limits = _MOST_SCORES // n_scores or 1, _STRIDE - n_done % _STRIDE, *(run.rounds_left for run in live)
+            stride = pace.next_batch(min(limits))
+        found = None
+        # The machines of a cluster wait for each other within a round, so they can stop only between rounds.
+        with (deadline if n_done and communicator.is_alone else _NO_DEADLINE).cutting_short():
+            found = iter(map_in_threads(partial(Watched.boost, n_rounds=stride), folds, min(n_threads, len(folds))))
+        if found is None:
+            return
+        by_run = [[next(found) for _ in run.folds] for run in live]
+        for step in range(stride):
+            for run, by_fold in zip(live, by_run, strict=True):
+                scores = by_fold[0][step] if len(by_fold) == 1 else np.hstack([each[step] for each in by_fold])
+                run.record(evaluate(scores), scores)
+            yield min(run.evaluations[-1] for run in runs)
+            if deadline.is_set and communicator.is_alone and deadline.has_passed:  # a slow scorer, or callback
+                return
+        if (n_done + stride) % _STRIDE == 0:
+            for run in live:
+                run.is_dropped = _is_hopeless(run, runs)
+
+
+def _is_hopeless(run: Run, runs: Sequence[Run]) -> bool:
+    """Whether it is clearly behind, by more than twice what the second half of its rounds gained."""
+    if len(run.evaluations) < 100 or run.shape.patience is None:
+        return False
+    cost, halfway = run.best.cost, run.evaluations[len(run.evaluations) // 2].cost
+    return cost - min(other.best.cost for other in runs) > max(0.02 * abs(cost), 2 * (halfway - cost))

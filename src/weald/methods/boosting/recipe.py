@@ -1,0 +1,53 @@
+"""What boosting does when it is left to choose. docs/defaults.md gives the reasons and the evidence."""
+
+from dataclasses import replace
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from weald.methods.boosting.settings import BoostingSettings
+
+PLAIN_ROUNDS = 100  # where nothing is held out to choose by
+N_FOLDS = 5
+HELD_OUT = 0.1  # the share of the rows in a single hold-out
+
+
+def is_large(n_rows: int) -> bool:
+    """Then one hold-out judges as well as folds would, and one shape must do."""
+    return n_rows > 50_000
+
+
+def plain_settings(n_rows: int, given: dict[str, Any]) -> BoostingSettings:
+    return replace(BoostingSettings(min_samples_leaf=int(np.clip(n_rows // 50, 1, 20))), **given)
+
+
+def most_rounds(n_rows: int) -> int:
+    """On a few rows that can be told apart, the held-out loss would creep down for ever."""
+    return int(np.clip(4 * n_rows, 200, 3000))
+
+
+def shapes(n_rows: int, n_features: int, given: dict[str, Any]) -> list[BoostingSettings]:
+    """The kinds of tree to try. What the user has `given` overrides each."""
+    # More rows bear larger trees and longer steps, and so need fewer rounds.
+    growth = sqrt(max(1, n_rows / 8000))
+
+    def shape(rate: float, leaves: int, features: float, **others: Any) -> BoostingSettings:
+        settings = BoostingSettings(
+            learning_rate=round(min(0.3, rate * sqrt(growth)), 3),
+            max_leaf_nodes=min(255, round(leaves * growth)),
+            max_features=max(1, round(features * n_features)),
+            l2_regularization=1.0,
+        )
+        return replace(settings, **(others | given))
+
+    if is_large(n_rows):
+        return [shape(0.02 * sqrt(growth), 24, 0.5)]
+    sharp = shape(0.07, 12, 0.5, min_samples_leaf=2, subsample=0.9)
+    smooth = shape(0.07, 24, 1.0, min_samples_leaf=1, splitter="random")
+    nearly_additive = shape(0.15, 4, 0.7, min_samples_leaf=1, subsample=0.8, splitter="random")
+    return list(dict.fromkeys([sharp, smooth, nearly_additive]))
+
+
+def patience_for(shape: BoostingSettings) -> int:
+    return int(np.clip(2.5 / shape.learning_rate, 10, 200))

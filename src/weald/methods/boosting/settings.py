@@ -1,0 +1,57 @@
+"""What shapes one booster's steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from weald import _kernel
+from weald.tasks.links import Link
+
+# On a logarithmic scale, the most that one round may move a score. Newton's step has no bound as hessians vanish.
+_LONGEST_MOVE = 1.5
+_CATEGORY_GUARD = 0.8  # the best split of noise in two gains 2 / pi of what a leaf for each level would
+_LEAST_CLASS_HESSIAN = 1e-3  # in a leaf, so that splits are not spent on rows that are already certain
+
+
+@dataclass(frozen=True)
+class BoostingSettings:
+    """The defaults are those of one plain model."""
+
+    learning_rate: float = 0.1
+    max_leaf_nodes: int | None = 31
+    max_depth: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 20
+    min_impurity_decrease: float = 0.0
+    max_features: int | None = None
+    subsample: float = 1.0
+    splitter: str = "best"
+    l1_regularization: float = 0.0
+    l2_regularization: float = 0.0
+    max_bins: int | None = 255
+    monotonic_cst: tuple[int, ...] = ()  # by feature; empty if there is none
+
+    def limits(self, total_weight: float, link: Link) -> _kernel.Limits:
+        least_hessian = _LEAST_CLASS_HESSIAN * min(1, 1e6 / total_weight)  # a rare class starts with its tiny share
+        return _kernel.Limits(
+            max_depth=self.max_depth or 0,
+            max_leaves=self.max_leaf_nodes or 0,
+            min_rows_split=self.min_samples_split,
+            min_rows_leaf=self.min_samples_leaf,
+            min_weight_leaf=least_hessian if link in ("logit", "softmax") else 0,
+            min_gain=self.min_impurity_decrease * total_weight,
+            max_features=self.max_features or 0,
+            random_thresholds=self.splitter == "random",
+            category_guard=_CATEGORY_GUARD,
+        )
+
+    def longest_step(self, link: Link) -> float:
+        return np.inf if link in ("identity", "sorted") else _LONGEST_MOVE / self.learning_rate
+
+    def penalties(self, link: Link) -> _kernel.Penalties:
+        return _kernel.Penalties(
+            l1=self.l1_regularization,
+            l2=self.l2_regularization,
+            max_step=self.longest_step(link),
+            monotone=self.monotonic_cst,
+        )

@@ -1,0 +1,177 @@
+"""Carrying out a plan: its boosters, the loop over them, and the model that they make together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+import pandas as pd
+
+from weald.data.folds import Fold
+from weald.data.training import TrainingSet
+from weald.losses.communicator import ALONE, Communicator
+from weald.losses.objective import Objective
+from weald.methods.boosting.booster import Booster
+from weald.methods.boosting.evaluation import Evaluation, Evaluator, training_sample
+from weald.methods.boosting.linear import LinearBooster
+from weald.methods.boosting.loop import Run, Watched, boost
+from weald.methods.boosting.plan import Plan, Shape, describe
+from weald.methods.boosting.trees import TreeBooster
+from weald.methods.fit import Context, Fit
+from weald.methods.scoring import Scoring
+from weald.model.model import Model
+from weald.model.scorers import Additive
+from weald.runtime.arrays import Floats, Matrix
+from weald.runtime.progress import Meter, Progress
+
+_LEARNERS: dict[str, type[Booster]] = {"tree": TreeBooster, "linear": LinearBooster}
+_BLEND_PARTS = 10
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that a plan of one booster needs to carry on from its last whole round, on any machines."""
+
+    scorer: Additive
+    history: list[Progress]
+    n_trees: int
+
+
+def meter_for(plan: Plan, context: Context, n_frozen: int, is_held_out: bool, scoring: Scoring | None = None) -> Meter:
+    total = n_frozen + max(shape.max_rounds for shape in plan.shapes)
+    loss = "held-out loss" if is_held_out else "training loss"
+    return context.meter("round", total, loss, scoring.name if scoring else "")
+
+
+class Trainer:
+    """It evaluates each round on `validation`, or else on the tested rows of `folds`, or else on the training rows.
+
+    New rounds are added to `frozen`, which does not change.
+    """
+
+    def __init__(
+        self,
+        data: TrainingSet,
+        plan: Plan,
+        context: Context,
+        *,
+        folds: Sequence[Fold] = (),
+        validation: TrainingSet | None = None,
+        scoring: Scoring | None = None,
+        frozen: Additive | None = None,
+        communicator: Communicator = ALONE,
+    ) -> None:
+        self._data, self._context, self._folds, self._scoring = data, context, folds, scoring
+        self._plan, self._earlier, self._communicator = plan, frozen, communicator
+        self._n_frozen = frozen.n_rounds if frozen else 0
+        self._n_folds = len(folds) or int(validation is not None)
+        self._learner = _LEARNERS[plan.base_learner]
+        self.history: list[Progress] = []
+
+        objective = Objective.of(plan.loss, data, communicator)
+        self._task, self._n_outputs = data.task.boosted(plan.loss.link, objective.n_outputs), objective.n_outputs
+        parts = [(replace(objective, rows=train), test) for train, test in folds]
+        sample = None if self._n_folds else training_sample(data.n_rows, objective)
+        rows = np.concatenate([test for _, test in folds]) if folds else sample
+        decides = plan.shapes[0].patience is not None
+        self._evaluate = Evaluator(validation or data, rows, objective, self._task, scoring, decides)
+
+        self._threads_each = max(1, context.n_threads // (max(1, len(folds)) * len(plan.shapes)))
+        X_val, seeds = validation.X if validation else None, count(context.seed)
+
+        def booster(shape: Shape, objective: Objective) -> Booster:
+            link = self._task.link
+            return self._learner(data, X_val, objective, link, shape.settings, next(seeds), self._threads_each)
+
+        self.runs = [
+            Run(shape, [Watched(booster(shape, own), tested) for own, tested in parts or [(objective, sample)]])
+            for shape in plan.shapes
+        ]
+        if frozen:
+            scores = [frozen.scores(X, context.n_threads) for X in (data.X, X_val) if X is not None]
+            for run in self.runs:
+                for fold in run.folds:
+                    fold.booster.build_on(frozen, *scores)
+
+    def run(self) -> None:
+        context = self._context
+        n_threads = context.n_threads // self._threads_each
+        with meter_for(self._plan, context, self._n_frozen, self._n_folds > 0, self._scoring) as meter:
+            for _, loss, score in boost(self.runs, self._evaluate, context.deadline, self._communicator, n_threads):
+                progress = Progress(self._n_frozen + len(self.history) + 1, context.deadline.elapsed, loss, score)
+                self.history.append(progress)
+                meter.update(progress)
+                if context.after_round(progress, self.fit):
+                    break
+
+    def fit(self) -> Fit:
+        """As if it had ended now."""
+        shares = self._shares()
+        chosen = [(run, share) for run, share in zip(self.runs, shares, strict=True) if share]
+        scorer = self._scorer([(run, run.n_rounds, share) for run, share in chosen])
+        settled = [Shape(run.shape.settings, run.n_rounds, share=s) for run, s in zip(self.runs, shares, strict=True)]
+        best = [run.best if self._n_folds else Evaluation(*[math.nan] * 3) for run in self.runs]
+        leading = self.runs[int(np.argmax(shares))].evaluations if self._n_folds else []
+        attributes = {
+            "recipe_": describe(settled, self._n_folds, [each.loss for each in best], [each.score for each in best]),
+            "validation_loss_": np.array([each.loss for each in leading]),
+            "n_estimators_": scorer.n_rounds,
+            "history_": pd.DataFrame(map(vars, self.history)),
+        }
+        # An earlier model may have seen the rows that the folds hold out.
+        held_out = self._held_out(chosen) if self._folds and not self._earlier and self._communicator.is_alone else None
+        return Fit(Model(self._data.schema, self._task, scorer), held_out, attributes)
+
+    @property
+    def n_trees(self) -> int:
+        """That each booster has grown, in whole rounds."""
+        return len(self.history) * self._n_outputs
+
+    def checkpoint(self) -> Checkpoint | None:
+        (run,) = self.runs
+        if not self.history:
+            return None
+        return Checkpoint(self._scorer([(run, len(self.history), 1.0)]), self.history, self.n_trees)
+
+    def restore(self, checkpoint: Checkpoint, pieces: Sequence[Matrix]) -> None:
+        """`pieces` are the features of its rows."""
+        (run,), scorer = self.runs, checkpoint.scorer
+        self._earlier, self.history = scorer, list(checkpoint.history)
+        scores = np.concatenate([scorer.scores(X, self._context.n_threads) for X in pieces])
+        run.folds[0].booster.build_on(scorer, scores)
+        for progress in self.history:
+            run.record(Evaluation(progress.loss, progress.loss, progress.score), np.empty(0))
+
+    def _scorer(self, chosen: Sequence[tuple[Run, int, float]]) -> Additive:
+        """Of runs, each with its number of rounds and its share."""
+        n_restored = (self._earlier.n_rounds if self._earlier else 0) - self._n_frozen
+        members = [
+            (fold.booster, n_rounds - n_restored, share / len(run.folds))
+            for run, n_rounds, share in chosen
+            for fold in run.folds
+        ]
+        if self._earlier is None:
+            return self._learner.average(members)
+        if (n_new := max(n_rounds for _, n_rounds, _ in members)) <= 0:
+            return self._earlier.first_rounds(self._earlier.n_rounds + n_new)
+        return self._earlier.followed_by(self._learner.average(members))
+
+    def _shares(self) -> list[float]:
+        """Hands out the parts one by one, each to the run that then scores best (Caruana et al. 2004)."""
+        runs = self.runs
+        if len(runs) == 1 or runs[0].shape.share is not None:
+            return [run.shape.share or 1.0 for run in runs]
+        parts, total = [0] * len(runs), np.zeros_like(runs[0].scores)
+        for n_parts in range(1, _BLEND_PARTS + 1):
+            blends = [self._evaluate((total + run.scores) / n_parts) for run in runs]
+            best = blends.index(min(blends))
+            parts[best] += 1
+            total += runs[best].scores
+        return [n / _BLEND_PARTS for n in parts]
+
+    def _held_out(self, chosen: Sequence[tuple[Run, float]]) -> Floats:
+        responses = np.full((self._data.n_rows, self._task.n_outputs), np.nan)
+        scores = np.ascontiguousarray(sum(share * run.scores.T for run, share in chosen))
+        responses[np.concatenate([test for _, test in self._folds])] = self._task.respond(scores)
+        return responses
