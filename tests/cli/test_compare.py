@@ -1,12 +1,14 @@
 import json
 import re
+from contextlib import nullcontext
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
 
 import weald
-from weald.cli import results
+from weald.cli import results, terminal
 
 QUICK = "--methods tree --folds 3 --repeats 1"
 
@@ -102,3 +104,43 @@ def test_a_cluster_does_the_fits_and_gives_the_same_scores(run):
         spread = strict_json(run(f"{command} --scheduler {cluster.scheduler_address}").out)
         assert cluster.workers[0].state.executed_count > 0
     assert spread["scores"] == local["scores"]
+
+
+def test_a_time_limit_says_what_it_left_out(run, clock, monkeypatch):
+    monkeypatch.setattr("weald.cli.terminal.progress", lambda activity: nullcontext(clock.tick))
+    command = "compare shop.csv --target churn --methods tree --jobs 1 --time-limit 13.5"
+    assert "left out: 3 of the 10 folds" in run(command).out
+    assert len(json.loads(run(f"{command} --json").out)["left_out"]) == 2 * 3
+
+
+def test_ctrl_c_prints_the_folds_that_finished(run, monkeypatch):
+    def interrupt(done, total):
+        if done == 7:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("weald.cli.terminal.progress", lambda activity: nullcontext(interrupt))
+    printed = run("compare shop.csv --target churn --methods tree --jobs 1 --save model.weald", status=130).out
+    assert "over 3 folds" in printed
+    assert "interrupted, so these were left out: 7 of the 10 folds" in printed
+    assert not Path("model.weald").exists()
+    assert (
+        "The best candidates"
+        in run("fit shop.csv --target spend --method tree --tune --jobs 1 --save m.weald", status=130).out
+    )
+
+
+def test_off_a_terminal_progress_is_logged_while_a_fit_runs(monkeypatch):
+    lines = SimpleQueue()
+    monkeypatch.setattr(terminal, "_FIRST_LOG_SECONDS", 0.01)
+    monkeypatch.setattr(terminal, "note", lines.put)
+    with terminal.progress("Comparing") as advance:
+        advance(3, 70)
+        assert lines.get() == "Comparing..."
+        assert any(lines.get(timeout=60).startswith("Comparing: 3 of 70 fits done") for _ in range(20))
+
+
+def test_fit_hands_its_time_limit_to_the_method_or_refuses(run, refusal):
+    run("fit shop.csv --target churn --time-limit 1e-9 --save model.weald")
+    assert weald.load("model.weald").n_estimators_ == 1
+    assert "--time-limit" in refusal("fit shop.csv --target churn --method blend --time-limit 5 --save model.weald")
+    assert "time_limit" in refusal("compare shop.csv --target churn --time-limit 0")

@@ -31,6 +31,10 @@ def with_last(value, rest=TABLE[:, 0]):
         (GradientBoostingRegressor(learning_rate=-1), "learning_rate"),
         (weald.RandomForestRegressor(oob_score=True), "oob_score"),
         (weald.RandomForestRegressor(keep_targets=True), "keep_targets"),
+        (GradientBoostingRegressor(scoring="mae"), "scoring"),
+        (GradientBoostingRegressor(warm_start=True), "warm_start"),
+        (weald.RandomForestRegressor(time_limit=5), "time_limit"),
+        (weald.RandomForestRegressor(verbose=1), "verbose"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused_by_name(estimator, name):
@@ -121,3 +125,22 @@ def test_prediction_is_lazy_but_checks_the_estimator_at_once():
     lazy = weald.dask.predict(model, X.map_blocks(lambda _: 1 / 0, meta=TABLE[:0]))
     with pytest.raises(ZeroDivisionError):
         lazy.compute()
+
+
+@pytest.mark.parametrize("name", ["callbacks", "init_model", "X_val", "groups", "time"])
+def test_an_argument_of_an_ordinary_fit_is_refused_by_name(name):
+    with pytest.raises(ValueError, match=f"takes no {name}"):
+        weald.dask.fit(GradientBoostingRegressor(), X, Y, **{name: [print]})
+
+
+def test_the_client_shows_the_rounds_of_the_workers(capsys):
+    model = weald.dask.fit(GradientBoostingRegressor(n_estimators=25, verbose=10), X, Y)
+    assert [line.split()[1] for line in capsys.readouterr().out.splitlines()] == ["10/25", "20/25", "25/25"]
+    local = GradientBoostingRegressor(n_estimators=25).fit(TABLE, TABLE[:, 0])
+    np.testing.assert_allclose(model.history_.loss, local.history_.loss)
+    np.testing.assert_array_equal(weald.dask.predict(model, X, n_rounds=3).compute(), local.predict(TABLE, n_rounds=3))
+
+
+def test_the_workers_stop_together_at_a_time_limit():
+    model = weald.dask.fit(GradientBoostingRegressor(n_estimators=10**8, time_limit=0.5), X, Y)
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=model.n_estimators_).fit(TABLE, TABLE[:, 0]))

@@ -5,13 +5,17 @@ from numbers import Real
 from os import PathLike
 from typing import Any
 
-from weald.comparison.contest import Contest, OnProgress
+from weald.comparison.contest import Contest
 from weald.comparison.entrants import enter, name_methods
 from weald.comparison.results import Results
-from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
+from weald.comparison.standing import Standing
+from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import BASELINE
+from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import prepare_problem
+from weald.evaluation.schedule import OPENING_FOLDS
 from weald.evaluation.splits import divide_rows
+from weald.io.reading.options import counted
 from weald.runtime.notices import warn
 
 
@@ -35,7 +39,8 @@ class Comparison(Results):
 
     def __repr__(self) -> str:
         table = self.summary().to_string(index=False, float_format="{:.4g}".format)
-        return f"Comparison by {self.metric} over {len(self.folds)} folds. The winner is {self.winner}.\n{table}"
+        head = f"Comparison by {self.metric} over {counted(len(self.folds), 'fold')}. The winner is {self.winner}."
+        return "\n".join(filter(None, [head, table, self._omission]))
 
 
 def compare(
@@ -57,6 +62,7 @@ def compare(
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    time_limit: float | None = None,
     progress: OnProgress | None = None,
 ) -> Comparison:
     """Score each method on the same folds, beside a baseline that ignores the features.
@@ -97,10 +103,19 @@ def compare(
         The seed of the folds, and of each estimator that has none of its own.
     n_jobs : int, optional
         The number of threads. None uses the cores that the process may use.
+    time_limit : float, optional
+        Seconds. The result has the methods and folds that fitted in them, and `left_out` lists the rest. Another
+        library's fit is not cut short.
     progress : callable, optional
         Called as `progress(done, total)` whenever a method finishes a fold.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        At Ctrl-C. It shows the folds that finished, and has them as its `comparison`, which is None if none did.
     """
     arguments = _changed_options(locals())
+    deadline = start_clock(time_limit)
     check_jobs(n_jobs)
     if good_enough is not None and (not isinstance(good_enough, Real) or math.isnan(good_enough)):
         raise ValueError(f"good_enough must be a score, not {good_enough!r}.")
@@ -111,8 +126,23 @@ def compare(
     problem, folds, test = divide_rows(problem, cv, n_repeats, test_size, seed)
     contest = Contest(problem, entrants, folds, test, n_jobs)
     target = None if getattr(y, "name", None) is None else str(y.name)
-    result = Comparison(contest, contest.run(good_enough, progress), target, arguments)
+    tally = contest.new_tally(good_enough)
+    whole = None if good_enough is None else len(folds)  # its methods go one at a time, each through every fold
+    try:
+        contest.run(tally, good_enough, deadline, progress)
+    except KeyboardInterrupt as interrupt:
+        standing = Standing.of(contest, tally, whole or 1, "The run was interrupted")
+        vars(interrupt)["comparison"] = so_far = standing and Comparison(standing, target, arguments)
+        if so_far:
+            interrupt.add_note(repr(so_far))
+        raise
+    standing = Standing.of(contest, tally, whole or OPENING_FOLDS, "The time limit was reached")
+    if standing is None:
+        raise ValueError(f"time_limit is {time_limit:g} seconds, in which no method finished a fold. Allow more time.")
+    result = Comparison(standing, target, arguments)
     _announce_failures(result)
+    if standing.omission:
+        warn(standing.omission)
     return result
 
 

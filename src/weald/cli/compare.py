@@ -5,13 +5,16 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
 import weald
 from weald.cli import terminal
 from weald.cli.options import METHOD_NAMES, ColumnFlags, Data, FittingFlags, ReadingFlags, flag
+
+if TYPE_CHECKING:
+    from weald.comparison.results import Results
 
 _METRICS = "log_loss, accuracy, balanced_accuracy, kappa, f1, auc, brier; rmse, mae, r2"
 
@@ -63,25 +66,37 @@ def compare(
     terminal.introduce(dataset.account, findings["message"])
     size = contest.test_size
     cluster = nullcontext() if contest.scheduler is None else on_cluster(contest.scheduler)
-    with cluster, terminal.progress("Comparing") as advance:
-        result = weald.compare(
-            dataset.X,
-            dataset.y,
-            methods=methods,
-            metric=contest.metric,
-            cv=contest.folds,
-            n_repeats=contest.repeats,
-            test_size=int(size) if size and size > 1 and size.is_integer() else size,
-            good_enough=contest.good_enough,
-            progress=advance,
-            **fitting.keywords(),
-            **dataset.keywords,
-        )
-    try:
+
+    def show(result: "Results") -> None:
         if outputs.json:
             print(results.as_json(result, dataset.account, findings), flush=True)
         else:
             terminal.show(*results.as_tables(result, contest.good_enough))
+
+    try:
+        with cluster, terminal.progress("Comparing") as advance:
+            result = weald.compare(
+                dataset.X,
+                dataset.y,
+                methods=methods,
+                metric=contest.metric,
+                cv=contest.folds,
+                n_repeats=contest.repeats,
+                test_size=int(size) if size and size > 1 and size.is_integer() else size,
+                good_enough=contest.good_enough,
+                progress=advance,
+                **fitting.keywords(),
+                **dataset.keywords,
+            )
+    except KeyboardInterrupt as interrupt:
+        so_far = getattr(interrupt, "comparison", None)
+        if so_far is None or so_far._n_failed(so_far.winner) == len(so_far.folds):
+            terminal.note("Interrupted before any method had finished a fold.")
+        else:
+            show(so_far)
+        raise
+    try:
+        show(result)
     finally:  # a pager that was closed early is no reason to lose the files
         if outputs.save is not None:
             with terminal.progress("Fitting the winner on all rows"):

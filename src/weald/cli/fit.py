@@ -33,10 +33,12 @@ def fit(
     parameters = dict(map(_setting, settings or ()))
     check_destinations([save], [data])
     dataset = open_dataset(data, reading.options(), **vars(columns))
-    chosen = choose_method(method, dataset.task, parameters, interval, tune=fitting.tune)
+    chosen = choose_method(method, dataset.task, parameters, interval, tune=fitting.tune, time_limit=fitting.time_limit)
     terminal.introduce(dataset.account, dataset.audit()["message"])
-    with terminal.progress("Fitting"):
-        model = fit_method(chosen, dataset.X, dataset.y, metric=metric, **fitting.keywords(), **dataset.keywords)
+    with terminal.telling_of_interrupt(), terminal.progress("Fitting") as advance:
+        model = fit_method(
+            chosen, dataset.X, dataset.y, metric=metric, progress=advance, **fitting.keywords(), **dataset.keywords
+        )
     if interval is not None:
         model.predict_interval(dataset.X[:1])  # warns now if the rows were too few for finite bounds
     dataset.save_model(model, save)

@@ -44,6 +44,7 @@ class FittingFlags:
     ] = None
     seed: Annotated[int, flag("N", "The same seed gives the same results.", min=0, max=2**32 - 1)] = 0
     jobs: Annotated[int | None, flag("N", "Threads to use.  [default: every core]")] = None
+    time_limit: Annotated[float | None, flag("SECONDS", "Keep what has been fitted by then.")] = None
 
     def keywords(self) -> dict[str, Any]:
         return {
@@ -51,6 +52,7 @@ class FittingFlags:
             "drop_correlated": self.drop_correlated,
             "random_state": self.seed,
             "n_jobs": self.jobs,
+            "time_limit": self.time_limit,
         }
 
 

@@ -31,6 +31,7 @@ def as_json(result: Results, account: Sequence[str], findings: pd.DataFrame) -> 
         "scores": result.scores,
         "test_scores": result.test_scores,
         "failures": result.failures,
+        "left_out": result.left_out,
         "reading": account,
         "audit": findings,
     }
@@ -62,6 +63,7 @@ def _plain(value: Any) -> Any:
 def as_tables(result: Results, good_enough: float | None) -> list[RenderableType]:
     summary = result.summary().set_index("method")
     repeats = result.folds[-1].repeat + 1
+    repeats = 1 if result._omission else repeats  # of which the last may be unfinished
     folds = counted(len(result.folds) // repeats, "fold") + (f", drawn {repeats} times" if repeats > 1 else "")
     direction = "higher" if result.greater_is_better else "lower"
     rows = "the final test rows" if _has_test(result) else "held-out rows"
@@ -111,6 +113,8 @@ def _verdict(result: Results, summary: pd.DataFrame, good_enough: float | None) 
         yield "No method clearly beats the baseline, which ignores the features."
     if failed := summary.index[summary["failed"] > 0].tolist():
         yield f"Failed in some folds (!): {', '.join(failed)}."
+    if result._omission:
+        yield result._omission
     if good_enough is not None:
         mean = summary["mean"][result.winner]
         reached = mean >= good_enough if result.greater_is_better else mean <= good_enough

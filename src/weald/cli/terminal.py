@@ -4,6 +4,8 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from threading import Event, Thread
+from time import monotonic
 from typing import Any
 
 from rich import box
@@ -13,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 _UNDERLINED_HEAD = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+_FIRST_LOG_SECONDS, _MOST_LOG_SECONDS = 3, 60  # between lines, which grow rarer as a run goes on
 _messages = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 
@@ -81,10 +84,10 @@ def warning_printer() -> Callable[..., None]:
 
 @contextmanager
 def progress(activity: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar that the yielded function moves. Off a terminal, it is one line."""
+    """A bar that the yielded function moves. Off a terminal, it is a line now and then."""
     if not _messages.is_terminal:
-        note(f"{activity}...")
-        yield lambda done, total: None
+        with _log_of(activity) as advance:
+            yield advance
         return
     count = TextColumn("{task.fields[count]}")
     with Progress(
@@ -92,6 +95,35 @@ def progress(activity: str) -> Iterator[Callable[[int, int], None]]:
     ) as bar:
         task = bar.add_task("", total=None, count="")
         yield lambda done, total: bar.update(task, completed=done, total=total, count=f"{done}/{total}")
+
+
+@contextmanager
+def telling_of_interrupt() -> Iterator[None]:
+    """Show what the library noted on a KeyboardInterrupt, since the command prints no traceback."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        show(*(text(line) for each in getattr(interrupt, "__notes__", []) for line in each.split("\n")))
+        raise
+
+
+@contextmanager
+def _log_of(activity: str) -> Iterator[Callable[[int, int], None]]:
+    """The lines come by the clock, so that one long fit is not taken for a hang."""
+    start, has_ended, counts = monotonic(), Event(), [""]
+
+    def log() -> None:
+        while not has_ended.wait(min(max(_FIRST_LOG_SECONDS, (monotonic() - start) / 2), _MOST_LOG_SECONDS)):
+            note(f"{activity}: {counts[-1]}{monotonic() - start:.0f} s.")
+
+    note(f"{activity}...")
+    logger = Thread(target=log, daemon=True)
+    logger.start()
+    try:
+        yield lambda done, total: counts.append(f"{done} of {total} fits done, ")
+    finally:
+        has_ended.set()
+        logger.join()
 
 
 def _say(line: Text) -> None:

@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,17 @@ import pandas as pd
 from weald.comparison.entrants import Entrants, blend_of
 from weald.evaluation.catalogue import BASELINE, BLEND, METHODS
 from weald.evaluation.fitting import filtered, out_of_fold
-from weald.evaluation.parallel import spread
+from weald.evaluation.parallel import OnProgress, Workers
 from weald.evaluation.problem import Problem
+from weald.evaluation.schedule import OPENING_FOLDS, all_at_once, within
 from weald.evaluation.splits import OuterFold
 from weald.methods.blending import learn_weights
 from weald.runtime.arrays import Floats
+from weald.runtime.cancellation import Deadline
 from weald.tasks.metrics import Answers
 
-OnProgress: TypeAlias = Callable[[int, int], object]
+# Under a time limit: one that is sure to be quick, and then those that most often win.
+_BY_URGENCY = (BASELINE, "tree", "boosting", "forest", "extra_trees", "bagging", "adaboost")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class FoldResult:
     inner_seconds: float = 0.0  # which only the blend needs, and so is charged with
 
 
+@dataclass
+class Tally:
+    wanted: list[str]  # the baseline and the methods, less those that a good enough one made needless
+    finished: dict[tuple[str, int], FoldResult] = field(default_factory=dict)  # by method and position in the splits
+
+
 @dataclass(frozen=True)
 class Contest:
     problem: Problem
@@ -46,52 +55,59 @@ class Contest:
     test: OuterFold | None  # the final hold-out, which has no say in any choice
     n_jobs: int | None
 
-    def run(self, good_enough: float | None, progress: OnProgress | None) -> dict[str, list[FoldResult]]:
-        """Each method's outcome in each fold, and then on the final hold-out."""
+    @property
+    def splits(self) -> list[OuterFold]:
+        return self.folds if self.test is None else [*self.folds, self.test]
+
+    def run(self, tally: Tally, good_enough: float | None, deadline: Deadline, progress: OnProgress | None) -> None:
+        """It fills `tally` as fits finish, so that they are there however it ends."""
         methods = self.entrants.methods
         stages = [list(methods)] if good_enough is None else [[name] for name in sorted(methods, key=_complexity)]
         stages[0].insert(0, BASELINE)
-        outcomes: dict[str, list[FoldResult]] = {}
-        n_done, n_fits = 0, (len(methods) + 1) * len(self._splits)
+        workers = Workers(self.problem, self.splits, self.entrants.cutoff, self.n_jobs)
         for stage in stages:
-            finished = {}
-            with closing(self._run_stage(stage)) as results:
+            with closing(self._run_stage(stage, workers, deadline)) as results:
                 for name, f, outcome in results:
-                    finished[name, f] = outcome
-                    n_done += 1
+                    tally.finished[name, f] = outcome
                     if progress:
-                        progress(n_done, n_fits)
-            outcomes |= {name: [finished[name, f] for f in range(len(self._splits))] for name in stage}
-            if good_enough is not None and self._reaches(outcomes[stage[-1]], good_enough):
+                        progress(len(tally.finished), (len(methods) + 1) * len(self.splits))
+            outcomes = [tally.finished.get((stage[-1], f)) for f in range(len(self.folds))]
+            if good_enough is not None and self._reaches(outcomes, good_enough):
+                tally.wanted = [name for name in tally.wanted if (name, 0) in tally.finished]
                 break
-        return outcomes
 
-    @property
-    def _splits(self) -> list[OuterFold]:
-        return self.folds if self.test is None else [*self.folds, self.test]
+    def new_tally(self, good_enough: float | None) -> Tally:
+        methods = self.entrants.methods
+        return Tally([BASELINE, *(methods if good_enough is None else sorted(methods, key=_complexity))])
 
-    def _reaches(self, outcomes: list[FoldResult], goal: float) -> bool:
-        scoring, outcomes = self.entrants.scoring, outcomes[: len(self.folds)]
-        if any(outcome.error for outcome in outcomes):
-            return False
-        mean = pd.Series([outcome.scores[scoring.name] for outcome in outcomes]).mean()
-        return bool(scoring.sign * mean >= scoring.sign * goal)
+    def _reaches(self, outcomes: list[FoldResult | None], goal: float) -> bool:
+        scoring, scored = self.entrants.scoring, [outcome for outcome in outcomes if outcome and not outcome.error]
+        mean = pd.Series([outcome.scores[scoring.name] for outcome in scored]).mean()
+        return len(scored) == len(outcomes) and bool(scoring.sign * mean >= scoring.sign * goal)
 
-    def _run_stage(self, stage: Sequence[str]) -> Generator[tuple[str, int, FoldResult], None, None]:
+    def _run_stage(
+        self, stage: Sequence[str], workers: Workers, deadline: Deadline
+    ) -> Generator[tuple[str, int, FoldResult], None, None]:
         members = self.entrants.members if BLEND in stage else ()
-        # The slowest go first, so that the workers finish together.
-        names = sorted(dict.fromkeys([*stage, *members]).keys() - {BLEND}, key=lambda n: (_complexity(n), n))[::-1]
-        jobs = [
-            [partial(_attempt, self.entrants, name, name in members, f == 0) for name in names]
-            for f in range(len(self._splits))
-        ]
+        names = [name for name in dict.fromkeys([*stage, *members]) if name != BLEND]
+        names.sort(key=_urgency if deadline.is_set else lambda name: (name != BASELINE, -_complexity(name)))
+        every = range(len(self.splits))
+        jobs = {
+            name: [partial(_attempt, self.entrants, name, name in members, f == 0) for f in every] for name in names
+        }
+        # The final hold-out comes straight after the opening folds, since the user asked for it by name.
+        order = sorted(every, key=lambda f: OPENING_FOLDS - 0.5 if f == len(self.folds) else f)
+        n_needed = 1 + (BASELINE in names)
+        results = (
+            within(deadline, workers, jobs, order, n_needed=n_needed) if deadline.is_set else all_at_once(workers, jobs)
+        )
         unblended: dict[int, dict[str, FoldResult]] = defaultdict(dict)
-        with closing(spread(jobs, self.problem, self._splits, self.entrants.cutoff, self.n_jobs)) as results:
-            for f, j, outcome in results:
-                if names[j] in stage:
-                    yield names[j], f, replace(outcome, inner_responses=None)
-                if names[j] in members:
-                    unblended[f][names[j]] = outcome
+        with closing(results):
+            for name, f, outcome in results:
+                if name in stage:
+                    yield name, f, replace(outcome, inner_responses=None)
+                if name in members:
+                    unblended[f][name] = outcome
                     if len(unblended[f]) == len(members):
                         yield BLEND, f, self._blend(f, unblended.pop(f))
 
@@ -102,7 +118,7 @@ class Contest:
         try:
             if not members:
                 raise ValueError("Every member of the blend failed.")
-            train, test = self.problem.take(self._splits[f].train), self.problem.take(self._splits[f].test)
+            train, test = self.problem.take(self.splits[f].train), self.problem.take(self.splits[f].test)
             inner = [each.inner_responses for each in members.values() if each.inner_responses is not None]
             weights = learn_weights(self.entrants.unfitted(members), inner, train.data)
             outer = [each.answers.responses for each in members.values() if each.answers is not None]
@@ -138,6 +154,10 @@ def _attempt(
 
 def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def _urgency(name: str) -> int:
+    return _BY_URGENCY.index(name) if name in _BY_URGENCY else len(_BY_URGENCY)
 
 
 def _complexity(name: str) -> float:

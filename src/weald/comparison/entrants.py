@@ -8,14 +8,15 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from weald.estimators.correlation_filter import CorrelationFilter
-from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
+from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import BASELINE, BLEND, DEFAULT_MEMBERS, DEFAULT_METHODS, make_baseline, make_estimator
 from weald.evaluation.fitting import behind_filter, filtered, fit, out_of_fold
+from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import Problem, prepare_problem
 from weald.methods.blending import learn_weights
 from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats, IndexArray
-from weald.tuning.search import fit_tuned
+from weald.tuning.search import Watch, fit_tuned
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,24 @@ class Entrants:
     scoring: Scoring
     seed: int
 
-    def fit(self, method: str, train: Problem, n_threads: int) -> Any:
+    def fit(self, method: str, train: Problem, n_threads: int, watch: Watch | None = None) -> Any:
         """On rows that are already filtered."""
         if method == BLEND:
             models = {name: self.fit(name, train, n_threads) for name in self.members}
             held_out = [out_of_fold(model, train, self.seed, n_threads) for model in models.values()]
             return blend_of(models, learn_weights(self.unfitted(models), held_out, train.data), train)
         if method in self.tuned:
-            return fit_tuned(self.estimators[method], train, self.scoring, self.seed, n_threads)
+            return fit_tuned(self.estimators[method], train, self.scoring, self.seed, n_threads, watch)
         return fit(self.estimators[method], train, self.seed, n_threads)
 
     def unfitted(self, methods: Iterable[str]) -> list[Any]:
         return [self.estimators[name] for name in methods]
 
-    def fit_rows(self, method: str, problem: Problem, rows: IndexArray, n_jobs: int | None) -> Any:
+    def fit_rows(
+        self, method: str, problem: Problem, rows: IndexArray, n_jobs: int | None, watch: Watch | None = None
+    ) -> Any:
         (train,) = filtered(self.cutoff, problem.take(rows))
-        return self.fit(method, train, check_jobs(n_jobs))
+        return self.fit(method, train, check_jobs(n_jobs), watch)
 
 
 def blend_of(models: Mapping[str, Any], weights: Floats, train: Problem) -> Any:
@@ -121,10 +124,13 @@ def fit_method(
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    time_limit: float | None = None,
+    progress: OnProgress | None = None,
 ) -> Any:
-    """What `compare(X, y, methods=[method], ...).refit()` gives, without the comparison."""
+    """What `compare(X, y, methods=[method], ...).refit()` gives, without the comparison. The limit is a search's."""
+    watch = start_clock(time_limit), progress
     named = name_methods([method])
     task = settle_task(task, named.values())
     problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
     entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=draw_seed(random_state))
-    return entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs)
+    return entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs, watch)

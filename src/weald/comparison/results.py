@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from weald.comparison import diagnostics
-from weald.comparison.contest import Contest, FoldResult
+from weald.comparison.standing import Standing
 from weald.comparison.statistics import SIGNIFICANCE, Estimate, corrected_t_test, holm
 from weald.evaluation.catalogue import BASELINE, BLEND
 from weald.evaluation.problem import Problem
@@ -22,9 +22,9 @@ from weald.tasks.metrics import Answers
 class Results:
     """Wherever a `method` may be left out, it is the winner."""
 
-    def __init__(
-        self, contest: Contest, outcomes: dict[str, list[FoldResult]], target: str | None, arguments: dict[str, Any]
-    ) -> None:
+    def __init__(self, standing: Standing, target: str | None, arguments: dict[str, Any]) -> None:
+        contest, outcomes = standing.contest, standing.outcomes
+        self._left_out, self._omission = standing.left_out, standing.omission
         self._target = target  # the name of y, if it had one
         self._arguments = arguments  # those of `compare` that were not left at their defaults
         self._contest = contest
@@ -110,6 +110,12 @@ class Results:
         ]
         rows += [(name, -1, -1, outcome.error) for name, outcome in self._test_outcomes.items() if outcome.error]
         return pd.DataFrame(rows, columns=["method", "repeat", "fold", "error"])
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """A row for each fit that `time_limit` left out: its `method`, `repeat` and `fold`, as in `failures`."""
+        rows = [(name, fold.repeat, fold.number) for name, fold in self._left_out]
+        return pd.DataFrame(rows, columns=["method", "repeat", "fold"])
 
     def summary(self) -> pd.DataFrame:
         """A row a method, best first.

@@ -39,7 +39,6 @@ class _Job:
     schema: Schema
     task: Task
     n_rows: int
-    edges: list[Edges]
     context: Context
     n_jobs: int | None
 
@@ -54,14 +53,14 @@ def boost(client: Client, request: Request, table: SpreadTable, context: Context
     if not _FEWEST_HELD_OUT <= is_held.sum() < len(is_held):
         plan = make_plan(replace(request, stops_early=False), outline)
     edges = choose_edges(client, table, plan.shapes[0].settings.max_bins)
-    job = _Job(plan, table.schema, table.task, table.n_rows, edges, context, n_jobs)
+    job = _Job(plan, table.schema, table.task, table.n_rows, context, n_jobs)
 
     checkpoint, n_trees, n_failures = None, 0, 0
     with meter_for(plan, context, 0, plan.split != "none") as meter:
         while n_failures <= dask.config.get("distributed.scheduler.allowed-failures"):
             so_far = checkpoint and client.scatter(checkpoint, hash=False)
             arguments: dict[str, Sequence[Any]] = {
-                address: (job, so_far, table.pieces[first:last], table.starts[first])
+                address: (job, edges, so_far, table.pieces[first:last], table.starts[first])
                 for address, first, last in _share_out(table.starts, worker_threads(client))
             }
             match run_team(client, _boost_own_rows, arguments, meter.update if context.verbose else None):
@@ -98,11 +97,11 @@ def _share_out(starts: list[int], threads: dict[str, int]) -> list[tuple[str, in
 
 
 def _boost_own_rows(
-    team: Team, job: _Job, checkpoint: Checkpoint | None, pieces: list[Rows], first_row: int
+    team: Team, job: _Job, edges: list[Edges], checkpoint: Checkpoint | None, pieces: list[Rows], first_row: int
 ) -> tuple[Fit, dict[str, float]] | Checkpoint | None:
     plan, n_threads = job.plan, team.n_threads if job.n_jobs is None else count_threads(job.n_jobs)
     data = Rows.join(pieces).as_training_set(job.schema, job.task)
-    binned(data, plan.shapes[0].settings.max_bins, n_threads, [_kernel.FeatureBins(*some) for some in job.edges])
+    binned(data, plan.shapes[0].settings.max_bins, n_threads, [_kernel.FeatureBins(*some) for some in edges])
     data.X = np.empty((data.n_rows, 0))  # the bins replace this copy of the pieces
     is_held = _is_held_out(plan, job.context.seed, first_row, data.n_rows)
     folds = [] if plan.split == "none" else [(np.flatnonzero(~is_held), np.flatnonzero(is_held))]

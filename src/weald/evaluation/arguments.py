@@ -7,6 +7,8 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import check_random_state
 
+from weald.estimators.parameters import SECONDS
+from weald.runtime.cancellation import Deadline
 from weald.runtime.threads import count_threads
 
 
@@ -15,6 +17,12 @@ def check_jobs(n_jobs: Any) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0 or int(n_jobs) > 4096):
         raise ValueError(f"n_jobs must be None, 1 to 4096, or negative to count back from all cores, not {n_jobs!r}.")
     return count_threads(None if n_jobs is None else int(n_jobs))
+
+
+def start_clock(time_limit: Any) -> Deadline:
+    if time_limit is not None and not SECONDS.test(time_limit):
+        raise ValueError(f"time_limit must be {SECONDS.in_words} or None, not {time_limit!r}.")
+    return Deadline(time_limit)
 
 
 def draw_seed(random_state: Any) -> int:

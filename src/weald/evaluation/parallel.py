@@ -2,10 +2,12 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from copy import copy
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, TypeAlias, TypeVar
 
 from joblib import Parallel, delayed
@@ -15,53 +17,69 @@ from weald.data.schema import UnseenCategoryWarning
 from weald.evaluation.fitting import filtered
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import OuterFold
-from weald.runtime.cancellation import watching
+from weald.runtime.cancellation import Deadline, watching
 from weald.runtime.threads import count_threads
 
+Key = TypeVar("Key")
 Result = TypeVar("Result")
 Job: TypeAlias = Callable[[Problem, Problem, int], Result]  # takes training rows, test rows and a number of threads
+
+OnProgress: TypeAlias = Callable[[int, int], object]  # takes the fits that are done, and all
 
 _SECONDS_TO_STOP = 0.5
 _MOST_LOSSES = 4  # in a row, with no job finished between them
 
 
-def spread(
-    jobs: Sequence[Sequence[Job[Result]]],
-    problem: Problem,
-    folds: Sequence[OuterFold],
-    cutoff: float | None,
-    n_jobs: int | None,
-) -> Generator[tuple[int, int, Result], None, None]:
-    """Do each fold's jobs, and yield the positions of the fold and the job with each result, as it is finished."""
-    is_local = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
-    n_threads = count_threads(n_jobs)
-    # Workers start on different folds, so that none bins what another is binning, and few folds are open at a time.
-    turns = sorted((f // n_threads, j, f) for f in range(len(folds)) for j in range(len(jobs[f])))
-    n_workers = min(n_threads, len(turns)) if is_local else n_jobs or -1
-    share = n_threads // n_workers if is_local else None
-    waiting, n_losses = {(f, j): jobs[f][j] for _, j, f in turns}, 0
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UnseenCategoryWarning)  # a rare one is bound to be absent from some fold
-        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's advice on stopping early
-        while waiting:
-            bench = _Bench(problem, folds, cutoff, n_open=n_threads)
-            parallel = Parallel(n_workers, prefer="threads", batch_size=1, return_as="generator_unordered")
-            try:
-                for f, j, result in parallel([delayed(_do)(bench, *turn, job, share) for turn, job in waiting.items()]):
-                    del waiting[f, j]
-                    n_losses = 0
-                    yield f, j, result
-            except CancelledError as error:  # Dask cannot make the table again once the workers that held it are gone
-                if (n_losses := n_losses + 1) == _MOST_LOSSES:
-                    raise ConnectionError("The cluster keeps losing its workers. They may be out of memory.") from error
-            finally:
-                bench.close()
+class Workers:
+    """They keep the latest folds' rows and bins from one call to the next."""
+
+    def __init__(self, problem: Problem, folds: Sequence[OuterFold], cutoff: float | None, n_jobs: int | None) -> None:
+        self.n_folds, self.n_threads = len(folds), count_threads(n_jobs)
+        self._n_jobs, self._bench = n_jobs, _Bench(problem, folds, cutoff, n_open=max(2, self.n_threads))
+
+    def do(
+        self, jobs: Mapping[tuple[Key, int], Job[Result]], deadline: Deadline
+    ) -> Generator[tuple[Key, int, Result], None, None]:
+        """Start the jobs in order, each on the fold that its key ends in. Yield those that finish in time."""
+        is_local = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+        n_workers = max(1, min(self.n_threads, len(jobs))) if is_local else self._n_jobs or -1
+        share = self.n_threads // n_workers if is_local else None
+        bench, waiting, n_losses = self._bench, dict(jobs), 0
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnseenCategoryWarning)  # a rare one is bound to be absent from some fold
+            warnings.filterwarnings(
+                "ignore", ".*adjusting the input task iterator"
+            )  # joblib's advice on stopping early
+            while waiting and not deadline.has_passed:
+                parallel = Parallel(n_workers, prefer="threads", batch_size=1, return_as="generator_unordered")
+                turns = takewhile(lambda _: not deadline.has_passed, list(waiting.items()))
+                try:
+                    for key, f, result in parallel(delayed(_do)(bench, *at, job, share, deadline) for at, job in turns):
+                        del waiting[key, f]
+                        n_losses = 0
+                        if result is not None:
+                            yield key, f, result
+                except (
+                    CancelledError
+                ) as error:  # Dask cannot make the table again once the workers that held it are gone
+                    if (n_losses := n_losses + 1) == _MOST_LOSSES:
+                        raise ConnectionError(
+                            "The cluster keeps losing its workers. They may be out of memory."
+                        ) from error
+                    bench = self._bench = copy(bench)  # which is sent afresh
+                except BaseException:
+                    bench.close()
+                    raise
 
 
-def _do(bench: "_Bench", f: int, j: int, job: Job[Result], n_jobs: int | None) -> tuple[int, int, Result]:
-    with bench.at_work():
-        train, test = bench.fold(f)
-        return f, j, job(train, test, count_threads(n_jobs))
+def _do(
+    bench: "_Bench", key: Key, f: int, job: Job[Result], n_jobs: int | None, deadline: Deadline
+) -> tuple[Key, int, Result | None]:
+    with bench.at_work(), deadline.cutting_short():
+        if not deadline.has_passed:
+            train, test = bench.fold(f)
+            return key, f, job(train, test, count_threads(n_jobs))
+    return key, f, None
 
 
 class _Bench:

@@ -97,7 +97,7 @@ class _Replay(BaseEstimator):
     def __init__(self, answers: Answers, task: Task, raw: Floats | None) -> None:
         self.answers, self.task, self.raw, self.classes_ = answers, task, raw, task.labels
 
-    @available_if(lambda self: self.raw is not None and self.task.n_classes)
+    @available_if(lambda self: self.raw is not None and self.task.n_classes)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats | None:
         self._for_rows_of(X)
         return self.raw

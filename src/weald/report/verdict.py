@@ -20,6 +20,7 @@ class Verdict:
     trailing: list[str]  # worse by their own interval, though not after allowing for all the pairs
     beaten: list[str]
     failures: pd.DataFrame  # a row a method: how many fits failed, and the first error
+    omission: str  # what a time limit left out, or empty
     error_removed: float  # the share of the way from the baseline to a perfect score, or NaN if none is known
 
     @classmethod
@@ -40,5 +41,6 @@ class Verdict:
             trailing=[name for name in rivals if is_trailing[name]],
             beaten=[name for name in rivals if is_beaten[name]],
             failures=results.failures.groupby("method", sort=False)["error"].agg(["size", "first"]),
+            omission=results._omission,
             error_removed=1 - left / whole if 0 < whole < math.inf else math.nan,
         )

@@ -1,28 +1,37 @@
 """Choosing an estimator's parameters by cross-validation."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
-from itertools import product
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from weald.data.folds import inner_folds
-from weald.evaluation.arguments import check_jobs, draw_seed, settle_task
+from weald.data.schema import listing
+from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import make_estimator
 from weald.evaluation.fitting import fit
-from weald.evaluation.parallel import Job, spread
+from weald.evaluation.parallel import Job, OnProgress, Workers
 from weald.evaluation.problem import Problem, prepare_problem
-from weald.evaluation.splits import divide_rows
+from weald.evaluation.schedule import OPENING_FOLDS, all_at_once, common_folds, within
+from weald.evaluation.splits import OuterFold, divide_rows
+from weald.io.reading.options import counted
 from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats
-from weald.tuning.spaces import passes_through_its_rounds, search_space
+from weald.runtime.cancellation import Deadline
+from weald.runtime.notices import warn
+from weald.tuning.candidates import CandidateFit, fits_for, score_fit
+from weald.tuning.spaces import search_space
 
 Rule = Literal["best", "one_se"]
 
+Watch: TypeAlias = tuple[Deadline, OnProgress | None]
+
 _INNER_FOLDS = 3
+_SHOWN = 5  # candidates, after Ctrl-C
 
 
 def tune(
@@ -42,6 +51,8 @@ def tune(
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    time_limit: float | None = None,
+    progress: OnProgress | None = None,
 ) -> Any:
     """Try each candidate on the same folds, and fit the chosen one on all the rows.
 
@@ -55,56 +66,49 @@ def tune(
         The values to try for each parameter, simplest first. Each method has a grid of its own.
     rule : "best" or "one_se"
         Choose the best mean score, or the first candidate within one standard error of it.
-    task, metric, cv, n_repeats, groups, time, sample_weight, positive, random_state, n_jobs
+    task, metric, cv, n_repeats, groups, time, sample_weight, positive, random_state, n_jobs, progress
         As in `compare`.
+    time_limit : float, optional
+        Seconds, for the search and the final fit. A warning names the candidates and folds that were left out.
 
     Returns
     -------
     estimator
         Fitted, with `best_params_` and `candidates_`: a row for each candidate, with its parameters, the `mean` and
-        `standard_error` of its score, and whether it was `chosen`.
+        `standard_error` of its score, and whether it was `chosen`. One that was left out has no score.
     """
     if rule not in ("best", "one_se"):
         raise ValueError(f"rule must be 'best' or 'one_se', not {rule!r}.")
-    n_threads, seed = check_jobs(n_jobs), draw_seed(random_state)
+    check_jobs(n_jobs)
+    deadline, seed = start_clock(time_limit), draw_seed(random_state)
     task = settle_task(task, [estimator])
     problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
     estimator = make_estimator(estimator, problem.task.name) if isinstance(estimator, str) else estimator
     problem, folds, _ = divide_rows(problem, cv, n_repeats, test_size=None, seed=seed)
     search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task), seed)
-
-    jobs = search.jobs()
-    scores = {(f, j): row for f, j, row in spread([jobs] * len(folds), problem, folds, None, n_jobs)}
-    by_fold = [[score for j in range(len(jobs)) for score in scores[f, j]] for f in range(len(folds))]
-    return search.fit_chosen(np.array(by_fold), rule, problem.take(problem.usable_rows), n_threads)
+    by_fold = search.score(problem, folds, n_jobs, deadline, progress)
+    return search.fit_chosen(by_fold, rule, problem.take(problem.usable_rows), check_jobs(n_jobs))
 
 
-def fit_tuned(estimator: Any, train: Problem, scoring: Scoring, seed: int, n_threads: int) -> Any:
-    """The search within one fold of a comparison. The folds are already spread over the workers."""
+def fit_tuned(
+    estimator: Any, train: Problem, scoring: Scoring, seed: int, n_threads: int, watch: Watch | None = None
+) -> Any:
+    """The search of a comparison's method. Without `watch` it is within a fold, which already has its worker."""
     search = _Search.over(estimator, None, train, scoring, seed)
-    by_fold = []
-    for fitting, held in inner_folds(train.data, "auto", n_folds=_INNER_FOLDS, seed=seed):
-        sides = train.take(fitting), train.take(held)
-        by_fold.append([score for job in search.jobs() for score in job(*sides, n_threads)])
+    folds = inner_folds(train.data, "auto", n_folds=_INNER_FOLDS, seed=seed)
+    if watch and folds:
+        by_fold = search.score(train, [OuterFold(0, f, *fold) for f, fold in enumerate(folds)], n_threads, *watch)
+    else:
+        sides = ((train.take(fitting), train.take(held)) for fitting, held in folds)
+        by_fold = np.array([[score for job in search.jobs() for score in job(*pair, n_threads)] for pair in sides])
     if np.isnan(by_fold).all():  # too few rows to tell candidates apart
         return fit(estimator, train, seed, n_threads)
-    return search.fit_chosen(np.array(by_fold), "best", train, n_threads)
-
-
-class _CandidateFit(NamedTuple):
-    """One fit. A booster's stands for several candidates, since it passes through each smaller number of rounds."""
-
-    parameters: dict[str, Any]
-    rounds: Sequence[int] = ()
-
-    @property
-    def candidates(self) -> list[dict[str, Any]]:
-        return [self.parameters | {"n_estimators": count} for count in self.rounds] or [self.parameters]
+    return search.fit_chosen(by_fold, "best", train, n_threads)
 
 
 class _Search(NamedTuple):
     estimator: Any
-    trials: list[_CandidateFit]
+    trials: list[CandidateFit]
     scoring: Scoring
     seed: int
 
@@ -113,14 +117,77 @@ class _Search(NamedTuple):
         for_probabilities = scoring.reads_probabilities(problem.task)
         if grid is None:
             estimator, grid = search_space(estimator, problem.data.schema.n_features, for_probabilities)
-        return cls(estimator, _trials(estimator, grid, for_probabilities), scoring, seed)
+        return cls(estimator, fits_for(estimator, grid, for_probabilities), scoring, seed)
 
     def jobs(self) -> list[Job[list[float]]]:
-        return [partial(_score, self.estimator, trial, self.scoring, self.seed) for trial in self.trials]
+        return [partial(score_fit, self.estimator, trial, self.scoring, self.seed) for trial in self.trials]
+
+    @property
+    def candidates(self) -> list[dict[str, Any]]:
+        return [candidate for trial in self.trials for candidate in trial.candidates]
+
+    def score(
+        self,
+        problem: Problem,
+        folds: list[OuterFold],
+        n_jobs: int | None,
+        deadline: Deadline,
+        progress: OnProgress | None,
+    ) -> Floats:
+        """A row for each fold that there was time for, and a column for each candidate."""
+        workers, jobs = (
+            Workers(problem, folds, None, n_jobs),
+            {j: [job] * len(folds) for j, job in enumerate(self.jobs())},
+        )
+        last_fit = len(problem.usable_rows) / max(len(fold.train) for fold in folds[:OPENING_FOLDS])
+        results = (
+            within(deadline, workers, jobs, range(len(folds)), last_fit=last_fit)
+            if deadline.is_set
+            else all_at_once(workers, jobs)
+        )
+        finished: dict[tuple[int, int], list[float]] = {}
+        try:
+            with closing(results):
+                for j, f, scores in results:
+                    finished[j, f] = scores
+                    if progress:
+                        progress(len(finished), len(jobs) * len(folds))
+        except KeyboardInterrupt as interrupt:
+            if len(by_fold := self._common_scores(finished, len(folds), 1)[0]):
+                interrupt.add_note(self._leaders(by_fold))
+            raise
+        by_fold, left_out = self._common_scores(finished, len(folds), OPENING_FOLDS)
+        if not len(by_fold):
+            raise ValueError(
+                f"time_limit is {deadline.seconds:g} seconds, too few to score a candidate and then fit it."
+            )
+        if left_out:
+            warn(f"The time limit was reached, so these were left out: {left_out}.")
+        return by_fold
+
+    def _common_scores(
+        self, finished: dict[tuple[int, int], list[float]], n_folds: int, least: int
+    ) -> tuple[Floats, str]:
+        """Those that can be compared fairly, with NaN for the other candidates, and what they leave out."""
+        kept, n_kept = common_folds(finished, range(len(self.trials)), n_folds, least)
+        gaps = {j: [np.nan] * len(trial.candidates) for j, trial in enumerate(self.trials) if j not in kept}
+        by_fold = [
+            [score for j in range(len(self.trials)) for score in gaps.get(j) or finished[j, f]] for f in range(n_kept)
+        ]
+        parts = [f"the candidates with {listing([self.trials[j].parameters for j in gaps])}"] * bool(gaps)
+        parts += [f"{n_folds - n_kept} of the {n_folds} folds"] * (n_kept < n_folds)
+        return np.array(by_fold), ", and ".join(parts)
+
+    def _leaders(self, by_fold: Floats) -> str:
+        table = (
+            pd.DataFrame(self.candidates, dtype=object).assign(mean=pd.DataFrame(by_fold).mean()).dropna(subset="mean")
+        )
+        best = table.sort_values("mean", ascending=not self.scoring.greater_is_better).head(_SHOWN)
+        head = f"The best candidates by {self.scoring.name}, over the {counted(len(by_fold), 'fold')} that finished:"
+        return f"{head}\n{best.to_string(index=False)}"
 
     def fit_chosen(self, by_fold: Floats, rule: Rule, train: Problem, n_threads: int) -> Any:
-        candidates = [candidate for trial in self.trials for candidate in trial.candidates]
-        scores = pd.DataFrame(by_fold)
+        candidates, scores = self.candidates, pd.DataFrame(by_fold)
         means, errors = scores.mean(), scores.sem()
         if means.isna().all():
             raise ValueError(f"{self.scoring.name} is undefined in every fold. Use fewer folds, or another metric.")
@@ -133,44 +200,3 @@ class _Search(NamedTuple):
         model.candidates_ = pd.DataFrame(candidates, dtype=object).infer_objects()
         model.candidates_ = model.candidates_.assign(mean=means, standard_error=errors, chosen=means.index == chosen)
         return model
-
-
-def _trials(estimator: Any, grid: Any, for_probabilities: bool) -> list[_CandidateFit]:
-    parts = grid if isinstance(grid, list | tuple) else [grid]
-    if not parts or not all(isinstance(part, Mapping) for part in parts):
-        raise ValueError(f"grid must be a dict of each parameter's values, or a list of such dicts, not {grid!r}.")
-    trials = []
-    for part in parts:
-        space = {name: _values(name, values) for name, values in part.items()}
-        counts = space.pop("n_estimators", [])
-        for values in product(*space.values()):
-            parameters = dict(zip(space, values, strict=True))
-            are_rounds = all(isinstance(count, int) and count > 0 for count in counts)
-            varied = clone(estimator).set_params(**parameters)
-            if not counts or (are_rounds and passes_through_its_rounds(varied, for_probabilities)):
-                trials.append(_CandidateFit(parameters, sorted(set(counts))))
-            else:
-                trials += [_CandidateFit(parameters | {"n_estimators": count}) for count in counts]
-    return trials
-
-
-def _values(name: str, values: Any) -> list[Any]:
-    if not pd.api.types.is_list_like(values, allow_sets=False) or not (listed := list(values)):
-        raise ValueError(f"grid must give {name!r} a list of one or more values, not {values!r}.")
-    return [value.item() if isinstance(value, np.generic) else value for value in listed]
-
-
-def _score(
-    estimator: Any, trial: _CandidateFit, scoring: Scoring, seed: int, train: Problem, test: Problem, n_threads: int
-) -> list[float]:
-    """Of each of the trial's candidates."""
-    model = fit(clone(estimator).set_params(**trial.candidates[-1]), train, seed, n_threads)
-    if not trial.rounds:
-        return [scoring.score(test.answers_of(model, n_threads), test.data, model)]
-    wanted, scores = set(trial.rounds), []
-    for count, responses in enumerate(test.staged_responses(model, n_threads), 1):
-        if count in wanted:
-            scores.append(scoring.score(test.answers(responses), test.data))
-    if n_unreached := len(wanted) - len(scores):  # it stopped by itself, as AdaBoost does at a perfect fit
-        scores += [scoring.score(test.answers_of(model, n_threads), test.data, model)] * n_unreached
-    return scores

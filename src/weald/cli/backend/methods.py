@@ -5,12 +5,19 @@ from difflib import get_close_matches
 from typing import Any
 
 import weald
-from weald.evaluation.catalogue import make_estimator
+from weald.evaluation.catalogue import BLEND, make_estimator
 
 
-def choose_method(name: str, task: str, parameters: Mapping[str, Any], coverage: float | None, *, tune: bool) -> Any:
+def choose_method(
+    name: str, task: str, parameters: Mapping[str, Any], coverage: float | None, *, tune: bool, time_limit: float | None
+) -> Any:
     """An estimator whose parameters are checked or, if nothing is set, the name: so it is fitted as in `compare`."""
     estimator = make_estimator(name, task)
+    if time_limit is not None:
+        if coverage is not None or name == BLEND or not (tune or hasattr(estimator, "time_limit")):
+            asked = "--interval" if coverage else f"--method {name}"
+            raise ValueError(f"--time-limit does not go with {asked}, whose fit cannot be cut short.")
+        parameters = parameters if tune else {**parameters, "time_limit": time_limit}
     if coverage is None and not parameters:
         return name
     if tune:

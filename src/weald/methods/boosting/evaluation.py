@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,35 +34,28 @@ class Evaluator:
         scoring: Scoring | None,
         decides: bool,
     ) -> None:
-        self._loss, self._communicator, self._scoring, self._decides = (
-            objective.loss,
-            objective.communicator,
-            scoring,
-            decides,
-        )
-        data = replace(data, X=np.empty((data.n_rows, 0)), task=task)  # so that taking rows copies no features
-        data = data if rows is None else data.take(rows)
-        self._rows = data.renumbered() if scoring and scoring.scorer else data
-        weights = np.ones(data.n_rows) if data.weights is None else data.weights
+        self._loss, self._communicator = objective.loss, objective.communicator
+        self._task, self._scoring, self._decides = task, scoring, decides
+        some = slice(None) if rows is None else rows
+        self._y, self.n_rows = data.y[some], data.n_rows if rows is None else len(rows)
+        weights = np.ones(self.n_rows) if data.weights is None else data.weights[some]
         self._shares = weights / self._communicator.total(weights.sum())
-        if decides and data.n_rows:
-            self._loss._check_for_stopping(data.y)
-
-    @property
-    def n_rows(self) -> int:
-        return self._rows.n_rows
+        if scoring:
+            self._rows = (data if rows is None else data.take(rows)).renumbered()
+        if decides and self.n_rows:
+            self._loss._check_for_stopping(self._y)
 
     def __call__(self, scores: Floats) -> Evaluation:
         loss = self._communicator.total(self._loss_of(scores) if self._decides else self._loss_if_any(scores))
         if self._scoring is None:
             return Evaluation(loss, loss, loss)
-        rows, task = self._rows, self._rows.task
+        rows, task = self._rows, self._task
         answers = task.answers(rows.y, rows.weights, task.respond(np.ascontiguousarray(scores.T)))
         score = self._scoring.score(answers, rows, raw=as_raw(scores))
         return Evaluation(math.inf if math.isnan(score) else -self._scoring.sign * score, loss, score)
 
     def _loss_of(self, scores: Floats) -> float:
-        return float((self._loss._values(self._rows.y, scores) * self._shares).sum()) if self.n_rows else 0.0
+        return float((self._loss._values(self._y, scores) * self._shares).sum()) if self.n_rows else 0.0
 
     def _loss_if_any(self, scores: Floats) -> float:
         """A fit that chooses nothing needs only gradients, so it must not fail for want of the loss's value."""

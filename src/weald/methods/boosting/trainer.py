@@ -71,13 +71,13 @@ class Trainer:
 
         objective = Objective.of(plan.loss, data, communicator)
         self._task, self._n_outputs = data.task.boosted(plan.loss.link, objective.n_outputs), objective.n_outputs
-        parts = [(replace(objective, rows=train), test) for train, test in folds]
         sample = None if self._n_folds else training_sample(data.n_rows, objective)
+        parts = [(replace(objective, rows=train), test) for train, test in folds or [(None, sample)]]
         rows = np.concatenate([test for _, test in folds]) if folds else sample
         decides = plan.shapes[0].patience is not None
         self._evaluate = Evaluator(validation or data, rows, objective, self._task, scoring, decides)
 
-        self._threads_each = max(1, context.n_threads // (max(1, len(folds)) * len(plan.shapes)))
+        self._threads_each = max(1, context.n_threads // (len(parts) * len(plan.shapes)))
         X_val, seeds = validation.X if validation else None, count(context.seed)
 
         def booster(shape: Shape, objective: Objective) -> Booster:
@@ -85,8 +85,7 @@ class Trainer:
             return self._learner(data, X_val, objective, link, shape.settings, next(seeds), self._threads_each)
 
         self.runs = [
-            Run(shape, [Watched(booster(shape, own), tested) for own, tested in parts or [(objective, sample)]])
-            for shape in plan.shapes
+            Run(shape, [Watched(booster(shape, own), tested) for own, tested in parts]) for shape in plan.shapes
         ]
         if frozen:
             scores = [frozen.scores(X, context.n_threads) for X in (data.X, X_val) if X is not None]
