@@ -143,4 +143,4 @@ def test_fit_hands_its_time_limit_to_the_method_or_refuses(run, refusal):
     run("fit shop.csv --target churn --time-limit 1e-9 --save model.weald")
     assert weald.load("model.weald").n_estimators_ == 1
     assert "--time-limit" in refusal("fit shop.csv --target churn --method blend --time-limit 5 --save model.weald")
-    assert "time_limit" in refusal("compare shop.csv --target churn --time-limit 0")
+    assert "--time-limit" in refusal("compare shop.csv --target churn --time-limit 0")

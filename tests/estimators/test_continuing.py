@@ -155,8 +155,8 @@ def test_a_saved_model_refits_to_a_plain_fit_of_its_rounds(settings, tmp_path):
 
 
 def test_refit_keeps_the_frozen_model(averaged):
-    model = Regressor(n_estimators=4).fit(X[200:], Y[200:], init_model=averaged)
-    expected = Regressor(n_estimators=4).fit(X[150:], Y[150:], init_model=averaged).predict(X)
+    model = Regressor(n_estimators=4, min_samples_leaf=5).fit(X[200:], Y[200:], init_model=averaged)
+    expected = Regressor(n_estimators=4, min_samples_leaf=5).fit(X[150:], Y[150:], init_model=averaged).predict(X)
     assert_array_equal(model.refit(X[150:], Y[150:]).predict(X), expected)
 
 

@@ -37,11 +37,11 @@ def test_a_limit_that_is_not_reached_changes_nothing(options):
     assert limited.left_out.empty
 
 
-def test_the_methods_that_are_kept_share_the_same_folds(taking, clock, tmp_path):
-    methods = {"quick": taking(1), "slow": taking(13), "also quick": taking(1.5), "blend": "blend"}
+def test_the_blend_is_left_out_with_a_member(taking):
+    methods = {"tree": "tree", "quick": taking(1), "slow": taking(100), "blend": "blend"}
     with pytest.warns(UserWarning, match="left out: slow, blend, 8 of the 10 folds"):
-        result = weald.compare(X, y, methods=methods, time_limit=37, n_jobs=1)
-    assert sorted(result.methods) == ["also quick", "baseline", "quick"]
+        result = weald.compare(X, y, methods=methods, time_limit=50, n_jobs=1)
+    assert sorted(result.methods) == ["baseline", "quick", "tree"]
 
 
 def test_time_that_is_left_goes_to_more_folds(taking, clock, tmp_path):

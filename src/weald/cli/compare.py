@@ -90,9 +90,7 @@ def compare(
             )
     except KeyboardInterrupt as interrupt:
         so_far = getattr(interrupt, "comparison", None)
-        if so_far is None or so_far._n_failed(so_far.winner) == len(so_far.folds):
-            terminal.note("Interrupted before any method had finished a fold.")
-        else:
+        if so_far and so_far._n_failed(so_far.winner) < len(so_far.folds):
             show(so_far)
         raise
     try:

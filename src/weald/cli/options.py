@@ -46,6 +46,10 @@ class FittingFlags:
     jobs: Annotated[int | None, flag("N", "Threads to use.  [default: every core]")] = None
     time_limit: Annotated[float | None, flag("SECONDS", "Keep what has been fitted by then.")] = None
 
+    def __post_init__(self) -> None:
+        if self.time_limit is not None and not self.time_limit > 0:
+            raise ValueError(f"--time-limit must be a number of seconds above 0, not {self.time_limit:g}.")
+
     def keywords(self) -> dict[str, Any]:
         return {
             "tune": self.tune,

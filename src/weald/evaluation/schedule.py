@@ -54,7 +54,7 @@ def within(
             return
     end = deadline.part(1)
     end.seconds -= last_fit * slowest
-    yield from workers.do({(key, f): jobs[key][f] for f in rest for key in reversed(admitted)}, end)
+    yield from workers.do({(key, f): jobs[key][f] for f in rest for key in admitted}, end)
 
 
 def common_folds(

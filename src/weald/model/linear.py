@@ -59,6 +59,7 @@ class LinearSum(Additive):
             refuse_infinity(column)
             known = ~np.isnan(column)
             if self.n_levels[feature]:
+                known &= column < self.n_levels[feature]  # a model that builds on this one may know more levels
                 yield coefficients[np.where(known, column, 0).astype(np.intp)] * known[:, None]
             else:
                 yield np.where(known, column - self.means[feature], 0)[:, None] * coefficients

@@ -22,7 +22,7 @@ from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring
 from weald.model.model import Model
 from weald.model.scorers import Additive
-from weald.runtime.arrays import Floats, Matrix
+from weald.runtime.arrays import Floats, IndexArray, Matrix
 from weald.runtime.progress import Meter, Progress
 
 _LEARNERS: dict[str, type[Booster]] = {"tree": TreeBooster, "linear": LinearBooster}
@@ -72,7 +72,8 @@ class Trainer:
         objective = Objective.of(plan.loss, data, communicator)
         self._task, self._n_outputs = data.task.boosted(plan.loss.link, objective.n_outputs), objective.n_outputs
         sample = None if self._n_folds else training_sample(data.n_rows, objective)
-        parts = [(replace(objective, rows=train), test) for train, test in folds or [(None, sample)]]
+        parts: Sequence[tuple[Objective, IndexArray | None]] = [(objective, sample)]
+        parts = [(replace(objective, rows=train), test) for train, test in folds] or parts
         rows = np.concatenate([test for _, test in folds]) if folds else sample
         decides = plan.shapes[0].patience is not None
         self._evaluate = Evaluator(validation or data, rows, objective, self._task, scoring, decides)
