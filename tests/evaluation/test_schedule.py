@@ -47,8 +47,8 @@ def test_the_blend_is_left_out_with_a_member(taking):
 def test_time_that_is_left_goes_to_more_folds(taking, clock, tmp_path):
     methods = {"quick": taking(1), "slow": taking(13), "also quick": taking(2)}
     with pytest.warns(UserWarning, match="left out: slow, 7 of the 10 folds"):
-        result = weald.compare(X, y, methods=methods, time_limit=23, n_jobs=1)
-    assert clock.now == 24  # another library's fit is not cut short
+        result = weald.compare(X, y, methods=methods, time_limit=22.5, n_jobs=1)
+    assert clock.now == 23  # another library's fit is not cut short
     whole = weald.compare(X, y, methods=methods).scores.query("method != 'slow' and repeat == 0 and fold < 3")
     pd.testing.assert_frame_equal(result.scores, whole.reset_index(drop=True))
     assert result.left_out.method.value_counts().to_dict() == {"slow": 10, "baseline": 7, "quick": 7, "also quick": 7}
