@@ -10,15 +10,18 @@ size_t count_outputs(const Array<const double>& scores, size_t n_rows) {
   return scores.shape(0);
 }
 
-void squared_error(Array<const double> y, Array<const double> scores, Array<double> out, int n_threads) {
+double sum_squared_error(Array<const double> y, Array<const double> scores, Optional<const double> weights,
+                         Optional<double> out, int n_threads) {
   WithoutGilIfLarge released(y.size());
-  squared_error_derivatives(span_of(y), data_of(scores, y.size()), data_of(out, 2 * y.size()), n_threads);
+  return squared_error(span_of(y), data_of(scores, y.size()), data_of(weights, y.size()), data_of(out, 2 * y.size()),
+                       n_threads);
 }
 
-void log_loss(Array<const i32> y, Array<const double> scores, Array<double> out, int n_threads) {
+double sum_log_loss(Array<const i32> y, Array<const double> scores, Optional<const double> weights,
+                    Optional<double> out, int n_threads) {
   WithoutGilIfLarge released(scores.size());
-  log_loss_derivatives(span_of(y), scores.data(), count_outputs(scores, y.size()), data_of(out, 2 * scores.size()),
-                       n_threads);
+  return log_loss(span_of(y), scores.data(), count_outputs(scores, y.size()), data_of(weights, y.size()),
+                  data_of(out, 2 * scores.size()), n_threads);
 }
 
 nb::object log_loss_values(Array<const i32> y, Array<const double> scores) {
@@ -40,8 +43,10 @@ nb::object quantiles(Array<const double> values, Optional<const double> weights,
 }
 
 const Binding binding([](nb::module_& module) {
-  module.def("squared_error_derivatives", squared_error, "y"_a, "scores"_a, "out"_a.noconvert(), "n_threads"_a);
-  module.def("log_loss_derivatives", log_loss, "y"_a, "scores"_a, "out"_a.noconvert(), "n_threads"_a);
+  module.def("squared_error", sum_squared_error, "y"_a, "scores"_a, "weights"_a.none(), "out"_a.noconvert().none(),
+             "n_threads"_a);
+  module.def("log_loss", sum_log_loss, "y"_a, "scores"_a, "weights"_a.none(), "out"_a.noconvert().none(),
+             "n_threads"_a);
   module.def("log_losses", log_loss_values, "y"_a, "scores"_a);
   module.def("group_quantiles", quantiles, "values"_a, "weights"_a.none(), "groups"_a, "n_groups"_a, "level"_a);
 });

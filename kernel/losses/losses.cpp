@@ -35,36 +35,77 @@ double quantile_of(std::span<Weighed> rows, double level) {
   return rows[0].weight <= wanted + rounding ? rows[0].value / 2 + next / 2 : rows[0].value;
 }
 
+// The sum of what each block gives, in an order that the threads cannot change.
+template <class Block>
+double add_up_blocks(size_t n_rows, int n_threads, Block block) {
+  std::vector<double> sums(ceil_div(n_rows, kBlockRows));
+  parallel_blocks(n_rows, kBlockRows, n_threads,
+                  [&](size_t begin, size_t end, int) { sums[begin / kBlockRows] = block(begin, end); });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+// `loss_at(row)` gives the losses of a vector of rows.
+template <class LossAt>
+double add_up_losses(size_t begin, size_t end, const double* weights, LossAt loss_at) {
+  return add_up<double>(end - begin, [=](u32 i) {
+    Doubles loss = loss_at(begin + i);
+    return std::array{weights ? loss * gather(weights + begin + i, 1, end - begin - i) : loss};
+  })[0];
+}
+
+double logistic_block(const i32* y, const double* scores, const double* weights, double* derivatives, size_t begin,
+                      size_t end) {
+  // Rows of equal weight need only the logarithm of a product. It has at most 512 factors of at most 2 in a lane.
+  constexpr size_t kParts = 8 / kWidth;
+  static_assert(kBlockRows <= 8 * 1000);
+  Doubles products[kParts];
+  std::ranges::fill(products, broadcast(1.0));
+  double sum = add_up_losses(begin, end, weights, [&](size_t i) {
+    Doubles score = gather(scores + i, 1, end - i);
+    auto is_second = gather(y + i, 1, end - i) > 0;
+    Logistic p(score);
+    if (derivatives) scatter_pairs(derivatives + 2 * i, end - i, is_second ? -p.no : p.yes, p.yes * p.no);
+    Doubles shortfall = larger(is_second ? -score : score, Doubles{});
+    if (weights) return shortfall + log_of(1 + p.odds);
+    products[i / kWidth % kParts] *= lane_numbers<double>() < double(end - i) ? 1 + p.odds : 1;
+    return shortfall;
+  });
+  return sum + add_up<double>(8, [&](u32 i) { return std::array{log_of(products[i / kWidth])}; })[0];
+}
+
 }  // namespace
 
-void squared_error_derivatives(std::span<const double> y, const double* scores, double* derivatives, int n_threads) {
-  parallel_blocks(y.size(), kBlockRows, n_threads, [&](size_t begin, size_t end, int) {
-    for (size_t i = begin; i < end; i++) store(derivatives + 2 * i, Vector<double, 2>{scores[i] - y[i], 1});
+double squared_error(std::span<const double> y, const double* scores, const double* weights, double* derivatives,
+                     int n_threads) {
+  return add_up_blocks(y.size(), n_threads, [&](size_t begin, size_t end) {
+    return add_up_losses(begin, end, weights, [=](size_t i) {
+      Doubles excess = gather(scores + i, 1, end - i) - gather(&y[i], 1, end - i);
+      if (derivatives) scatter_pairs(derivatives + 2 * i, end - i, excess, broadcast(1.0));
+      return excess * excess / 2;
+    });
   });
 }
 
-void log_loss_derivatives(std::span<const i32> y, const double* scores, size_t n_outputs, double* derivatives,
-                          int n_threads) {
+double log_loss(std::span<const i32> y, const double* scores, size_t n_outputs, const double* weights,
+                double* derivatives, int n_threads) {
   size_t n = y.size();
-  parallel_blocks(n, kBlockRows, n_threads, [&](size_t begin, size_t end, int) {
-    if (n_outputs == 1) {
-      for (size_t i = begin; i < end; i += kWidth) {
-        Logistic p(gather(scores + i, 1, end - i));
-        scatter_pairs(derivatives + 2 * i, end - i, gather(&y[i], 1, end - i) > 0 ? -p.no : p.yes, p.yes * p.no);
-      }
-      return;
-    }
+  return add_up_blocks(n, n_threads, [&](size_t begin, size_t end) {
+    if (n_outputs == 1) return logistic_block(y.data(), scores, weights, derivatives, begin, end);
     // Friedman's factor: all the classes step at once, and their steps overlap.
     double overlap = n_outputs / (n_outputs - 1.0);
     Buffer<Doubles> p(n_outputs);
-    for (size_t i = begin; i < end; i += kWidth) {
-      for (size_t k = 0; k < n_outputs; k++) p[k] = gather(scores + k * n + i, 1, end - i);
-      softmax(p.data(), n_outputs);
-      Doubles classes = gather(&y[i], 1, end - i);
-      for (size_t k = 0; k < n_outputs; k++)
+    return add_up_losses(begin, end, weights, [&](size_t i) {
+      Doubles classes = gather(&y[i], 1, end - i), own{};
+      for (size_t k = 0; k < n_outputs; k++) {
+        p[k] = gather(scores + k * n + i, 1, end - i);
+        own = classes == double(k) ? p[k] : own;
+      }
+      auto [top, sum] = softmax(p.data(), n_outputs);
+      for (size_t k = 0; derivatives && k < n_outputs; k++)
         scatter_pairs(derivatives + 2 * (k * n + i), end - i, classes == double(k) ? p[k] - 1 : p[k],
                       p[k] * (1 - p[k]) * overlap);
-    }
+      return top - own + log_of(sum);
+    });
   });
 }
 

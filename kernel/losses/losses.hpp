@@ -7,11 +7,13 @@
 
 namespace weald {
 
-void squared_error_derivatives(std::span<const double> y, const double* scores, double* derivatives, int n_threads);
+// These two return the weighted sum of the losses, and write the derivatives. Weights and derivatives may be null.
+double squared_error(std::span<const double> y, const double* scores, const double* weights, double* derivatives,
+                     int n_threads);
 
 // One output means two classes.
-void log_loss_derivatives(std::span<const i32> y, const double* scores, size_t n_outputs, double* derivatives,
-                          int n_threads);
+double log_loss(std::span<const i32> y, const double* scores, size_t n_outputs, const double* weights,
+                double* derivatives, int n_threads);
 void log_losses(std::span<const i32> y, const double* scores, size_t n_outputs, double* losses);
 
 // Of each group, the lowest value with at least `level` of the weight at or below it, or halfway to the next where it

@@ -103,6 +103,16 @@ def test_with_nothing_held_out_the_history_is_of_the_training_rows(base_learner,
         pd.testing.assert_frame_equal(copy.history_, model.history_)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_the_training_loss_of_several_blocks_of_rows_is_the_log_loss(n_classes, is_weighted):
+    table, labels = make_classification(9001, 6, n_informative=3, n_classes=n_classes, random_state=0)
+    weights = np.random.default_rng(0).exponential(size=9001) if is_weighted else None
+    model = Classifier(n_estimators=3, learning_rate=1).fit(table, labels, weights)
+    expected = [metrics.log_loss(labels, p, sample_weight=weights) for p in model.staged_predict_proba(table)]
+    assert_allclose(model.history_.loss, expected, rtol=1e-12)
+
+
 def test_a_plain_fit_needs_no_value_of_the_loss():
     class GradientOnly(weald.losses.SquaredError):
         def value(self, y, raw):

@@ -65,12 +65,20 @@ DenseRows::DenseRows(const BinnedTable& table, RowWeights weights, int n_threads
   for (size_t s = 0; s < n_shards; s++) shards_.push_back({{table, capacity}, {table, capacity}});
 }
 
+// Those of a held-out row count as zero, or its target would set the scale of quantisation.
+inline std::pair<Doubles, Doubles> DenseRows::derivatives_at(size_t row, size_t count) const {
+  auto [gradient, hessian] = gather_pairs(derivatives_ + 2 * row, count);
+  if (!weights_.held_out) return {gradient, hessian};
+  auto learns = gather(reinterpret_cast<const u8*>(weights_.held_out) + row, 1, count) == 0;
+  return {learns ? gradient : 0, learns ? hessian : 0};
+}
+
 Magnitudes DenseRows::measure() {
   std::vector<Magnitudes> blocks(ceil_div(table_.n_rows(), kBlockRows));
   parallel_blocks(table_.n_rows(), kBlockRows, n_threads_, [&](size_t begin, size_t end, int) {
     auto [gradients, hessians, squares] = add_up<double>(end - begin, [=, this](u32 i) {
       size_t row = begin + i;
-      auto [gradient, hessian] = gather_pairs(derivatives_ + 2 * row, end - row);
+      auto [gradient, hessian] = derivatives_at(row, end - row);
       Doubles weight = weights_.values ? gather(weights_.values + row, 1, end - row) : broadcast(1.0);
       Doubles all = gradient * weight;
       return std::array{larger(all, -all), larger(hessian, -hessian) * weight,
@@ -90,7 +98,7 @@ Sums DenseRows::quantise(size_t begin, size_t end, Units units) const {
   const auto [weights, are_repeats, _] = weights_;
   Longs gradients{}, hessians{};
   for (size_t row = begin; row < end; row += kWidth) {
-    auto [real_gradient, real_hessian] = gather_pairs(derivatives + 2 * row, end - row);
+    auto [real_gradient, real_hessian] = derivatives_at(row, end - row);
     Doubles weight = weights ? gather(weights + row, 1, end - row) : Doubles{};
     if (weights && !are_repeats) real_gradient *= weight, real_hessian *= weight;
     Longs gradient = to_longs(real_gradient * units.per_gradient);

@@ -44,6 +44,7 @@ class DenseRows final : public RowStore {
     Sums* of_feature[BinnedTable::kMaxPanelWidth];
   };
 
+  std::pair<Doubles, Doubles> derivatives_at(size_t row, size_t count) const;
   // Turns some rows' derivatives into their Sums, in place, and returns the total.
   Sums quantise(size_t begin, size_t end, Units units) const;
   size_t count_rows(std::span<const i32> nodes) const;

@@ -19,7 +19,7 @@ class TeamCommunicator(Communicator):
     is_alone = False
 
     def __init__(self, team: Team, first_row: int, n_table_rows: int) -> None:
-        self._team, self.first_row, self._n_table_rows = team, first_row, n_table_rows
+        self._team, self._first_row, self._n_table_rows = team, first_row, n_table_rows
 
     def allreduce(self, array: NDArray[Any], operation: np.ufunc = np.add) -> NDArray[Any]:
         return self._team.allreduce(array, operation)
@@ -29,7 +29,7 @@ class TeamCommunicator(Communicator):
 
     def cluster(self, table_weight: float) -> _kernel.Cluster:
         return _kernel.Cluster(
-            first_row=self.first_row,
+            first_row=self._first_row,
             n_table_rows=self._n_table_rows,
             table_weight=table_weight,
             allreduce=self.allreduce,

@@ -11,7 +11,8 @@ from weald.losses.groups import Groups, line_search
 from weald.runtime.arrays import Floats
 from weald.tasks.links import Link
 
-Compiled: TypeAlias = Callable[[NDArray[Any], Floats, Floats, int], None]  # (y, scores, out, n_threads)
+# Of (y, scores, weights, out, n_threads). It returns the weighted sum of the losses, and writes derivatives to `out`.
+Compiled: TypeAlias = Callable[[NDArray[Any], Floats, Floats | None, Floats | None, int], float]
 
 
 class Loss(ABC):
@@ -48,8 +49,8 @@ class Loss(ABC):
         return type(self).hessian is not Loss.hessian
 
     @property
-    def _compiled_derivatives(self) -> Compiled | None:
-        """The kernel's `_derivatives`, if it has them. A subclass has its own gradient, and so has none."""
+    def _compiled(self) -> Compiled | None:
+        """The kernel's form of it, if there is one. A subclass has its own gradient, and so has none."""
         return None
 
     @property
@@ -80,6 +81,12 @@ class Loss(ABC):
 
     def _values(self, y: NDArray[Any], scores: Floats) -> Floats:
         return self._checked("value", y, scores, y.shape)
+
+    def _total(self, y: NDArray[Any], scores: Floats, weights: Floats | None, n_threads: int) -> float:
+        if compiled := self._compiled:
+            return compiled(y, scores, weights, None, n_threads)
+        losses = self._values(y, scores)
+        return float((losses if weights is None else losses * weights).sum())
 
     def _gradients(self, y: NDArray[Any], scores: Floats) -> Floats:
         return self._checked("gradient", y, scores, as_raw(scores).shape).T.reshape(scores.shape)

@@ -38,12 +38,12 @@ class LogLoss(_ClassLoss):
     def _derivative(self, y: NDArray[Any], raw: Floats, which: int) -> Floats:
         scores = as_scores(raw)
         out = np.empty((*scores.shape, 2))
-        _kernel.log_loss_derivatives(y, scores, out, 1)
+        _kernel.log_loss(y, scores, None, out, 1)
         return as_raw(out[..., which])
 
     @property
-    def _compiled_derivatives(self) -> Compiled | None:
-        return _kernel.log_loss_derivatives if type(self) is LogLoss else None
+    def _compiled(self) -> Compiled | None:
+        return _kernel.log_loss if type(self) is LogLoss else None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from weald.runtime.arrays import Floats
 class Communicator:
     """That of a machine which holds all the rows. On a cluster, every machine must make the same calls in turn."""
 
-    first_row = 0  # the place of this machine's rows in the whole table
     is_alone = True
 
     def allreduce(self, array: NDArray[Any], operation: np.ufunc = np.add) -> NDArray[Any]:

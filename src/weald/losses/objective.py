@@ -71,15 +71,20 @@ class Objective:
         gradients[:, self._positions] = self.loss._gradients(self._own_y, self._own(scores))
         return gradients
 
-    def derivatives(self, scores: Floats, out: Floats, n_threads: int) -> None:
-        """A gradient and a hessian for each score. A held-out row's are 0, or it would set the quantisation's scale."""
-        pairs = out.view(np.complex128)[..., 0]  # one number for each pair, which NumPy scatters far faster
-        if compiled := self.loss._compiled_derivatives:
-            compiled(self.y, scores, out, n_threads)  # on every row, which is quicker than picking some
-        else:
-            pairs[:, self._positions] = self.loss._derivatives(self._own_y, self._own(scores)).view(pairs.dtype)[..., 0]
-        if self.rows is not None:
-            pairs[:, self._held_out_rows] = 0
+    def derivatives(self, scores: Floats, out: Floats, n_threads: int) -> float:
+        """Write a gradient and a hessian for each score. A held-out row's are not to be read.
+
+        A compiled loss of all the rows gives `own_loss` on the way, and returns it.
+        """
+        if compiled := self.loss._compiled:  # on every row, which is quicker than picking some
+            weights = self.weights if self.rows is None else None
+            return compiled(self.y, scores, weights, out, n_threads) / self.total_weight
+        out[:, self._positions] = self.loss._derivatives(self._own_y, self._own(scores))
+        return np.nan
+
+    def own_loss(self, scores: Floats, n_threads: int) -> float:
+        """This machine's part of the mean loss of all the rows."""
+        return self.loss._total(self.y, scores, self.weights, n_threads) / self.total_weight
 
     def steps(self, scores: Floats, output: int, leaves: NDArray[np.int32], n_leaves: int, limit: float) -> Floats:
         """What to add to one output in each leaf to minimise the loss of its rows."""
@@ -89,10 +94,6 @@ class Objective:
     @property
     def _positions(self) -> IndexArray | slice:
         return slice(None) if self.rows is None else self.rows
-
-    @cached_property
-    def _held_out_rows(self) -> IndexArray:
-        return np.flatnonzero(np.asarray(self.is_held_out))
 
     @cached_property
     def _own_y(self) -> NDArray[Any]:

@@ -35,8 +35,8 @@ class SquaredError(Loss):
             raise ValueError(f"y reaches {size:g}, too extreme a scale to stop early by squared error. Rescale it.")
 
     @property
-    def _compiled_derivatives(self) -> Compiled | None:
-        return _kernel.squared_error_derivatives if type(self) is SquaredError else None
+    def _compiled(self) -> Compiled | None:
+        return _kernel.squared_error if type(self) is SquaredError else None
 
 
 @dataclass(frozen=True)

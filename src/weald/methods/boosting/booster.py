@@ -46,6 +46,10 @@ class Booster(ABC):
             self.validation_scores[:] = validation_scores.T
         self.random.advance(len(earlier.tree_sum.trees) if earlier.tree_sum else 0)
 
+    def training_loss(self) -> float:
+        """Where it learns from every row. On a cluster it is this machine's part."""
+        return self.objective.own_loss(self.scores, self.n_threads)
+
     @abstractmethod
     def _set_up(self) -> None: ...
 

@@ -1,19 +1,20 @@
 """The loss and the score of a round."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weald.data.training import TrainingSet
 from weald.losses.base import as_raw
 from weald.losses.objective import Objective
+from weald.methods.boosting.booster import Booster
 from weald.methods.scoring import Scoring
 from weald.runtime.arrays import Floats, IndexArray
 from weald.tasks import Task
-
-_MOST_TRAINING_ROWS = 10_000
 
 
 class Evaluation(NamedTuple):
@@ -22,31 +23,70 @@ class Evaluation(NamedTuple):
     score: float
 
 
+class Look(NamedTuple):
+    """At one booster after a round."""
+
+    loss: float  # its part of the mean over all the folds and machines
+    scores: Floats  # of the rows that it is evaluated on
+
+
 class Evaluator:
-    """Of some rows of `data`, in the order given, or of all. Without `scoring`, the loss is also the score."""
+    """On the rows that each fold `tests`, pooled, or else on the validation rows, or else on the training rows.
+
+    Without `scoring`, the loss is also the score.
+    """
 
     def __init__(
         self,
         data: TrainingSet,
-        rows: IndexArray | None,
+        tests: Sequence[IndexArray],
+        validation: TrainingSet | None,
         objective: Objective,
         task: Task,
         scoring: Scoring | None,
         decides: bool,
     ) -> None:
         self._loss, self._communicator = objective.loss, objective.communicator
-        self._task, self._scoring, self._decides = task, scoring, decides
-        some = slice(None) if rows is None else rows
-        self._y, self.n_rows = data.y[some], data.n_rows if rows is None else len(rows)
-        weights = np.ones(self.n_rows) if data.weights is None else data.weights[some]
-        self._shares = weights / self._communicator.total(weights.sum())
+        self._tests, self._task, self._scoring, self._decides = tests, task, scoring, decides
+        self.is_held_out = bool(tests or validation)
+        data, rows = validation or data, np.concatenate(tests) if tests else slice(None)
+        self._y = data.y[rows]
+        self.n_scores = len(self._y) * objective.n_outputs
         if scoring:
-            self._rows = (data if rows is None else data.take(rows)).renumbered()
-        if decides and self.n_rows:
+            self._rows = (data.take(np.asarray(rows)) if tests else data).renumbered()
+        if self.is_held_out:
+            weights = np.ones(len(self._y)) if data.weights is None else data.weights[rows]
+            self._shares = weights / self._communicator.total(weights.sum())
+            ends = np.cumsum([len(test) for test in tests[:-1]], dtype=np.intp)
+            self._parts = list(zip(np.split(self._y, ends), np.split(self._shares, ends), strict=True))
+        if decides and len(self._y):
             self._loss._check_for_stopping(self._y)
 
+    def look_at(self, booster: Booster, fold: int) -> Look:
+        """It runs on the booster's own thread."""
+        if self._tests:
+            scores = booster.scores.take(self._tests[fold], axis=1)
+        else:
+            scores = (booster.scores if self._scoring and not self.is_held_out else booster.validation_scores).copy()
+        if self._decides:
+            return Look(self._loss_of(scores, *self._parts[fold], booster.n_threads), scores)
+        # A fit that chooses nothing needs only gradients, so it must not fail for want of the loss's value.
+        with suppress(ValueError, NotImplementedError), np.errstate(all="ignore"):
+            if self.is_held_out:
+                return Look(self._loss_of(scores, self._y, self._shares, booster.n_threads), scores)
+            return Look(booster.training_loss(), scores)
+        return Look(math.nan, scores)
+
+    def pool(self, looks: Sequence[Look]) -> tuple[Evaluation, Floats]:
+        """Of one look at each fold."""
+        scores = looks[0].scores if len(looks) == 1 else np.concatenate([look.scores for look in looks], axis=1)
+        return self._evaluation(sum(look.loss for look in looks), scores), scores
+
     def __call__(self, scores: Floats) -> Evaluation:
-        loss = self._communicator.total(self._loss_of(scores) if self._decides else self._loss_if_any(scores))
+        return self._evaluation(self._loss_of(scores, self._y, self._shares, 1), scores)
+
+    def _evaluation(self, own_loss: float, scores: Floats) -> Evaluation:
+        loss = self._communicator.total(own_loss)
         if self._scoring is None:
             return Evaluation(loss, loss, loss)
         rows, task = self._rows, self._task
@@ -54,18 +94,5 @@ class Evaluator:
         score = self._scoring.score(answers, rows, raw=as_raw(scores))
         return Evaluation(math.inf if math.isnan(score) else -self._scoring.sign * score, loss, score)
 
-    def _loss_of(self, scores: Floats) -> float:
-        return float((self._loss._values(self._y, scores) * self._shares).sum()) if self.n_rows else 0.0
-
-    def _loss_if_any(self, scores: Floats) -> float:
-        """A fit that chooses nothing needs only gradients, so it must not fail for want of the loss's value."""
-        with suppress(ValueError, NotImplementedError), np.errstate(all="ignore"):
-            return self._loss_of(scores)
-        return math.nan
-
-
-def training_sample(n_rows: int, objective: Objective) -> IndexArray | None:
-    """Evenly spaced rows of the whole table, so that the training loss costs little beside a round. None is all."""
-    communicator = objective.communicator
-    step = math.ceil(communicator.total(n_rows) / _MOST_TRAINING_ROWS)
-    return None if step == 1 else np.arange(-communicator.first_row % step, n_rows, step)
+    def _loss_of(self, scores: Floats, y: NDArray[Any], shares: Floats, n_threads: int) -> float:
+        return self._loss._total(y, scores, shares, n_threads) if len(y) else 0.0

@@ -132,7 +132,7 @@ class LinearBooster(Booster):
             self.validation_scores += self.design.model(change[:, -1], change[:, :-1]).scores(self.X_val, 1).T
 
     def _fit_gradient(self, objective: Objective, output: int, slopes: Floats) -> Floats:
-        derivatives = np.empty((*self.scores.shape, 2))
+        derivatives = np.zeros((*self.scores.shape, 2))
         objective.derivatives(self.scores, derivatives, self.n_threads)
         gradient, hessian = derivatives[output].T
         curvature = max((self._shares * hessian).sum(), 1e-12)

@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
-
-import numpy as np
 
 from weald.losses.communicator import Communicator
 from weald.methods.boosting.booster import Booster
-from weald.methods.boosting.evaluation import Evaluation, Evaluator
+from weald.methods.boosting.evaluation import Evaluation, Evaluator, Look
 from weald.methods.boosting.plan import Shape
-from weald.runtime.arrays import Floats, IndexArray
+from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.progress import Pace
 from weald.runtime.threads import map_in_threads
@@ -21,28 +18,12 @@ _MOST_SCORES = 2**22  # that a run holds during a stride
 _NO_DEADLINE = Deadline()
 
 
-class Watched(NamedTuple):
-    """A booster, and the rows on which it is evaluated: its validation set, or else these of its own, or all."""
-
-    booster: Booster
-    rows: IndexArray | None
-
-    def boost(self, n_rounds: int) -> list[Floats]:
-        """The scores of those rows after each round."""
-        booster, found = self.booster, []
-        for _ in range(n_rounds):
-            booster.add_round()
-            scores = booster.scores if booster.X_val is None else booster.validation_scores
-            found.append(scores.copy() if self.rows is None else scores.take(self.rows, axis=1))
-        return found
-
-
 @dataclass(eq=False)
 class Run:
     """Boosters of one shape, one for each fold, and the round at which they did best together."""
 
     shape: Shape
-    folds: list[Watched]
+    boosters: list[Booster]
     evaluations: list[Evaluation] = field(default_factory=list)  # after each round
     n_rounds: int = 0
     scores: Floats = field(init=False)  # of the watched rows, at that round
@@ -79,27 +60,32 @@ def boost(
 
     All its state is in the runs. So the caller may stop at any round, and runs that hold rounds carry on from them.
     """
-    pace = Pace()
-    n_scores = max(1, evaluate.n_rows * runs[0].folds[0].booster.objective.n_outputs)
+    pace, most_at_once = Pace(), max(1, _MOST_SCORES // max(1, evaluate.n_scores))
+
+    def advance(n_rounds: int, task: tuple[int, Booster]) -> list[Look]:
+        (fold, booster), looks = task, []
+        for _ in range(n_rounds):
+            booster.add_round()
+            looks.append(evaluate.look_at(booster, fold))
+        return looks
+
     while live := [run for run in runs if run.rounds_left]:
-        n_done, folds = len(live[0].evaluations), [fold for run in live for fold in run.folds]
+        n_done, tasks = len(live[0].evaluations), [task for run in live for task in enumerate(run.boosters)]
         if n_done and deadline.is_set and communicator.total(deadline.has_passed):
             return
         stride = 1
-        if len(folds) > 1:
-            limits = _MOST_SCORES // n_scores or 1, _STRIDE - n_done % _STRIDE, *(run.rounds_left for run in live)
-            stride = pace.next_batch(min(limits))
-        found = None
+        if len(tasks) > 1:
+            stride = pace.next_batch(min(most_at_once, _STRIDE - n_done % _STRIDE, *(run.rounds_left for run in live)))
+        looks = None
         # The machines of a cluster wait for each other within a round, so they can stop only between rounds.
         with (deadline if n_done and communicator.is_alone else _NO_DEADLINE).cutting_short():
-            found = iter(map_in_threads(partial(Watched.boost, n_rounds=stride), folds, min(n_threads, len(folds))))
-        if found is None:
+            looks = iter(map_in_threads(partial(advance, stride), tasks, min(n_threads, len(tasks))))
+        if looks is None:
             return
-        by_run = [[next(found) for _ in run.folds] for run in live]
+        by_run = [[next(looks) for _ in run.boosters] for run in live]
         for step in range(stride):
             for run, by_fold in zip(live, by_run, strict=True):
-                scores = by_fold[0][step] if len(by_fold) == 1 else np.hstack([each[step] for each in by_fold])
-                run.record(evaluate(scores), scores)
+                run.record(*evaluate.pool([of_fold[step] for of_fold in by_fold]))
             yield min(run.evaluations[-1] for run in runs)
             if deadline.is_set and communicator.is_alone and deadline.has_passed:  # a slow scorer, or callback
                 return

@@ -13,16 +13,16 @@ from weald.data.training import TrainingSet
 from weald.losses.communicator import ALONE, Communicator
 from weald.losses.objective import Objective
 from weald.methods.boosting.booster import Booster
-from weald.methods.boosting.evaluation import Evaluation, Evaluator, training_sample
+from weald.methods.boosting.evaluation import Evaluation, Evaluator
 from weald.methods.boosting.linear import LinearBooster
-from weald.methods.boosting.loop import Run, Watched, boost
+from weald.methods.boosting.loop import Run, boost
 from weald.methods.boosting.plan import Plan, Shape, describe
 from weald.methods.boosting.trees import TreeBooster
 from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring
 from weald.model.model import Model
 from weald.model.scorers import Additive
-from weald.runtime.arrays import Floats, IndexArray, Matrix
+from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.progress import Meter, Progress
 
 _LEARNERS: dict[str, type[Booster]] = {"tree": TreeBooster, "linear": LinearBooster}
@@ -71,12 +71,9 @@ class Trainer:
 
         objective = Objective.of(plan.loss, data, communicator)
         self._task, self._n_outputs = data.task.boosted(plan.loss.link, objective.n_outputs), objective.n_outputs
-        sample = None if self._n_folds else training_sample(data.n_rows, objective)
-        parts: Sequence[tuple[Objective, IndexArray | None]] = [(objective, sample)]
-        parts = [(replace(objective, rows=train), test) for train, test in folds] or parts
-        rows = np.concatenate([test for _, test in folds]) if folds else sample
-        decides = plan.shapes[0].patience is not None
-        self._evaluate = Evaluator(validation or data, rows, objective, self._task, scoring, decides)
+        parts = [replace(objective, rows=train) for train, _ in folds] or [objective]
+        tests, decides = [test for _, test in folds], plan.shapes[0].patience is not None
+        self._evaluate = Evaluator(data, tests, validation, objective, self._task, scoring, decides)
 
         self._threads_each = max(1, context.n_threads // (len(parts) * len(plan.shapes)))
         X_val, seeds = validation.X if validation else None, count(context.seed)
@@ -85,14 +82,12 @@ class Trainer:
             link = self._task.link
             return self._learner(data, X_val, objective, link, shape.settings, next(seeds), self._threads_each)
 
-        self.runs = [
-            Run(shape, [Watched(booster(shape, own), tested) for own, tested in parts]) for shape in plan.shapes
-        ]
+        self.runs = [Run(shape, [booster(shape, part) for part in parts]) for shape in plan.shapes]
         if frozen:
             scores = [frozen.scores(X, context.n_threads) for X in (data.X, X_val) if X is not None]
             for run in self.runs:
-                for fold in run.folds:
-                    fold.booster.build_on(frozen, *scores)
+                for each in run.boosters:
+                    each.build_on(frozen, *scores)
 
     def run(self) -> None:
         context = self._context
@@ -139,7 +134,7 @@ class Trainer:
         (run,), scorer = self.runs, checkpoint.scorer
         self._earlier, self.history = scorer, list(checkpoint.history)
         scores = np.concatenate([scorer.scores(X, self._context.n_threads) for X in pieces])
-        run.folds[0].booster.build_on(scorer, scores)
+        run.boosters[0].build_on(scorer, scores)
         for progress in self.history:
             run.record(Evaluation(progress.loss, progress.loss, progress.score), np.empty(0))
 
@@ -147,9 +142,9 @@ class Trainer:
         """Of runs, each with its number of rounds and its share."""
         n_restored = (self._earlier.n_rounds if self._earlier else 0) - self._n_frozen
         members = [
-            (fold.booster, n_rounds - n_restored, share / len(run.folds))
+            (booster, n_rounds - n_restored, share / len(run.boosters))
             for run, n_rounds, share in chosen
-            for fold in run.folds
+            for booster in run.boosters
         ]
         if self._earlier is None:
             return self._learner.average(members)

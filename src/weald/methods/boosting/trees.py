@@ -17,6 +17,7 @@ class TreeBooster(Booster):
         objective, settings = self.objective, self.settings
         self.trees: list[Tree] = []  # round after round, one for each output
         self._derivatives = np.empty((*self.scores.shape, 2))
+        self._has_derivatives = False  # of the present scores
         self._penalties = settings.penalties(self.link)
         self._grower = _kernel.GradientGrower(
             binned(self.data, settings.max_bins, self.n_threads),
@@ -31,7 +32,9 @@ class TreeBooster(Booster):
 
     def add_round(self) -> None:
         objective, settings = self.objective.for_round(self.scores), self.settings
-        objective.derivatives(self.scores, self._derivatives, self.n_threads)
+        if not self._has_derivatives:
+            objective.derivatives(self.scores, self._derivatives, self.n_threads)
+        self._has_derivatives = False
         for output, derivatives in enumerate(self._derivatives):
             tree = Tree.from_kernel(self._grower.grow(derivatives, settings.subsample, self.random.random_raw()))
             if not objective.loss._has_hessian:
@@ -44,6 +47,13 @@ class TreeBooster(Booster):
                 values = alone(tree, self.data.schema.n_features).scores(self.X_val, self.n_threads)[:, 0]
                 self.validation_scores[output] += settings.learning_rate * values
             self.trees.append(tree)
+
+    def training_loss(self) -> float:
+        """The kernel's losses give it along with the next round's derivatives."""
+        if self.objective.loss._compiled is None:
+            return super().training_loss()
+        self._has_derivatives = True
+        return self.objective.derivatives(self.scores, self._derivatives, self.n_threads)
 
     @classmethod
     def average(cls, members: Members[Self]) -> TreeSum:
