@@ -67,6 +67,7 @@ nav:
       - forests.md
       - adaboost.md
       - boosting.md
+      - watching.md
       - blends.md
       - intervals.md
   - Using a model:

@@ -27,6 +27,7 @@ from weald.runtime.progress import Meter, Progress
 
 _LEARNERS: dict[str, type[Booster]] = {"tree": TreeBooster, "linear": LinearBooster}
 _BLEND_PARTS = 10
+_SECONDS_TO_BLEND = 0.3  # past a time limit
 
 
 @dataclass(frozen=True)
@@ -159,11 +160,15 @@ class Trainer:
             return [run.shape.share or 1.0 for run in runs]
         parts, total = [0] * len(runs), np.zeros_like(runs[0].scores)
         for n_parts in range(1, _BLEND_PARTS + 1):
+            if self._context.deadline.remaining < -_SECONDS_TO_BLEND:  # a scorer may be slow
+                break
             blends = [self._evaluate((total + run.scores) / n_parts) for run in runs]
             best = blends.index(min(blends))
             parts[best] += 1
             total += runs[best].scores
-        return [n / _BLEND_PARTS for n in parts]
+        if not any(parts):
+            parts[runs.index(min(runs, key=lambda run: run.best))] = 1
+        return [n / sum(parts) for n in parts]
 
     def _held_out(self, chosen: Sequence[tuple[Run, float]]) -> Floats:
         responses = np.full((self._data.n_rows, self._task.n_outputs), np.nan)
