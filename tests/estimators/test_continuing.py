@@ -160,6 +160,17 @@ def test_refit_keeps_the_frozen_model(averaged):
     assert_array_equal(model.refit(X[150:], Y[150:]).predict(X), expected)
 
 
+def test_refit_keeps_a_category_that_comes_as_numbers():
+    table = pd.DataFrame({"code": np.arange(60) % 6})
+    model = Regressor(n_estimators=2).fit(table.astype("category"), table.code % 2)
+    assert_array_equal(model.refit(table, table.code % 2).predict(table), model.predict(table))
+
+
+def test_refit_refuses_a_loss_that_the_frozen_model_does_not_suit(averaged):
+    with pytest.raises(ValueError, match="another kind"):
+        Regressor(n_estimators=1).fit(X, Y, init_model=averaged).set_params(loss="poisson").refit(X, Y)
+
+
 def test_refit_needs_a_fit():
     with pytest.raises(NotFittedError):
         Regressor().refit(X, Y)

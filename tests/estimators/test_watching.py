@@ -85,6 +85,29 @@ def test_text_labels_are_scored_by_the_rarer():
     )
 
 
+@pytest.mark.parametrize("class_weight", ["balanced", {"rare": 20, "usual": 1}])
+def test_class_weights_change_neither_the_score_nor_its_class(class_weight):
+    labels = np.where(y == 1, "rare", "usual")
+    model = Classifier(n_estimators=5, scoring="precision", class_weight=class_weight, early_stopping=False)
+    model.fit(X[:400], labels[:400], X_val=X[400:], y_val=labels[400:])
+    expected = metrics.precision_score(labels[400:], model.predict(X[400:]), pos_label="rare")
+    assert model.history_.score.iloc[-1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_iter_no_change": 5, "n_estimators": 50}, {"validation_fraction": 0.3}])
+@pytest.mark.parametrize("n_times", [2, 300])
+def test_with_time_the_latest_rows_are_learned(settings, n_times):
+    time = np.arange(300) * n_times // 300
+    table, target = np.column_stack([Z, time]), NUMBERS + 100 * (time == time.max()) * (n_times == 2) + time
+    model = Regressor(learning_rate=0.5, random_state=0, **settings).fit(table, target, time=time)
+    assert model.predict(table[-20:]).mean() == pytest.approx(target[-20:].mean(), abs=8)
+
+
+def test_groups_that_recur_through_time_are_warned_of():
+    with pytest.warns(UserWarning, match="both time and groups"):
+        Regressor().fit(Z, NUMBERS, time=np.arange(300), groups=np.arange(300) % 4)
+
+
 def test_validation_rows_can_be_watched_without_stopping():
     watched = Classifier(n_estimators=80, early_stopping=False).fit(*FIT, **VAL)
     assert watched.history_.loss.argmin() < 60
@@ -173,6 +196,9 @@ def test_the_old_model_outlives_a_fit_that_is_broken_off(error, warm_start):
         ({"scoring": 3}, {}, "scoring"),
         ({"scoring": metrics.r2_score}, {}, "scoring"),
         ({"scoring": "rmse", "loss": "quantile", "quantile": [0.1, 0.9]}, {}, "scoring"),
+        ({"scoring": "roc_auc"}, {}, "scoring"),
+        ({"scoring": lambda y, predicted: 0}, {}, "scoring"),
+        ({"scoring": lambda model, X, y: 0}, {"sample_weight": NUMBERS}, "scoring.*sample_weight"),
         ({"verbose": -1}, {}, "verbose"),
         ({"verbose": "yes"}, {}, "verbose"),
         *(({"time_limit": value}, {}, "time_limit") for value in (0, -1, np.nan, "1h", True)),

@@ -29,6 +29,7 @@ class TrainingSet:
     groups: IndexArray | None = None
     times: IndexArray | None = None  # each row's rank among the distinct times
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)  # for what is derived from these rows
+    class_factors: Floats | None = None  # what `class_weight` multiplied the weights of each class by
 
     @property
     def n_rows(self) -> int:
@@ -58,6 +59,12 @@ class TrainingSet:
         taken: dict[str, Any] = {name: values[positions] for name, values in by_row.items() if values is not None}
         kept = positions if self.kept is None else self.kept[positions]
         return replace(self, X=_take_rows(self.X, positions), y=self.y[positions], kept=kept, cache={}, **taken)
+
+    def without_class_weights(self) -> "TrainingSet":
+        if self.class_factors is None or self.weights is None:
+            return self
+        weights = self.weights / self.class_factors[self.y]
+        return replace(self, weights=None if (weights == 1).all() else weights, class_factors=None)
 
     def table(self, columns: list[int] | None = None) -> Any:
         """These rows as the caller gave them, which is how members and scorers read them."""
@@ -93,7 +100,7 @@ def prepare(
     groups = None if groups is None else target.check_groups(groups, n_rows)
     times = None if time is None else target.check_times(time, n_rows)
     task, y = (like[1], like[1].encode(y, n_rows)) if like else kind_of_task.learn(y, n_rows)
-    weights = task.weigh_classes(class_weight, y, weights)
+    weights, factors = task.weigh_classes(class_weight, y, weights)
 
     kept = None
     if weights is not None and not weights.all():
@@ -101,7 +108,7 @@ def prepare(
         table, y, weights = table.take(kept), y[kept], weights[kept]
         groups, times = (None if values is None else values[kept] for values in (groups, times))
     schema = extend_schema(like[0], table) if like else learn_schema(table, categorical_features)
-    return TrainingSet(schema, task, schema.encode(table), y, weights, n_rows, X, kept, groups, times)
+    return TrainingSet(schema, task, schema.encode(table), y, weights, n_rows, X, kept, groups, times, {}, factors)
 
 
 def prepare_validation(
@@ -117,10 +124,10 @@ def prepare_validation(
         if len(y) != X.shape[0]:
             raise ValueError(f"X_val has {X.shape[0]} rows, but y_val has {len(y)}.")
         weights = None if sample_weight_val is None else target.check_weights(sample_weight_val, len(y))
-        weights = data.task.weigh_classes(class_weight, y, weights)
+        weights, factors = data.task.weigh_classes(class_weight, y, weights)
     except ValueError as error:
         raise ValueError(f"In the validation set: {error}") from None
-    rows = TrainingSet(data.schema, data.task, X, y, weights, len(y), X_val)
+    rows = TrainingSet(data.schema, data.task, X, y, weights, len(y), X_val, class_factors=factors)
     return rows if weights is None or weights.all() else rows.take(np.flatnonzero(weights))
 
 

@@ -175,7 +175,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         """
         model, frozen, fresh = model_of(self), frozen_part(self), clone(self)
         context = replace(fresh._context(), deadline=Deadline())
-        data = fresh._prepare(model.schema.arrange(X), y, sample_weight, like=model if frozen else None)
+        reader = clone(self).set_params(categorical_features=[each.kind == "category" for each in model.schema.columns])
+        data = reader._prepare(model.schema.arrange(X), y, sample_weight, like=model if frozen else None)
+        if frozen:
+            check_can_continue(self, self._request(data), "The frozen model")
         shapes = shapes_in(self.recipe_, directions(self.monotonic_cst, data.schema, data.task.n_classes))
         return fresh._keep(fit_settled(data, Plan(self._loss(), base_learner_of(self), shapes), context, frozen))  # type: ignore[no-any-return]
 

@@ -8,7 +8,7 @@ The checks of a target need pandas, so a task imports them on use. Predicting ne
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from weald.runtime.arrays import Floats
 from weald.tasks.links import INVERSE_LINKS, Link
 from weald.tasks.metrics import Answers, Metric
+
+Weighed: TypeAlias = tuple[Floats | None, Floats | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +44,13 @@ class Task(ABC):
         """In the caller's own values."""
         return y
 
-    def weigh_classes(self, class_weight: Any, y: NDArray[Any], weights: Floats | None) -> Floats | None:
-        """The rows' weights under `class_weight`, which may be None."""
+    def weigh_classes(self, class_weight: Any, y: NDArray[Any], weights: Floats | None) -> Weighed:
+        """The rows' weights under `class_weight`, which may be None, and the factor of each class."""
         if class_weight is not None:
             raise ValueError(
                 f"class_weight is for classification. Use sample_weight to weigh the rows of a {self.name}."
             )
-        return weights
+        return weights, None
 
     def with_positive(self, label: Any, y: NDArray[Any], weights: Floats | None) -> "Task":
         """With the class that F1 and its kin speak of. None leaves it to the rows."""

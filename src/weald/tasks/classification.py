@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from weald.runtime.arrays import Floats
 from weald.tasks import metrics
-from weald.tasks.base import Task
+from weald.tasks.base import Task, Weighed
 from weald.tasks.links import Link
 from weald.tasks.metrics import Answers, Metric
 
@@ -49,16 +49,16 @@ class Classification(Task):
     def decode(self, y: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(self.classes[y])
 
-    def weigh_classes(self, class_weight: Any, y: NDArray[Any], weights: Floats | None) -> Floats | None:
+    def weigh_classes(self, class_weight: Any, y: NDArray[Any], weights: Floats | None) -> Weighed:
         from weald.data import target
 
         if class_weight is None:
-            return weights
-        factors: Floats = target.weigh_classes(class_weight, self.classes, y, weights)[y]
+            return weights, None
+        factors: Floats = target.weigh_classes(class_weight, self.classes, y, weights)
         with np.errstate(over="ignore"):
-            weights = factors if weights is None else weights * factors
+            weights = factors[y] if weights is None else weights * factors[y]
         target.check_total_weight(weights)
-        return weights
+        return weights, factors
 
     def with_positive(self, label: Any, y: NDArray[Any], weights: Floats | None) -> Task:
         """The rarer of two classes unless told, and the later in a tie."""

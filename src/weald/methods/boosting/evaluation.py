@@ -53,7 +53,7 @@ class Evaluator:
         self._y = data.y[rows]
         self.n_scores = len(self._y) * objective.n_outputs
         if scoring:
-            self._rows = (data.take(np.asarray(rows)) if tests else data).renumbered()
+            self._rows = (data.take(np.asarray(rows)) if tests else data).renumbered().without_class_weights()
         if self.is_held_out:
             weights = np.ones(len(self._y)) if data.weights is None else data.weights[rows]
             self._shares = weights / self._communicator.total(weights.sum())
@@ -91,7 +91,11 @@ class Evaluator:
             return Evaluation(loss, loss, loss)
         rows, task = self._rows, self._task
         answers = task.answers(rows.y, rows.weights, task.respond(np.ascontiguousarray(scores.T)))
-        score = self._scoring.score(answers, rows, raw=as_raw(scores))
+        try:
+            score = self._scoring.score(answers, rows, raw=as_raw(scores))
+        except (TypeError, ValueError) as error:
+            call = f"scorer(model, X, y{'' if rows.weights is None else ', sample_weight=...'})"
+            raise ValueError(f"scoring={self._scoring.name!r} must give one number as {call}, but: {error}") from error
         return Evaluation(math.inf if math.isnan(score) else -self._scoring.sign * score, loss, score)
 
     def _loss_of(self, scores: Floats, y: NDArray[Any], shares: Floats, n_threads: int) -> float:

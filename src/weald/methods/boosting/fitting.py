@@ -33,10 +33,16 @@ def fit_boosting(
     outline = Outline(data.n_rows, data.schema.n_features, validation is not None, data.times is not None)
     plan = make_plan(request, outline)
     folds = _split(data, plan, cv, context.seed)
+    n_learned = max((len(train) for train, _ in folds), default=0)
+    if plan.split != "none" and data.times is not None and data.groups is not None and n_learned < data.n_rows / 10:
+        warn(
+            f"With both time and groups, no inner fold learns from more than {n_learned:,} of the {data.n_rows:,} rows, "
+            "which is too few to choose the rounds by. Leave out groups if the same ones recur, or give X_val."
+        )
     if plan.split != "none" and not folds:
         plan = make_plan(replace(request, stops_early=False), outline)
 
-    fits_again = _leaves_rows_unused(folds, data.n_rows)
+    fits_again = _leaves_latest_rows_unused(folds, data)
     first = context.part(_TIME_FOR_FOLDS) if fits_again else context
     trainer = Trainer(data, plan, first, folds=folds, validation=validation, scoring=scoring, frozen=frozen)
     trainer.run()
@@ -69,7 +75,8 @@ def _with_scoring(data: TrainingSet, loss: Loss, scoring: Any) -> tuple[Training
         return data, None
     task = data.task
     if task.n_classes == 2 and task.positive_label is None:
-        task = task.with_positive(1 if 1 in task.decode(np.arange(2)).tolist() else None, data.y, data.weights)
+        label = 1 if 1 in task.decode(np.arange(2)).tolist() else None
+        task = task.with_positive(label, data.y, data.without_class_weights().weights)
     chosen = choose_scoring(scoring, task, called="scoring")
     if chosen.metric and not task.n_classes and loss._count_outputs(0) > 1:
         raise ValueError(f"scoring={scoring!r} needs one prediction a row, but the loss has several. Use 'loss'.")
@@ -83,6 +90,8 @@ def _split(data: TrainingSet, plan: Plan, cv: Any, seed: int) -> list[Fold]:
     return [fold] if fold else []
 
 
-def _leaves_rows_unused(folds: list[Fold], n_rows: int) -> bool:
-    """As folds in time order do with the latest rows, which matter most. The folds then only choose the rounds."""
-    return len(folds) > 1 and len(np.unique(np.concatenate([train for train, _ in folds]))) < n_rows
+def _leaves_latest_rows_unused(folds: list[Fold], data: TrainingSet) -> bool:
+    """As folds in time order do, though those rows matter most. The folds then only choose the rounds."""
+    if data.times is not None or len(folds) < 2:
+        return data.times is not None and bool(folds)
+    return len(np.unique(np.concatenate([train for train, _ in folds]))) < data.n_rows
