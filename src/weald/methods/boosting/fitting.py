@@ -36,7 +36,7 @@ def fit_boosting(
     n_learned = max((len(train) for train, _ in folds), default=0)
     if plan.split != "none" and data.times is not None and data.groups is not None and n_learned < data.n_rows / 10:
         warn(
-            f"With both time and groups, no inner fold learns from more than {n_learned:,} of the {data.n_rows:,} rows, "
+            f"With both time and groups, no inner fold learns from over {n_learned:,} of the {data.n_rows:,} rows, "
             "which is too few to choose the rounds by. Leave out groups if the same ones recur, or give X_val."
         )
     if plan.split != "none" and not folds:
