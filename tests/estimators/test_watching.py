@@ -1,5 +1,6 @@
 """Scoring, callbacks, history, verbose output and time limits."""
 
+import inspect
 import io
 import pickle
 import re
@@ -282,9 +283,7 @@ def test_a_forest_that_is_cut_short_has_the_out_of_bag_answers_of_its_trees():
 
 
 def test_scikit_learns_callbacks_get_each_rounds_model_and_can_stop_it():
-    pytest.importorskip("sklearn.callback")
-
-    class Recorder:
+    class Recorder(pytest.importorskip("sklearn.callback").FitCallback):
         def __init__(self):
             self.events, self.predictions = [], []
 
@@ -307,7 +306,9 @@ def test_scikit_learns_callbacks_get_each_rounds_model_and_can_stop_it():
 
 
 def test_scikit_learns_scoring_monitor_follows_the_rounds():
-    monitor = pytest.importorskip("sklearn.callback").ScoringMonitor(scoring="r2")
+    kind = pytest.importorskip("sklearn.callback").ScoringMonitor
+    monitor = kind(**{next(iter(inspect.signature(kind).parameters)): "r2"})  # whose name differs between releases
     model = Regressor(n_estimators=4).set_callbacks(monitor).fit(Z, NUMBERS)
-    scores = [row["r2"] for row in monitor.get_logs().data if row["task_name"] == "round"]
+    logs = monitor.get_logs()
+    scores = [row["r2"] for row in getattr(logs, "train_scores", None) or logs.data if row["task_name"] == "round"]
     assert_allclose(scores, [metrics.r2_score(NUMBERS, p) for p in model.staged_predict(Z)])

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from sklearn import get_config
+from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 
 from weald.estimators.base import attributes_of
 from weald.estimators.parameters import ParameterError
@@ -42,22 +44,27 @@ class ScikitLearnTasks:
 
     def __init__(self, estimator: Any, n_rounds: int | None, X: Any, y: Any, **metadata: Any) -> None:
         given = {name: value for name, value in metadata.items() if value is not None}
-        self._arguments = {"estimator": estimator, "X": X, "y": y, "metadata": given}
+        self._at_begin = self._at_end = {"estimator": estimator, "X": X, "y": y, "metadata": given}
         self.observers: list[Observer] = []
         if has_scikit_learn_callbacks(estimator):
+            # From its release 1.10 on, each callback may ask for metadata of its own.
+            if get_config()["enable_metadata_routing"] and isinstance(estimator.get_metadata_routing(), MetadataRouter):
+                routed = process_routing(estimator, "fit", **given)["callback"]
+                self._at_begin = self._at_begin | {"metadata": routed["on_fit_task_begin"]}
+                self._at_end = self._at_end | {"metadata": routed["on_fit_task_end"]}
             self._task = estimator._init_callback_context(max_subtasks=n_rounds)
-            self._task.call_on_fit_task_begin(**self._arguments)
+            self._task.call_on_fit_task_begin(**self._at_begin)
             self.observers.append(self._after_round)
 
     def end(self) -> None:
         if self.observers:
-            self._task.call_on_fit_task_end(**self._arguments, reconstruction_attributes={})
+            self._task.call_on_fit_task_end(**self._at_end, reconstruction_attributes={})
 
     def _after_round(self, _: Progress, fit_so_far: Callable[[], Fit]) -> bool:
         task = self._task.subcontext(task_name="round")
-        task.call_on_fit_task_begin(**self._arguments)
+        task.call_on_fit_task_begin(**self._at_begin)
         return bool(
-            task.call_on_fit_task_end(**self._arguments, reconstruction_attributes=lambda: attributes_of(fit_so_far()))
+            task.call_on_fit_task_end(**self._at_end, reconstruction_attributes=lambda: attributes_of(fit_so_far()))
         )
 
 
