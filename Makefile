@@ -12,6 +12,7 @@ WEALD := $(VENV)/has-weald
 TESTS := $(WEALD) $(VENV)/has-extras $(VENV)/group-test
 KERNEL_TESTS := tests/kernel tests/explanation $(wildcard tests/test_pitfalls_*.py)
 FASHION := /usr/share/datasets/fashion-mnist
+LETTER := /usr/lib/R/site-library/mlbench
 FUZZ_SECONDS ?= 120
 
 .PHONY: help demo test test-browser test-clang test-aarch64 test-lowest test-wheel lint format docs \
@@ -51,7 +52,7 @@ clean:  ## remove the environments and all that was built
 
 BENCH_VENV = .venv-bench-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
 
-bench: | $(FASHION)  ## time weald beside its peers; try PYTHON=python3.13 ARGS=--help
+bench: | $(FASHION) $(LETTER)  ## time weald beside its peers; try PYTHON=python3.13 ARGS=--help
 	@$(MAKE) --no-print-directory VENV=$(BENCH_VENV) MODULE=speed benchmark
 
 bench-accuracy:  ## score every library's defaults on real tables
@@ -62,6 +63,9 @@ benchmark: $(WEALD) $(VENV)/group-bench
 
 $(FASHION):
 	$(APT) update && $(APT) install -y dataset-fashion-mnist
+
+$(LETTER):
+	$(APT) update && $(APT) install -y --no-install-recommends r-cran-mlbench
 
 # Other compilers, processors and installations.
 

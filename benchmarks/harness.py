@@ -23,6 +23,7 @@ PACKAGES = {
     "intelex": "scikit-learn-intelex",
     "lightgbm": "lightgbm",
     "xgboost": "xgboost-cpu",
+    "hessboost": "hessboost",
     "catboost": "catboost",
     "shap": "shap",
 }

@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks import speed_tables
 from benchmarks.speed_tables import FLIGHT_CATEGORIES, FLIGHT_NUMBERS, Split
 
-BOOSTERS = ["lightgbm", "lightgbm-quantised", "xgboost"]
+BOOSTERS = ["lightgbm", "lightgbm-quantised", "xgboost", "hessboost", "hessboost-quantised"]
 PEERS = {"forest": ["sklearn", "intelex"], "boosting": BOOSTERS, "adaboost": ["sklearn"], "tree": ["sklearn"]}
 
 
@@ -30,7 +30,8 @@ class Case:
     def load(self, contender: str) -> Split:
         split = speed_tables.load(self.table)
         split = replace(split, X=split.X[: self.n_rows], y=split.y[: self.n_rows])
-        split = split.with_features(lambda X: np.ascontiguousarray(X[:, :: self.feature_step]))
+        if self.feature_step > 1:
+            split = split.with_features(lambda X: np.ascontiguousarray(X[:, :: self.feature_step]))
         # These forests have no categorical splits, so their users pass the codes.
         variant = "frame" if self.variant == "categories" and contender in PEERS["forest"] else self.variant
         return VARIANTS[variant](split) if variant else split
@@ -80,11 +81,15 @@ def make_model(contender: str, case: Case, classify: bool, threads: int):
         case "boosting", "weald":
             shape = {"max_leaf_nodes": 63, "max_bins": 255, "min_samples_leaf": 20, "l2_regularization": 0.0}
             model = make("weald", "GradientBoosting", learning_rate=0.1, max_features=None, subsample=1.0, **shape)
-        case "boosting", "xgboost":
-            # It limits a leaf's hessian, which counts its rows only under squared error. Otherwise its default stands.
+        case "boosting", "xgboost" | "hessboost" | "hessboost-quantised":
+            # They limit a leaf's hessian, which counts its rows only under squared error. Otherwise the default stands.
             shape = {"max_leaves": 63, "max_depth": 0, "max_bin": 255, "min_child_weight": 1 if classify else 20}
-            growth = {"tree_method": "hist", "grow_policy": "lossguide", "enable_categorical": True}
-            model = make("xgboost", "XGB", learning_rate=0.1, reg_lambda=0, **shape, **growth)
+            growth = {"tree_method": "hist", "grow_policy": "lossguide", "learning_rate": 0.1, "reg_lambda": 0}
+            if contender == "xgboost":
+                model = make("xgboost", "XGB", enable_categorical=True, **shape, **growth)
+            else:
+                quantised = {"use_quantized_grad": contender == "hessboost-quantised"}
+                model = make("hessboost.sklearn", "Hessboost", params=quantised, **shape, **growth)
         case "boosting", _:
             shape = {"num_leaves": 63, "max_bin": 255, "min_child_samples": 20}
             quantised = contender == "lightgbm-quantised"

@@ -29,6 +29,12 @@ void make_table(BinnedTable* self, nb::handle X, std::vector<FeatureBins> bins, 
   new (self) BinnedTable(matrix, std::move(bins), in_panels, n_threads);
 }
 
+size_t count_bins(const BinnedTable& table) {
+  size_t n_bins = 0;
+  for (const FeatureBins& bins : table.all_bins()) n_bins += bins.n_codes();
+  return n_bins;
+}
+
 const Binding binding([](nb::module_& module) {
   nb::class_<FeatureBins>(module, "FeatureBins")
       .def("__init__", make_bins, "lowest"_a, "highest"_a, "n_levels"_a, "has_missing"_a)
@@ -40,6 +46,8 @@ const Binding binding([](nb::module_& module) {
   nb::class_<BinnedTable>(module, "BinnedTable")
       .def("__init__", make_table, "X"_a, "bins"_a, "n_threads"_a, "in_panels"_a = true)
       .def_prop_ro("n_rows", &BinnedTable::n_rows)
+      .def_prop_ro("n_bins", count_bins)
+      .def_prop_ro("is_sparse", [](const BinnedTable& table) { return table.sparse() != nullptr; })
       .def_prop_ro("n_features", &BinnedTable::n_features);
 });
 

@@ -1,9 +1,9 @@
 #include "bindings/arrays.hpp"
 #include "grow/boost/coordinate_descent.hpp"
 #include "grow/boost/gradient_grower.hpp"
-#include "grow/boost/settle_steps.hpp"
 #include "grow/rows/cluster_rows.hpp"
 #include "grow/rows/dense_rows.hpp"
+#include "grow/rows/sparse_rows.hpp"
 
 namespace weald {
 namespace {
@@ -15,7 +15,13 @@ struct Cluster {
   nb::callable allreduce;
 };
 
+void add_by_index(const double* __restrict table, const i32* indices, std::span<double> sums) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < sums.size(); i++) sums[i] += table[indices[i]];
+}
+
 // A grower with its row stores. It holds on to the arrays that they point into.
+template <int Width>
 class HeldGrower final : Communicator {
  public:
   HeldGrower(const BinnedTable& table, Optional<const double> weights, bool are_repeats, Optional<const bool> held_out,
@@ -25,17 +31,18 @@ class HeldGrower final : Communicator {
         weights_(weights),
         held_out_(held_out),
         cluster_(std::move(cluster)),
-        rows_(table, {data_of(weights, n_rows_), weights && are_repeats, data_of(held_out, n_rows_)}, n_threads_),
-        all_rows_(cluster_ ? new ClusterRows(rows_, table.all_bins(), *this, n_threads_) : nullptr),
-        grower_(all_rows_ ? *all_rows_ : rows_, table.all_bins(), portion(), limits, penalties, n_threads_) {
+        rows_(make_rows(table, {data_of(weights, n_rows_), weights && are_repeats, data_of(held_out, n_rows_)})),
+        all_rows_(cluster_ ? new ClusterRows<Width>(*rows_, table.all_bins(), *this, n_threads_) : nullptr),
+        grower_(all_rows_ ? *all_rows_ : *rows_, table.all_bins(), portion(), weights && are_repeats, limits, penalties,
+                n_threads_) {
     require(penalties.monotone.empty() || penalties.monotone.size() == table.n_features(),
             "each feature needs a direction");
   }
 
   nb::tuple grow(Array<double> derivatives, double share_of_rows, u64 seed) {
-    require(uintptr_t(derivatives.data()) % alignof(Sums) == 0, "the derivatives are not aligned");
+    require(uintptr_t(derivatives.data()) % alignof(Sums<Width>) == 0, "the derivatives are not aligned");
     require(share_of_rows > 0 && share_of_rows <= 1, "the share of rows is out of range");
-    rows_.set_derivatives(data_of(derivatives, 2 * n_rows_));
+    rows_->set_derivatives(data_of(derivatives, Width * n_rows_));
     {
       nb::gil_scoped_release released;
       grower_.grow(share_of_rows, seed);
@@ -43,20 +50,38 @@ class HeldGrower final : Communicator {
     return to_numpy(grower_.tree());
   }
 
+  // `values` have a row for each node, and `scores` a row for each of their columns.
   void add_values(Array<const double> values, double rate, Array<double> scores) const {
-    WithoutGilIfLarge released(n_rows_);
-    TreeView view = grower_.tree().view();
-    view.values = data_of(values, view.nodes.size());
-    rows_.add_leaf_values(view, rate, data_of(scores, n_rows_));
+    size_t n_nodes = grower_.tree().nodes.size(), width = scores.size() / n_rows_;
+    require(n_nodes > 0, "no tree has been grown");
+    const double* by_node = data_of(values, n_nodes * width);
+    double* out = data_of(scores, width * n_rows_);
+    WithoutGilIfLarge released(scores.size());
+    // Each output's steps lie twice about a middle, so that a leaf's complement finds them too.
+    std::vector<double> steps(2 * n_nodes * width);
+    auto steps_of = [&](size_t k) { return steps.data() + (2 * k + 1) * n_nodes; };
+    for (size_t k = 0; k < width; k++)
+      for (i64 at = 0; at < i64(n_nodes); at++) steps_of(k)[at] = steps_of(k)[~at] = rate * by_node[at * width + k];
+    parallel_blocks(n_rows_, kBlockRows, n_threads_, [&](size_t begin, size_t end, int) {
+      for (size_t k = 0; k < width; k++)
+        add_by_index(steps_of(k), rows_->leaves() + begin, {out + k * n_rows_ + begin, end - begin});
+    });
   }
 
-  nb::object leaves() const {
-    std::vector<i32> found(n_rows_, grower_.tree().nodes.size());
-    rows_.write_leaves(grower_.tree().view(), found.data());
-    return to_numpy(std::move(found));
+  void write_leaves(Array<i32> out) const {
+    i32 *to = data_of(out, n_rows_), none = grower_.tree().nodes.size();
+    WithoutGilIfLarge released(n_rows_);
+    parallel_blocks(n_rows_, kBlockRows, n_threads_, [=, leaves = rows_->leaves()](size_t begin, size_t end, int) {
+      for (size_t row = begin; row < end; row++) to[row] = leaves[row] < 0 ? none : leaves[row];
+    });
   }
 
  private:
+  std::unique_ptr<LocalRows<Width>> make_rows(const BinnedTable& table, RowWeights weights) const {
+    if (table.sparse()) return std::make_unique<SparseRows<Width>>(table, weights, n_threads_);
+    return std::make_unique<DenseRows<Width>>(table, weights, n_threads_);
+  }
+
   Portion portion() const {
     if (!cluster_)
       return {0, n_rows_, weights_ ? std::accumulate(weights_->data(), weights_->data() + n_rows_, 0.0) : 0};
@@ -67,12 +92,14 @@ class HeldGrower final : Communicator {
 
   void allreduce(std::span<i64> numbers) override { call_with(numbers); }
   void allreduce(std::span<double> numbers) override { call_with(numbers); }
+  void allreduce_largest(std::span<double> numbers) override { call_with(numbers, "maximum"); }
 
   // Python is given a view, which keeps this object and so the numbers alive.
   template <class T>
-  void call_with(std::span<T> numbers) {
+  void call_with(std::span<T> numbers, const char* operation = "add") {
     nb::gil_scoped_acquire gil;
-    cluster_->allreduce(nb::ndarray<nb::numpy, T>(numbers.data(), {numbers.size()}, nb::find(this)).cast());
+    cluster_->allreduce(nb::ndarray<nb::numpy, T>(numbers.data(), {numbers.size()}, nb::find(this)).cast(),
+                        nb::module_::import_("numpy").attr(operation));
   }
 
   size_t n_rows_;
@@ -80,9 +107,9 @@ class HeldGrower final : Communicator {
   Optional<const double> weights_;
   Optional<const bool> held_out_;
   std::optional<Cluster> cluster_;
-  DenseRows rows_;
-  std::unique_ptr<RowStore> all_rows_;  // null on one machine
-  GradientGrower grower_;
+  std::unique_ptr<LocalRows<Width>> rows_;
+  std::unique_ptr<RowStore<Width>> all_rows_;  // null on one machine
+  GradientGrower<Width> grower_;
 };
 
 void settle(nb::handle tree, const Penalties& penalties, Array<double> steps) {
@@ -99,6 +126,18 @@ void fit_linear(nb::handle columns, Array<const double> means, Array<const doubl
           data_of(weights, X.n_rows), l1, l2, data_of(residuals, X.n_rows), data_of(coefficients, X.n_features));
 }
 
+template <int Width>
+void bind_grower(nb::module_& module, const char* name) {
+  nb::class_<HeldGrower<Width>>(module, name)
+      .def(nb::init<const BinnedTable&, Optional<const double>, bool, Optional<const bool>, const Limits&,
+                    const Penalties&, int, std::optional<Cluster>>(),
+           "table"_a, nb::kw_only(), "weights"_a.none(), "are_repeats"_a, "held_out"_a.none(), "limits"_a,
+           "penalties"_a, "n_threads"_a, "cluster"_a = nb::none(), nb::keep_alive<1, 2>())
+      .def("grow", &HeldGrower<Width>::grow, "derivatives"_a.noconvert(), "share_of_rows"_a, "seed"_a)
+      .def("add_values", &HeldGrower<Width>::add_values, "values"_a, "rate"_a, "scores"_a.noconvert())
+      .def("write_leaves", &HeldGrower<Width>::write_leaves, "out"_a.noconvert());
+}
+
 const Binding binding([](nb::module_& module) {
   module.def("settle_steps", settle, "tree"_a, "penalties"_a, "steps"_a.noconvert());
   module.def("descend", fit_linear, "design"_a, "means"_a, "weights"_a, "l1"_a, "l2"_a, "residuals"_a.noconvert(),
@@ -109,14 +148,8 @@ const Binding binding([](nb::module_& module) {
   nb::class_<Cluster>(module, "Cluster")
       .def(nb::init<u64, u64, double, nb::callable>(), nb::kw_only(), "first_row"_a, "n_table_rows"_a, "table_weight"_a,
            "allreduce"_a);
-  nb::class_<HeldGrower>(module, "GradientGrower")
-      .def(nb::init<const BinnedTable&, Optional<const double>, bool, Optional<const bool>, const Limits&,
-                    const Penalties&, int, std::optional<Cluster>>(),
-           "table"_a, nb::kw_only(), "weights"_a.none(), "are_repeats"_a, "held_out"_a.none(), "limits"_a,
-           "penalties"_a, "n_threads"_a, "cluster"_a = nb::none(), nb::keep_alive<1, 2>())
-      .def("grow", &HeldGrower::grow, "derivatives"_a.noconvert(), "share_of_rows"_a, "seed"_a)
-      .def("add_values", &HeldGrower::add_values, "values"_a, "rate"_a, "scores"_a.noconvert())
-      .def("leaves", &HeldGrower::leaves);
+  bind_grower<kScalar>(module, "GradientGrower");
+  bind_grower<kSketch>(module, "SketchGrower");
 });
 
 }  // namespace

@@ -17,6 +17,11 @@ BinnedTable::BinnedTable(const Matrix& X, std::vector<FeatureBins> bins, bool in
     most_codes_ = std::max(most_codes_, bins_[feature].n_codes());
     row_offsets_.push_back(size_t(feature - feature % panel_width_) * n_rows_ + feature % panel_width_);
   }
+  // An entry takes 16 bytes, and a dense cell 2 or more.
+  if (X.column_starts && X.n_stored() <= X.n_rows * X.n_features / 12) {
+    sparse_.emplace(X, bins_, std::max(1, n_threads));
+    return;
+  }
   with_code_type([&]<class Code>(Code) {
     by_column_ = Buffer<u8>(X.n_rows * n_features() * sizeof(Code));
     by_row_ = Buffer<u8>(X.n_rows * n_panels * panel_width_ * sizeof(Code));

@@ -1,5 +1,5 @@
 // Where a numeric feature's bins end. Every row is looked at, so that no rare value is missed.
-#include "data/bins.hpp"
+#include "data/feature_bins.hpp"
 #include "support/pool.hpp"
 #include "support/radix_sort.hpp"
 
@@ -17,8 +17,7 @@ struct Cell {
   static constexpr Key kSign = Key(1) << (8 * sizeof(Key) - 1);
   static constexpr double weight = 1;
 
-  // Adding zero turns -0 into 0.
-  Cell(Real x, const double* /*weights*/, size_t /*row*/) : key(std::bit_cast<Key>(x + Real(0))) {
+  Cell(Real x, const double* /*weights*/, size_t /*row*/) : key(std::bit_cast<Key>(x)) {
     key ^= key & kSign ? ~Key(0) : kSign;
   }
   Real value() const { return std::bit_cast<Real>(key ^ (key & kSign ? kSign : ~Key(0))); }
@@ -47,23 +46,34 @@ double edges_per_claim(std::span<const float> claims, size_t n_edges) {
   return factor;
 }
 
+struct Rows {
+  size_t count;
+  const double* weights;  // null if all are 1
+  double weight;
+};
+
 // One thread's memory, for one feature after another.
 template <class Real, class Item>
 class BinChooser {
  public:
-  // Overwrites `column`.
-  FeatureBins choose(std::span<Real> column, const double* weights, size_t max_bins) {
-    Item* items = items_.at_least(column.size());
-    size_t n_present = 0;
-    for (size_t row = 0; row < column.size(); row++) {
-      items[n_present] = Item(column[row], weights, row);
-      n_present += !std::isnan(column[row]);
-    }
-    if (n_present == 0) return {{0}, {0}, 0, true};
-    std::span<Real> values = distinct(
-        radix_sort<Item>({items, n_present}, spare_.at_least(n_present), [](Item item) { return item.key; }), column);
+  // `for_each(visit)` calls visit(row, x) for at least the cells that are not zero, of which there are at most `most`.
+  // The zeros are counted and not sorted, so a sparse column gets the bins of its dense copy.
+  FeatureBins choose(auto for_each, size_t most, const Rows& rows, size_t max_bins) {
+    Item* items = items_.at_least(most);
+    size_t n_items = 0, n_missing = 0;
+    double other_weight = 0;
+    for_each([&](size_t row, Real x) {
+      items[n_items] = Item(x, rows.weights, row);
+      if constexpr (!std::is_same_v<Item, Cell<Real>>) other_weight += x != 0 ? items[n_items].weight : 0;
+      n_items += std::islessgreater(x, Real(0)), n_missing += std::isnan(x);
+    });
+    if (n_missing == rows.count) return {{0}, {0}, 0, true};
+    double zeros = rows.count - n_items - n_missing;
+    if (zeros && rows.weights) zeros = std::max(rows.weight - other_weight, rows.weight * 1e-30);
+    std::span sorted = radix_sort<Item>({items, n_items}, spare_.at_least(n_items), [](Item item) { return item.key; });
+    std::span<Real> values = distinct(sorted, zeros, sorted.data() == items ? spare_.data() : items);
 
-    FeatureBins bins{{}, {}, 0, n_present < column.size()};
+    FeatureBins bins{{}, {}, 0, n_missing > 0};
     size_t first = 0;
     auto close_bin = [&](size_t last) {
       bins.lowest.push_back(values[first]), bins.highest.push_back(values[last]);
@@ -86,20 +96,32 @@ class BinChooser {
   Buffer<Real> columns;
 
  private:
-  // Writes the distinct values to `room`, and their shares of the weight to `shares_`.
-  std::span<Real> distinct(std::span<const Item> sorted, std::span<Real> room) {
-    double total = 0, weight = 0;
-    for (const Item& item : sorted) total += item.weight;
+  // Writes the distinct values over the idle half of the sort, and their shares of the weight to `shares_`.
+  std::span<Real> distinct(std::span<const Item> sorted, double weight_of_zeros, void* idle) {
+    double total = weight_of_zeros;
+    if constexpr (std::is_same_v<Item, Cell<Real>>)
+      total += sorted.size();
+    else
+      for (const Item& item : sorted) total += item.weight;
     const double scale = unit_scale(total);
-    float* shares = shares_.at_least(sorted.size());
+    Real* values = static_cast<Real*>(idle);
+    float* shares = shares_.at_least(sorted.size() + 1);
     size_t n = 0;
-    for (size_t i = 0; i < sorted.size(); i++) {
-      weight += sorted[i].weight;
-      if (i + 1 < sorted.size() && sorted[i + 1].key == sorted[i].key) continue;
-      room[n] = sorted[i].value(), shares[n++] = std::exchange(weight, 0) * scale;
-    }
+    auto add = [&](std::span<const Item> some) {
+      double weight = 0;
+      for (size_t i = 0; i < some.size(); i++) {
+        weight += some[i].weight;
+        if (i + 1 < some.size() && some[i + 1].key == some[i].key) continue;
+        values[n] = some[i].value(), shares[n++] = std::exchange(weight, 0) * scale;
+      }
+    };
+    size_t n_negative =
+        std::ranges::partition_point(sorted, [](const Item& item) { return item.value() < 0; }) - sorted.begin();
+    add(sorted.first(n_negative));
+    if (weight_of_zeros) values[n] = 0, shares[n++] = weight_of_zeros * scale;
+    add(sorted.subspan(n_negative));
     total_share_ = total * scale;
-    return room.first(n);
+    return {values, n};
   }
 
   // How much each gap between neighbouring values deserves an edge.
@@ -124,17 +146,31 @@ std::vector<FeatureBins> choose_all(const Matrix& X, const i32* n_levels, const 
                                     int n_threads) {
   std::vector<FeatureBins> bins(X.n_features);
   std::vector<BinChooser<Real, Item>> choosers(n_threads);
+  const Rows rows{X.n_rows, weights, weights ? std::accumulate(weights, weights + X.n_rows, 0.0) : 0};
+  auto choose = [&](size_t feature, auto for_each, size_t most, int thread) {
+    checkpoint();
+    if (n_levels[feature] == 0) return void(bins[feature] = choosers[thread].choose(for_each, most, rows, max_bins));
+    bins[feature].n_levels = n_levels[feature];
+    for_each([&](size_t, Real x) { bins[feature].has_missing |= std::isnan(x); });
+  };
+  if (X.column_starts) {
+    parallel_blocks(X.n_features, ceil_div(X.n_features, 64 * n_threads), n_threads,
+                    [&](size_t first, size_t last, int thread) {
+                      for (size_t f = first; f < last; f++)
+                        choose(
+                            f, [&](auto visit) { X.for_each_stored(f, visit); },
+                            X.column_starts[f + 1] - X.column_starts[f], thread);
+                    });
+    return bins;
+  }
   // Neighbouring features share cache lines, so as many are read together as a few megabytes hold.
   size_t together = std::min({Matrix::kColumnsAtOnce, (size_t(1) << 22) / X.n_rows, X.n_features / (2 * n_threads)});
   parallel_blocks(X.n_features, std::max<size_t>(1, together), n_threads, [&](size_t first, size_t last, int thread) {
-    X.for_each_column({first, last}, {0, X.n_rows}, choosers[thread].columns, [&](size_t feature, Real* values) {
-      checkpoint();
-      std::span column(values, X.n_rows);
-      if (n_levels[feature] > 0) {
-        bins[feature] = {{}, {}, u32(n_levels[feature]), std::ranges::any_of(column, [](Real x) { return x != x; })};
-      } else {
-        bins[feature] = choosers[thread].choose(column, weights, max_bins);
-      }
+    X.for_each_column({first, last}, {0, X.n_rows}, choosers[thread].columns, [&](size_t feature, const Real* values) {
+      auto for_each = [=, n = X.n_rows](auto visit) {
+        for (size_t row = 0; row < n; row++) visit(row, values[row]);
+      };
+      choose(feature, for_each, X.n_rows, thread);
     });
   });
   return bins;

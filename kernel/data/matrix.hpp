@@ -10,6 +10,13 @@ namespace weald {
 struct Interval {
   size_t begin, end;
   size_t size() const { return end - begin; }
+
+  // Calls visit(piece) on this many pieces of nearly equal size, or on fewer if some would be empty.
+  void cut(size_t n_pieces, auto visit) const {
+    n_pieces = std::min(n_pieces, size());
+    for (size_t i = 0; i < n_pieces; i++)
+      visit(Interval{begin + size() * i / n_pieces, begin + size() * (i + 1) / n_pieces});
+  }
 };
 
 struct Matrix {
@@ -21,6 +28,13 @@ struct Matrix {
   i64 row_stride = 0, feature_stride = 0;  // dense
   const i64* column_starts = nullptr;      // sparse: compressed columns, with ascending rows
   const i32* row_numbers = nullptr;
+
+  size_t n_stored() const { return column_starts ? column_starts[n_features] : n_rows * n_features; }
+
+  // Of a sparse matrix: calls visit(row, value) for a feature's entries.
+  void for_each_stored(size_t feature, auto visit) const {
+    for (i64 at = column_starts[feature]; at < column_starts[feature + 1]; at++) visit(row_numbers[at], value(at));
+  }
 
   // Calls action(value_at), where value_at(row, feature) knows this matrix's layout.
   template <class Action>

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 #include <functional>
+#include <tuple>
 #include <utility>
 
 #include "support/types.hpp"
@@ -187,18 +188,57 @@ std::pair<Vector<T>, Vector<T>> gather_pairs(const T* from, size_t count) {
   return {shuffle<[](size_t i) { return 2 * i; }>(low, high), shuffle<[](size_t i) { return 2 * i + 1; }>(low, high)};
 }
 
-// Writes the lanes of two vectors in turn.
+// The lanes of two vectors in turn.
+template <class V>
+std::pair<V, V> interleave(V first, V second) {
+  constexpr size_t kWidth = sizeof(V) / sizeof(first[0]);
+  return {shuffle<[](size_t i) { return i / 2 + i % 2 * kWidth; }>(first, second),
+          shuffle<[](size_t i) { return (kWidth + i) / 2 + i % 2 * kWidth; }>(first, second)};
+}
+
 template <class T, class V>
 void store_pairs(T* to, V first, V second) {
-  constexpr size_t kWidth = sizeof(V) / sizeof(T);
-  store(to, shuffle<[](size_t i) { return i / 2 + i % 2 * kWidth; }>(first, second));
-  store(to + kWidth, shuffle<[](size_t i) { return (kWidth + i) / 2 + i % 2 * kWidth; }>(first, second));
+  auto [low, high] = interleave(first, second);
+  store(to, low), store(to + sizeof(V) / sizeof(T), high);
 }
 
 template <class T>
 void scatter_pairs(T* to, size_t count, Vector<T> first, Vector<T> second) {
   if (count >= kLanes<T>) return store_pairs(to, first, second);
   for (size_t i = 0; i < count; i++) to[2 * i] = first[i], to[2 * i + 1] = second[i];
+}
+
+// Vectors laid end to end, with their two halves interleaved `times` times. Repeated, that transposes.
+template <class V, size_t N>
+[[gnu::always_inline]] inline std::array<V, N> riffle(std::array<V, N> vectors, int times) {
+#pragma GCC unroll 4
+  for (int time = 0; time < times; time++) {
+    const std::array<V, N> before = vectors;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < N / 2; i++)
+      std::tie(vectors[2 * i], vectors[2 * i + 1]) = interleave(before[i], before[N / 2 + i]);
+  }
+  return vectors;
+}
+
+// Up to a vector of records of Width numbers, as a vector for each of those. The lanes past `count` are zero.
+template <size_t Width, class T>
+[[gnu::always_inline]] inline std::array<Vector<T>, Width> gather_planes(const T* from, size_t count) {
+  if constexpr (Width == 2) {
+    auto [first, second] = gather_pairs(from, count);
+    return {first, second};
+  }
+  std::array<Vector<T>, Width> records{};
+  count >= kLanes<T> ? std::memcpy(&records, from, sizeof records)
+                     : std::memcpy(&records, from, count * Width * sizeof(T));
+  return riffle(records, std::countr_zero(u32(kLanes<T>)));
+}
+
+template <class T, size_t Width>
+[[gnu::always_inline]] inline void scatter_planes(T* to, size_t count, const std::array<Vector<T>, Width>& planes) {
+  std::array records = riffle(planes, std::countr_zero(Width));
+  if (count < kLanes<T>) return void(std::memcpy(to, &records, count * Width * sizeof(T)));
+  for (size_t k = 0; k < Width; k++) store(to + k * kLanes<T>, records[k]);
 }
 
 // Folds the upper half of the lanes into the lower, again and again.

@@ -37,3 +37,8 @@ def bin_numbers(X, weights, max_bins):
     bins = choose_bins(X, np.zeros(X.shape[1], np.int32), weights, max_bins, 1)
     numbers = np.column_stack([np.searchsorted(each.highest, x) for each, x in zip(bins, X.T, strict=True)])
     return np.where(np.isnan(X), np.nan, numbers)
+
+
+def learned_leaves(grower, n_rows):
+    grower.write_leaves(leaves := np.empty(n_rows, np.int32))
+    return leaves

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.kernel.tables import awkward_table, pick, random_weights
+from tests.kernel.tables import awkward_table, learned_leaves, pick, random_weights
 from weald import _kernel
 from weald.model.tree import Tree
 
@@ -20,10 +20,10 @@ class Threads:
     def __init__(self, size):
         self.arrays, self.barrier = [None] * size, Barrier(size, timeout=60)
 
-    def allreduce(self, rank, array):
+    def allreduce(self, rank, array, operation):
         self.arrays[rank] = array
         self.barrier.wait()
-        total = np.sum(self.arrays, axis=0)
+        total = operation.reduce(self.arrays)
         self.barrier.wait()
         array[:] = total
 
@@ -78,7 +78,7 @@ def test_a_cluster_grows_the_trees_of_one_machine(seed, max_leaves):
             tree = grower.grow(derivatives[rows].copy(), share, tree_seed)
             grower.add_values(tree[1], 0.5, scores)
             trees.append([part.tobytes() for part in tree])
-            leaves.append(grower.leaves())
+            leaves.append(learned_leaves(grower, len(X[rows])))
         return trees, np.column_stack([*leaves, scores])
 
     cuts = [0, *np.sort(rng.choice(np.arange(1, n_rows), pick(rng, 1, 2), replace=False)), n_rows]
@@ -90,7 +90,7 @@ def test_a_cluster_grows_the_trees_of_one_machine(seed, max_leaves):
             first_row=portions[rank].start,
             n_table_rows=n_rows,
             table_weight=0 if weights is None else weights.sum(),
-            allreduce=lambda array: threads.allreduce(rank, array),
+            allreduce=lambda array, operation: threads.allreduce(rank, array, operation),
         )
         return grow(portions[rank], cluster)
 
@@ -103,7 +103,7 @@ def test_a_cluster_grows_the_trees_of_one_machine(seed, max_leaves):
 
 def test_without_a_limit_on_the_leaves_a_round_trip_carries_a_level_of_the_tree():
     calls = []
-    grower, derivatives = lone_machine(lambda array: calls.append(len(array)), max_depth=5)
+    grower, derivatives = lone_machine(lambda array, operation: calls.append(len(array)), max_depth=5)
     assert Tree.from_kernel(grower.grow(derivatives, 1, 0)).n_leaves > 25
     assert len(calls) == 5 + 2  # and one each for the scale of the gradients and for the leaves' weights
 
@@ -112,7 +112,7 @@ def test_without_a_limit_on_the_leaves_a_round_trip_carries_a_level_of_the_tree(
 def test_a_failed_allreduce_raises_through_grow_and_its_array_outlives_the_grower(n_good_calls):
     arrays = []
 
-    def allreduce(array):
+    def allreduce(array, operation):
         arrays.append((array, array.copy()))
         if len(arrays) > n_good_calls:
             raise ConnectionError

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.kernel.tables import LAYOUTS, awkward_table, bin_numbers, pick, random_weights
+from tests.kernel.tables import LAYOUTS, awkward_table, bin_numbers, learned_leaves, pick, random_weights
 from tests.reference.prediction import leaves, rows_at_nodes
 from tests.reference.splits import Search, assert_grown_greedily, newton_cost, newton_step
 from weald import _kernel
@@ -53,7 +53,7 @@ def assert_grows_as_the_reference(rng, X, max_bins, max_leaves, n_threads=1):
     for seed in range(2):
         derivatives = np.column_stack([rng.normal(size=n_rows), rng.uniform(0.05, 1, n_rows)])
         tree = Tree.from_kernel(grower.grow(derivatives.copy(), share, seed))
-        learns = grower.leaves() < len(tree.nodes)
+        learns = learned_leaves(grower, len(X)) < len(tree.nodes)
         assert not (learns & held_out).any()
         assert share < 1 or (learns | held_out).all()
         check(tree, learns, derivatives)
@@ -94,4 +94,4 @@ def test_with_plenty_of_rows_in_each_level_categories_are_split_into_the_best_su
 
     search = Search(X, lambda rows: newton_cost(gradients[rows].sum(), len(rows), 0, 0), categorical=(0,))
     assert_grown_greedily(tree, X, search, tolerance=1e-6)
-    assert_array_equal(grower.leaves(), leaves(tree, X))
+    assert_array_equal(learned_leaves(grower, len(X)), leaves(tree, X))

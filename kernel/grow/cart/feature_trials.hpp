@@ -4,6 +4,7 @@
 #include "grow/cart/cart.hpp"
 #include "grow/cart/cut_search.hpp"
 #include "grow/cart/level_sums.hpp"
+#include "grow/cart/sparse_screen.hpp"
 #include "support/random.hpp"
 
 namespace weald {
@@ -17,8 +18,18 @@ class alignas(64) FeatureTrials {
 
   void forget() { best_.feature = -1, best_.cut = {}; }
 
+  // Comes before each node's features, if the table is sparse.
+  void enter_sparse_node() { screen_.enter_node(); }
+
   // False if the feature is constant in the node.
   bool attempt(u32 feature) {
+    if (table_.sparse() && screen_.is_worth_it(feature)) {
+      if (!screen_.read(feature)) return false;
+      if (screen_.most_gain() <= gain_to_beat()) {
+        if (limits_.random_thresholds) random_.next();  // as a trial would have drawn
+        return true;
+      }
+    }
     if (!gather(feature)) return false;
     table_.bins(feature).is_categorical() ? try_categories() : try_numbers();
     return true;
@@ -74,6 +85,9 @@ class alignas(64) FeatureTrials {
     u32 n = node_.n;
     i32* codes = trial_.codes.at_least(n);
     table_.with_code_type([&]<class Code>(Code) {
+      if (const SparseCodes* sparse = table_.sparse())
+        return screen_.is_worth_it(feature) ? screen_.write_codes(codes)
+                                            : sparse->look_up(feature, {node_.samples.rows, n}, codes);
       if (n == table_.n_rows()) return void(std::copy_n(table_.column<Code>(feature), n, codes));
       // Once a node has about one row in each cache line of a column, whole rows serve its subtree better.
       bool scattered = u64(n) * (32 / sizeof(Code)) < table_.n_rows();
@@ -181,6 +195,7 @@ class alignas(64) FeatureTrials {
   Random& random_;
   CutSearch<Real> cuts_{node_, limits_, task_.n_classes};
   LevelSums<Real> levels_{node_, task_.repeats};
+  SparseScreen<Real> screen_{table_, limits_, node_};
   Trial trial_, best_;
   LevelOrder order_, best_order_;  // of those two, if they are categorical
   u32 best_last_left_ = 0;

@@ -25,7 +25,8 @@ class RowSplitter {
     // Each scout has a few numbers for every row, which must not add up to more than the table.
     u32 n_scouts = std::min(n_threads, table.n_features() / kFeaturesPerScout);
     bool draws = limits.random_thresholds || (limits.max_features && limits.max_features < table.n_features());
-    if (n_scouts < 2 || draws || std::is_same_v<Real, float>) return;  // floats round more than `scout` allows for
+    if (table.sparse() || n_scouts < 2 || draws || std::is_same_v<Real, float>)
+      return;  // floats round more than `scout` allows for
     for (u32 i = 0; i < n_scouts; i++) scouts_.emplace_back(table, task, limits, node_, random_);
     gain_of_.resize(table.n_features());
   }
@@ -103,6 +104,7 @@ class RowSplitter {
     bool is_scouted = !scouts_.empty() && u64(node_.n) * features_.size() >= kCellsWorthScouting;
     double hopeless = is_scouted ? scout() : 0;
     trials_.forget();
+    if (table_.sparse()) trials_.enter_sparse_node();
     u32 quota = limits_.max_features ? limits_.max_features : features_.size();
     auto found = [&] { return trials_.cut().gain >= -trials_.tolerance(); };
     for (u32 n_drawn = 0; n_drawn < features_.size() && (n_drawn < quota || !found()); n_drawn++) {
@@ -110,7 +112,7 @@ class RowSplitter {
       // Nodes' ranges of samples nest, so a range says in which subtree the feature is known to be constant.
       auto& [begin, end] = constant_in_[feature];
       if ((begin <= leaf.begin && leaf.end <= end) || (is_scouted && gain_of_[feature] < hopeless)) continue;
-      if (node_.n >= kRowsPerCheckpoint) checkpoint();
+      if (node_.n >= kRowsPerCheckpoint && (!table_.sparse() || n_drawn % 256 == 0)) checkpoint();
       if (!trials_.attempt(feature)) begin = leaf.begin, end = leaf.end;
     }
     bool last_resort = task_.fit_every_row || leaf.place.depth == 0;

@@ -56,42 +56,58 @@ class RowSet {
   };
 
   // Rows go right if key_of(code) is one of the `n_right` from `first_right` on. Unsigned differences wrap, so that is
-  // one comparison. There is no branch on it, which would be a coin toss. Returns where the right side starts.
+  // one comparison. Returns where the right side starts.
   template <class KeyOf>
   u32 partition_by(Range range, u32 feature, KeyOf key_of, u32 first_right, u32 n_right) {
+    if (range.begin == range.end) return range.end;
+    const SparseCodes* sparse = table_->sparse();
+    if (!sparse)
+      return table_->with_code_type([&]<class Code>(Code) {
+        return partition_codes(range, table_->column<Code>(feature), key_of, first_right, n_right);
+      });
+    // The rows that part from the default code are marked in a dense column, for as long as it is needed.
+    auto goes_right = [&](u32 code) { return key_of(code) - first_right < n_right; };
+    bool usually_right = goes_right(sparse->default_codes()[feature]);
+    u8* marks = marks_.at_least(table_->n_rows());
+    for (auto [code, row] : sparse->column(feature)) marks[row] = goes_right(code) != usually_right;
+    u32 middle = partition_codes(range, marks, std::identity(), !usually_right, 1);
+    for (auto [code, row] : sparse->column(feature)) marks[row] = 0;
+    return middle;
+  }
+
+  // There is no branch on a row's side, which would be a coin toss.
+  template <class Code, class KeyOf>
+  u32 partition_codes(Range range, const Code* codes, KeyOf key_of, u32 first_right, u32 n_right) {
     constexpr size_t kWidth = kLanes<u32>, kBatch = 256, kAhead = 48;
-    return table_->with_code_type([&]<class Code>(Code) {
-      const Code* codes = table_->column<Code>(feature);
-      u32 *rows = &rows_[range.begin], *right = spare_.data();
-      size_t n = range.end - range.begin, n_left = 0;
-      for (size_t first = 0; first < n; first += kBatch) {
-        size_t count = std::min(kBatch, n - first), i = 0;
-        u32 keys[kBatch];
+    u32 *rows = &rows_[range.begin], *right = spare_.data();
+    size_t n = range.end - range.begin, n_left = 0;
+    for (size_t first = 0; first < n; first += kBatch) {
+      size_t count = std::min(kBatch, n - first), i = 0;
+      u32 keys[kBatch];
 #pragma GCC unroll 8
-        for (size_t k = 0; k < count; k++) {
-          prefetch(codes + rows[first + k + kAhead]);
-          keys[k] = key_of(codes[rows[first + k]]);
-        }
-        for (; i + kWidth <= count; i += kWidth) {
-          Vector<u32> some = load(rows + first + i);
-          u32 left = lane_bits(load(keys + i) - first_right >= n_right);
-          store_chosen(right + (first + i - n_left), some, left ^ low_bits(kWidth));
-          store_chosen(rows + n_left, some, left);
-          n_left += std::popcount(left);
-        }
-        for (; i < count; i++) {
-          rows[n_left] = right[first + i - n_left] = rows[first + i];
-          n_left += keys[i] - first_right >= n_right;
-        }
+      for (size_t k = 0; k < count; k++) {
+        prefetch(codes + rows[first + k + kAhead]);
+        keys[k] = key_of(codes[rows[first + k]]);
       }
-      std::copy_n(right, n - n_left, rows + n_left);
-      return u32(range.begin + n_left);
-    });
+      for (; i + kWidth <= count; i += kWidth) {
+        Vector<u32> some = load(rows + first + i);
+        u32 left = lane_bits(load(keys + i) - first_right >= n_right);
+        store_chosen(right + (first + i - n_left), some, left ^ low_bits(kWidth));
+        store_chosen(rows + n_left, some, left);
+        n_left += std::popcount(left);
+      }
+      for (; i < count; i++) {
+        rows[n_left] = right[first + i - n_left] = rows[first + i];
+        n_left += keys[i] - first_right >= n_right;
+      }
+    }
+    std::copy_n(right, n - n_left, rows + n_left);
+    return u32(range.begin + n_left);
   }
 
   const BinnedTable* table_;
   Buffer<u32> rows_, spare_;
-  Buffer<u8> is_listed_;
+  Buffer<u8> is_listed_, marks_;  // zero between uses
   std::vector<Range> ranges_;
 };
 

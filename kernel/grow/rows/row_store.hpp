@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "data/matrix.hpp"
 #include "grow/frontier.hpp"
 #include "grow/rows/sums.hpp"
 
@@ -15,21 +16,43 @@ struct RowSample {
   u64 seed = 0, first_row = 0;
 };
 
+// One node's sums by code, for some of the features.
+//
+// A dense store's reader leaves them all zero. A sparse store hands over a whole panel and clears it afterwards, so its
+// reader may pass over features. There each default code has minus the sum of the others, until `total` is added.
+template <int Width>
+struct BinSums {
+  Interval features;
+  Sums<Width>* slots;
+  const u32* first_slots;
+  const u32* default_codes = nullptr;  // null unless the store is sparse
+  size_t panel = 0;
+  Sums<Width> total{};
+
+  Sums<Width>* of(u32 feature) const { return slots + first_slots[feature]; }
+  Sums<Width>& of_default(u32 feature) const { return of(feature)[default_codes[feature]]; }
+};
+
 // The methods are in the order in which a tree calls them.
+template <int Width>
 class RowStore {
  public:
-  // Is handed the sums by code of the features in [first, last), for the i-th node of a batch. It leaves them zero.
-  using Reader = std::function<void(size_t i, u32 first, u32 last, Sums* const* sums_of_feature, int thread)>;
+  // `i` is the node's position in its batch.
+  using Reader = std::function<void(size_t i, const BinSums<Width>& sums, int thread)>;
 
   virtual ~RowStore() = default;
 
   // The more a call costs, the more leaves are worth splitting before their turn.
   virtual Batching batching() const = 0;
 
-  virtual Magnitudes measure() = 0;
+  // 0 unless the store is sparse.
+  virtual size_t n_sparse_panels() const { return 0; }
+
+  // The largest values are needed only for narrow sums.
+  virtual Magnitudes measure(bool with_largest) = 0;
 
   // Quantises the derivatives, puts the sampled rows in node 0, and returns their sums.
-  virtual Sums start(const Units& units, RowSample sample) = 0;
+  virtual Sums<Width> start(const Units& units, RowSample sample) = 0;
 
   // Sends the rows of these nodes to their children.
   virtual void partition(const TreeView& tree, std::span<const i32> nodes) = 0;
@@ -42,6 +65,9 @@ class RowStore {
 
   // Sends the out-of-sample rows to their leaves of the final tree, whose node i was grown as `grown_as[i]`.
   virtual void finish(const TreeView& tree, std::span<const i32> grown_as) = 0;
+
+  // After a search on narrow sums: for each leaf of the final tree, the sums of its rows in these finer units.
+  virtual std::vector<Sums<Width>> sum_leaves(size_t n_nodes, const Units& exact) = 0;
 };
 
 }  // namespace weald

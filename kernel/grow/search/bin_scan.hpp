@@ -1,7 +1,9 @@
 // The best cut of one feature, from a node's list of its bins.
 #pragma once
 
-#include "data/bins.hpp"
+#include <numeric>
+
+#include "data/feature_bins.hpp"
 #include "grow/categories.hpp"
 #include "grow/limits.hpp"
 #include "grow/search/histogram.hpp"
@@ -11,8 +13,9 @@
 namespace weald {
 
 // All that a scan needs to know of a node.
+template <int Width>
 struct ScanTask {
-  Sums total;
+  Sums<Width> total;
   Bounds bounds;
   double score;              // of the node as a leaf
   double penalty_per_level;  // what a categorical split pays
@@ -30,15 +33,21 @@ struct Candidate {
   }
 };
 
+template <int Width>
 class alignas(64) BinScan {
  public:
+  using Sums = weald::Sums<Width>;
+  using BinList = weald::BinList<Width>;
+  using ScanTask = weald::ScanTask<Width>;
+
   BinScan(std::span<const FeatureBins> bins, const Limits& limits, const Penalties& penalties, const Units& units,
           const Newton& newton)
       : bins_(bins), limits_(limits), penalties_(penalties), units_(units), newton_(newton) {}
 
   // Replaces `best` if this feature has a better cut.
-  void improve(Candidate& best, const ScanTask& task, u32 feature, BinList list) {
+  void improve(Candidate& best, const ScanTask& task, BinList list) {
     if (list.size < 2) return;
+    const u32 feature = list.feature;
     const FeatureBins& bins = bins_[feature];
     double penalty = 0;
     if (bins.is_categorical()) {
@@ -87,56 +96,74 @@ class alignas(64) BinScan {
   // `extra` joins the left side of every cut.
   template <bool Plain>
   int scan(const ScanTask& task, const BinList& list, Sums extra, int begin, int end, double floor, int direction) {
-    const double sum_gradients = task.total[0], sum_hessians = units_.hessian(task.total);
+    const Sums total = task.total;
+    const double sum_hessians = units_.hessian(task.total);
     const double least_hessian = limits_.min_weight_leaf * units_.per_hessian;
     const u64 least_rows = limits_.min_rows_leaf * units_.one_row(), hessian_mask = units_.one_row() - 1;
-    const u64 most_rows = task.total[1] - least_rows;
+    const u64 most_rows = counted_hessian(total) - least_rows;
     const Newton newton = newton_;
-    const i64 *gradients = list.gradients, *hessians = list.hessians;
+    const std::array planes = list.planes;
     return first_best<double>(begin, end, floor, 0, scores_.at_least(list.size), [=](int first) {
       // Unsigned, because lanes past the list's end hold another node's sums, and may wrap.
-      auto counted = (Vector<u64>)load(hessians + first) + u64(extra[1]);
-      Doubles left_gradient = to_doubles(load(gradients + first) + extra[0]),
-              right_gradient = sum_gradients - left_gradient;
-      Doubles left_hessian = to_doubles((Longs)(counted & hessian_mask)), right_hessian = sum_hessians - left_hessian,
-              score;
-      if constexpr (Plain) {
-        score = newton.plain_score(left_gradient, left_hessian, right_gradient, right_hessian);
-      } else {
-        Doubles left = newton.step(left_gradient, left_hessian, task.bounds);
-        Doubles right = newton.step(right_gradient, right_hessian, task.bounds);
-        score = newton.score(left_gradient, left_hessian, left) + newton.score(right_gradient, right_hessian, right);
-        score = (right - left) * double(direction) >= 0 ? score : -kInfinity;
+      auto counted = (Vector<u64>)load(planes.back() + first) + u64(counted_hessian(extra));
+      Doubles left_hessian = to_doubles((Longs)(counted & hessian_mask)), right_hessian = sum_hessians - left_hessian;
+      Doubles score{}, left_squares{}, right_squares{};
+      for (int k = 0; k < Width - 1; k++) {
+        Doubles left_gradient = to_doubles((Longs)((Vector<u64>)load(planes[k] + first) + u64(extra[k])));
+        Doubles right_gradient = double(total[k]) - left_gradient;
+        auto add = [k](Doubles& sum, Doubles term) { sum = k ? sum + term : term; };
+        if constexpr (Plain) {
+          add(left_squares, left_gradient * left_gradient), add(right_squares, right_gradient * right_gradient);
+        } else {
+          Doubles left = newton.step(left_gradient, left_hessian, task.bounds);
+          Doubles right = newton.step(right_gradient, right_hessian, task.bounds);
+          add(score,
+              newton.score(left_gradient, left_hessian, left) + newton.score(right_gradient, right_hessian, right));
+          score = (right - left) * double(direction) >= 0 ? score : -kInfinity;
+        }
       }
+      if constexpr (Plain) score = newton.plain_score(left_squares, left_hessian, right_squares, right_hessian);
       score = smaller(left_hessian, right_hessian) >= least_hessian ? score : -kInfinity;
       return (Longs)((counted - least_rows) | (most_rows - counted)) >= 0 ? score : -kInfinity;
     });
   }
 
-  // With each level in a leaf of its own. No split scores more, which saves most sorts.
-  double score_apart(const BinList& list) const {
-    double score = 0;
+  // Of each gradient, with each level in a leaf of its own.
+  std::array<double, Width - 1> scores_apart(const BinList& list) const {
+    std::array<double, Width - 1> scores{};
     for (u32 i = 0; i < list.size; i++) {
       Sums level = list.only(i);
-      score += double(level[0]) * double(level[0]) / units_.hessian(level);
+      for (int k = 0; k < Width - 1; k++) scores[k] += double(level[k]) * double(level[k]) / units_.hessian(level);
     }
-    return score;
+    return scores;
+  }
+
+  // No split scores more, which saves most sorts.
+  double score_apart(const BinList& list) const {
+    std::array scores = scores_apart(list);
+    return std::accumulate(scores.begin(), scores.end(), 0.0);
+  }
+
+  // Of several gradients, the one that differs most between the levels puts them in order.
+  int leading_gradient(const BinList& list, Sums total) const {
+    if (Width == kScalar) return 0;
+    std::array gains = scores_apart(list);
+    for (int k = 0; k < Width - 1; k++) gains[k] -= double(total[k]) * double(total[k]) / units_.hessian(total);
+    return std::ranges::max_element(gains) - gains.begin();
   }
 
   // A level's mean is its Newton step with the sign turned, and its weight is its hessian.
   BinList in_order(const BinList& list, Sums total) {
-    u32 n = list.size;
-    double mean = total[0] / units_.hessian(total);
-    std::span sorted = order_.sort(n, [&](u32 i) {
-      double hessian = units_.hessian(list.only(i)), excess = list.only(i)[0] - mean * hessian;
+    int k = leading_gradient(list, total);
+    double mean = total[k] / units_.hessian(total);
+    std::span sorted = order_.sort(list.size, [&](u32 i) {
+      double hessian = units_.hessian(list.only(i)), excess = list.only(i)[k] - mean * hessian;
       return LevelOrder::Level{smoothed_mean(excess, hessian, units_.row_hessian), list.codes[i], i};
     });
-    BinList ordered{ordered_.codes.at_least(n), ordered_.gradients.at_least(n), ordered_.hessians.at_least(n), n};
+    BinList ordered = ordered_.make_room(list.size);
     Sums running{};
-    for (u32 i = 0; i < n; i++) {
-      running += list.only(sorted[i].index);
-      ordered.write(i, sorted[i].code, running[0], running[1]);
-    }
+    for (const LevelOrder::Level& level : sorted)
+      ordered.write(ordered.size++, level.code, running += list.only(level.index));
     return ordered;
   }
 
@@ -147,7 +174,7 @@ class alignas(64) BinScan {
   const Newton& newton_;
   Buffer<double> scores_;
   LevelOrder order_;
-  Histogram ordered_;
+  Histogram<Width> ordered_;
 };
 
 }  // namespace weald

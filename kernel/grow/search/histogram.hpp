@@ -1,136 +1,123 @@
-// A node's sums by feature and bin. Only occupied bins are listed, so the work on a node shrinks with its rows.
+// A node's lists of bins, and the memory that they are kept in.
 #pragma once
 
+#include <atomic>
+#include <list>
+#include <mutex>
 #include <vector>
 
-#include "grow/rows/sums.hpp"
+#include "grow/search/bin_list.hpp"
 
 namespace weald {
 
-// Takes bins with their running sums, a vector at a time, and writes those that are occupied.
-struct ListWriter {
-  u32* codes;
-  i64 *gradients, *hessians;
-  u32 size = 0;
-  Longs last{};
-
-  void add(Vector<u32, kLanes<i64>> code, Longs gradient, Longs hessian, size_t count) {
-    Longs before = shuffle<[](size_t k) { return k + kLanes<i64> - 1; }>(std::exchange(last, hessian), hessian);
-    u32 occupied = lane_bits(hessian != before) & low_bits(count);
-    store_chosen(codes + size, code, occupied);
-    store_chosen(gradients + size, gradient, occupied);
-    store_chosen(hessians + size, hessian, occupied);
-    size += std::popcount(occupied);
-  }
-};
-
-// One feature's occupied bins in ascending order, each with the sums of itself and all before it.
-struct BinList {
-  u32* codes;
-  i64 *gradients, *hessians;
-  u32 size;
-
-  Sums up_to(u32 i) const { return Sums{gradients[i], hessians[i]}; }
-  Sums only(u32 i) const { return i ? up_to(i) - up_to(i - 1) : up_to(0); }
-  void write(u32 i, u32 code, i64 gradient, i64 hessian) {
-    codes[i] = code, gradients[i] = gradient, hessians[i] = hessian;
-  }
-
-  // Takes the occupied ones of `bins`, and leaves them zero.
-  void take(Sums* bins, u32 n_codes) {
-    BinList own = *this;
-    i64 gradient = 0, hessian = 0;
-    u32 n = 0;
-    for (u32 code = 0; code < n_codes; code++) {
-      gradient += bins[code][0], hessian += bins[code][1];
-      own.write(n, code, gradient, hessian);
-      n += bins[code][1] != 0;
-      bins[code] = Sums{};
-    }
-    size = n;
-  }
-
-  // Histogram subtraction: turns a parent's list into one child's, given the other child's `bins`, and leaves those
-  // zero. Unless `sibling` is null, the other child is listed there.
-  void subtract(Sums* bins, BinList* sibling) {
-    constexpr size_t kWidth = kLanes<i64>, kBatch = 256, kAhead = 256 + kWidth;
-    const BinList parent = *this;
-    ListWriter kept{codes, gradients, hessians}, removed{};
-    if (sibling) removed = {sibling->codes, sibling->gradients, sibling->hessians};
-    Sums running{};
-    for (size_t first = 0; first < parent.size; first += kBatch) {
-      size_t count = std::min(kBatch, parent.size - first);
-      Sums so_far[kBatch];
-      for (size_t i = 0; i < count; i++) so_far[i] = running += std::exchange(bins[parent.codes[first + i]], Sums{});
-      for (size_t i = 0; i < count; i += kWidth) {
-        auto [gradient, hessian] = gather_pairs(reinterpret_cast<const i64*>(so_far + i), count - i);
-        size_t at = first + i;
-        // The next feature's list follows, and a wide table's lists are far from the cache.
-        prefetch(parent.codes + at + kAhead), prefetch(parent.gradients + at + kAhead),
-            prefetch(parent.hessians + at + kAhead);
-        if (sibling)
-          prefetch(removed.gradients + removed.size + kAhead), prefetch(removed.hessians + removed.size + kAhead);
-        auto some_codes = load<u32, kWidth>(parent.codes + at);
-        if (sibling) removed.add(some_codes, gradient, hessian, count - i);
-        kept.add(some_codes, load(parent.gradients + at) - gradient, load(parent.hessians + at) - hessian, count - i);
-      }
-    }
-    size = kept.size;
-    if (sibling) sibling->size = removed.size;
-  }
-};
-
+template <int Width>
 struct Histogram {
   Buffer<u32> codes;
-  Buffer<i64> gradients, hessians;
-  std::vector<BinList> lists;
+  std::array<Buffer<i64>, Width> planes;
+  std::vector<BinList<Width>> lists;  // by ascending feature
 
-  size_t n_entries() const {
-    size_t n = 0;
-    for (const BinList& list : lists) n += list.size;
-    return n;
+  // An empty list at the start of room for this many bins.
+  BinList<Width> make_room(size_t size) {
+    BinList<Width> list{codes.at_least(size), {}};
+    for (int k = 0; k < Width; k++) list.planes[k] = planes[k].at_least(size);
+    return list;
   }
 };
 
 // Histograms are reused, because fresh pages would cost more than filling them.
+template <int Width>
 class HistogramPool {
  public:
   struct Return {
     HistogramPool* pool;
-    void operator()(Histogram* histogram) const {
+    void operator()(Histogram<Width>* histogram) const {
+      std::lock_guard lock(pool->mutex_);
       pool->spare_.emplace(pool->first_with_room(histogram->codes.size()), histogram);
     }
   };
-  using Lease = std::unique_ptr<Histogram, Return>;
+  using Lease = std::unique_ptr<Histogram<Width>, Return>;
+  struct Wish {
+    u32 feature, most_bins;  // a feature with none gets no list
+  };
 
-  // With room for most_bins(feature) in each list.
-  template <class MostBins>
-  Lease lease(u32 n_features, MostBins most_bins) {
-    constexpr size_t kOverrun = kLanes<i64>;
+  // With an empty list for each of wish(0) to wish(n - 1).
+  template <class WishAt>
+  Lease lease(size_t n, WishAt wish) {
+    auto room_for = [](u32 n_bins) { return n_bins ? n_bins + kLanes<i64> : 0; };  // since whole vectors are written
     size_t size = 0;
-    for (u32 feature = 0; feature < n_features; feature++) size += most_bins(feature) + kOverrun;
-    std::unique_ptr<Histogram> found = std::make_unique<Histogram>();
-    if (!spare_.empty()) {
-      auto nearest = std::min(first_with_room(size), spare_.end() - 1);
-      found = std::move(*nearest);
-      spare_.erase(nearest);
+    for (size_t i = 0; i < n; i++) size += room_for(wish(i).most_bins);
+    Lease found(take_spare(size).release(), Return{this});
+    BinList<Width> next = found->make_room(size);
+    found->lists.clear();
+    for (size_t i = 0; i < n; i++) {
+      auto [feature, most_bins] = wish(i);
+      if (most_bins == 0) continue;
+      next.feature = feature;
+      found->lists.push_back(next);
+      next.codes += room_for(most_bins);
+      for (i64*& plane : next.planes) plane += room_for(most_bins);
     }
-    BinList next{found->codes.at_least(size), found->gradients.at_least(size), found->hessians.at_least(size), 0};
-    found->lists.resize(n_features);
-    for (u32 feature = 0; feature < n_features; feature++) {
-      found->lists[feature] = next;
-      size_t room = most_bins(feature) + kOverrun;
-      next.codes += room, next.gradients += room, next.hessians += room;
-    }
-    return Lease(found.release(), Return{this});
+    return found;
   }
 
  private:
-  using Spares = std::vector<std::unique_ptr<Histogram>>;
+  using Spares = std::vector<std::unique_ptr<Histogram<Width>>>;
+
+  std::unique_ptr<Histogram<Width>> take_spare(size_t size) {
+    std::lock_guard lock(mutex_);
+    if (spare_.empty()) return std::make_unique<Histogram<Width>>();
+    auto nearest = std::min(first_with_room(size), spare_.end() - 1);
+    std::unique_ptr<Histogram<Width>> found = std::move(*nearest);
+    spare_.erase(nearest);
+    return found;
+  }
+
   Spares::iterator first_with_room(size_t size) {
     return std::ranges::partition_point(spare_, [=](const auto& spare) { return spare->codes.size() < size; });
   }
+
+  std::mutex mutex_;
   Spares spare_;  // by ascending room
+};
+
+// All growers share these, so there are only as many as there are trees being grown at once. They go with the last
+// grower.
+template <int Width>
+class HistogramPools {
+ public:
+  static std::shared_ptr<HistogramPools> shared() {
+    static std::weak_ptr<HistogramPools> known;
+    std::lock_guard lock(mutex());
+    std::shared_ptr<HistogramPools> pools = known.lock();
+    if (!pools) known = pools = std::make_shared<HistogramPools>();
+    return pools;
+  }
+
+  // Calls use(pool) with an idle one: if it can be, the last that this thread had, which is still in its cache.
+  void borrow(auto use) {
+    thread_local const Slot* last = nullptr;
+    std::unique_lock lock(mutex());
+    Slot* chosen = nullptr;
+    for (Slot& slot : slots_)
+      if (slot.is_idle && (!chosen || &slot == last)) chosen = &slot;
+    last = chosen = chosen ? chosen : &slots_.emplace_back();
+    chosen->is_idle = false;
+    lock.unlock();
+    std::unique_ptr<Slot, decltype([](Slot* slot) { slot->is_idle = true; })> gives_back(chosen);
+    use(chosen->pool);
+  }
+
+ private:
+  struct Slot {
+    HistogramPool<Width> pool;
+    std::atomic<bool> is_idle = true;
+  };
+  static std::mutex& mutex() {
+    static std::mutex mutex;
+    return mutex;
+  }
+
+  std::list<Slot> slots_;
 };
 
 }  // namespace weald

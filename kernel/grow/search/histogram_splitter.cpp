@@ -1,18 +1,26 @@
 #include "grow/search/histogram_splitter.hpp"
 
-#include <numeric>
-
 #include "support/pool.hpp"
 
 namespace weald {
 
-HistogramSplitter::HistogramSplitter(std::span<const FeatureBins> bins, RowStore& rows, const Limits& limits,
-                                     const Penalties& penalties, Tree& draft, int n_threads)
-    : bins_(bins), rows_(rows), limits_(limits), penalties_(penalties), draft_(draft), features_(bins.size()) {
+template <int Width>
+HistogramSplitter<Width>::HistogramSplitter(std::span<const FeatureBins> bins, RowStore<Width>& rows,
+                                            const Limits& limits, const Penalties& penalties, Tree& draft,
+                                            int n_threads)
+    : bins_(bins),
+      rows_(rows),
+      limits_(limits),
+      penalties_(penalties),
+      draft_(draft),
+      n_sparse_panels_(rows.n_sparse_panels()) {
+  for (const FeatureBins& feature : bins) n_bins_ += feature.n_codes();
   for (int thread = 0; thread < n_threads; thread++) scans_.emplace_back(bins, limits, penalties, units_, newton_);
 }
 
-void HistogramSplitter::reset(const Units& units, Sums total, u64 seed) {
+template <int Width>
+void HistogramSplitter<Width>::reset(Pool& pool, const Units& units, Sums total, u64 seed) {
+  pool_ = &pool;
   units_ = units;
   newton_ = Newton(penalties_, units);
   total_ = total;
@@ -21,26 +29,41 @@ void HistogramSplitter::reset(const Units& units, Sums total, u64 seed) {
   scores_.clear();
 }
 
-HistogramSplitter::Leaf HistogramSplitter::root(Place place) {
+template <int Width>
+HistogramSplitter<Width>::Leaf HistogramSplitter<Width>::root(Place place) {
   Leaf leaf{place};
   set_up(leaf, total_, {}, seed_);
   if (!may_split(leaf) || units_.all_zero) return leaf;
-  size_t n_entries = 0;
-  for (const FeatureBins& bins : bins_) n_entries += bins.n_codes();
-  leaf.histogram = pool_.lease(bins_.size(), [&](u32 feature) { return bins_[feature].n_codes(); });
-  Search& search = searches_[0][0];
-  begin(search, leaf);
-  rows_.build_histograms({&place.node, 1}, n_entries, [&](size_t, u32 first, u32 last, Sums* const* sums, int thread) {
-    for (u32 feature = first; feature < last; feature++) {
-      leaf.histogram->lists[feature].take(sums[feature - first], bins_[feature].n_codes());
-      try_feature(search, feature, thread);
-    }
-  });
-  conclude(search);
+  leaf.histograms.resize(std::max<size_t>(1, n_sparse_panels_));
+  if (!n_sparse_panels_)
+    leaf.histograms[0] = pool_->lease(bins_.size(), [&](u32 f) { return typename Pool::Wish{f, bins_[f].n_codes()}; });
+  begin(searches_[0][0], leaf);
+  rows_.build_histograms({&place.node, 1}, n_bins_,
+                         [this](size_t, auto& sums, int thread) { read_root(sums, thread); });
+  conclude(searches_[0][0]);
   return leaf;
 }
 
-void HistogramSplitter::expand(std::span<Expansion<Leaf>> batch) {
+template <int Width>
+void HistogramSplitter<Width>::read_root(const BinSums<Width>& sums, int thread) {
+  Search& search = searches_[0][0];
+  auto& histogram = search.leaf->histograms[sums.panel];
+  auto n_stored = [&](u32 feature) { return units_.n_rows(-sums.of_default(feature)); };
+  if (n_sparse_panels_)
+    histogram = pool_->lease(sums.features.size(), [&](size_t i) {
+      u32 feature = sums.features.begin + i;
+      return typename Pool::Wish{feature, n_stored(feature) >= limits_.min_rows_leaf ? bins_[feature].n_codes() : 0};
+    });
+  std::span lists = histogram->lists;
+  for (BinList<Width>& list : n_sparse_panels_ ? lists : lists.subspan(sums.features.begin, sums.features.size())) {
+    if (n_sparse_panels_) list.n_stored = n_stored(list.feature), sums.of_default(list.feature) += sums.total;
+    list.take(sums.of(list.feature), bins_[list.feature].n_codes());
+    try_feature(search, list, thread);
+  }
+}
+
+template <int Width>
+void HistogramSplitter<Width>::expand(std::span<Expansion<Leaf>> batch) {
   splits_.resize(draft_.nodes.size());
   searches_.resize(std::max(searches_.size(), batch.size()));
   nodes_.clear();
@@ -53,35 +76,82 @@ void HistogramSplitter::expand(std::span<Expansion<Leaf>> batch) {
   nodes_.clear();
   size_t n_entries = 0;
   for (auto& [parent, children] : batch) {
-    HistogramPool::Lease histogram = std::move(parent->histogram);
+    auto histograms = std::move(parent->histograms);
     bool left_is_larger = units_.n_rows(children[0].task.total) > units_.n_rows(children[1].task.total);
     Leaf &small = children[left_is_larger], &large = children[!left_is_larger];
     if (!may_split(large)) continue;
-    std::vector<BinList>& lists = histogram->lists;
-    if (size_t n_rows = units_.n_rows(small.task.total); may_split(small))
-      small.histogram = pool_.lease(bins_.size(), [&](u32 f) { return std::min<size_t>(lists[f].size, n_rows); });
-    n_entries += histogram->n_entries();
-    large.histogram = std::move(histogram);
+    if (may_split(small)) small.histograms.resize(histograms.size());
+    if (n_sparse_panels_) {
+      for (const auto& histogram : histograms) n_entries += 4 * histogram->lists.size();
+    } else {
+      std::span lists = histograms[0]->lists;
+      for (const BinList<Width>& list : lists) n_entries += list.size;
+      u32 n_rows = std::min<i64>(units_.n_rows(small.task.total), std::numeric_limits<u32>::max());
+      auto wish = [=](u32 f) { return typename Pool::Wish{f, std::min(lists[f].size, n_rows)}; };
+      if (may_split(small)) small.histograms[0] = pool_->lease(lists.size(), wish);
+    }
+    large.histograms = std::move(histograms);
     begin(searches_[nodes_.size()][0], small);
     begin(searches_[nodes_.size()][1], large);
     nodes_.push_back(small.place.node);
   }
   if (nodes_.empty()) return;
 
-  rows_.build_histograms(nodes_, n_entries, [this](size_t i, u32 first, u32 last, Sums* const* sums, int thread) {
+  rows_.build_histograms(nodes_, n_entries, [this](size_t i, const BinSums<Width>& sums, int thread) {
     auto& [small, large] = searches_[i];
-    for (u32 feature = first; feature < last; feature++) {
-      BinList* sibling = small.leaf ? &small.leaf->histogram->lists[feature] : nullptr;
-      large.leaf->histogram->lists[feature].subtract(sums[feature - first], sibling);
-      if (sibling) try_feature(small, feature, thread);
-      try_feature(large, feature, thread);
-    }
+    n_sparse_panels_ ? read_sparse(small, large, sums, thread) : read_dense(small, large, sums, thread);
   });
   for (size_t i = 0; i < nodes_.size(); i++)
     for (Search& search : searches_[i]) conclude(search);
 }
 
-void HistogramSplitter::set_up_children(Leaf& parent, Leaf& left, Leaf& right) {
+template <int Width>
+void HistogramSplitter<Width>::read_dense(Search& small, Search& large, const BinSums<Width>& sums, int thread) {
+  for (size_t feature = sums.features.begin; feature < sums.features.end; feature++) {
+    BinList<Width>& list = large.leaf->histograms[0]->lists[feature];
+    BinList<Width>* sibling = small.leaf ? &small.leaf->histograms[0]->lists[feature] : nullptr;
+    list.subtract(sums.of(feature), sibling);
+    if (sibling) try_feature(small, *sibling, thread);
+    try_feature(large, list, thread);
+  }
+}
+
+// One side of a split has no row with the default code. So a feature with too few other rows for a leaf is dropped.
+template <int Width>
+void HistogramSplitter<Width>::read_sparse(Search& small, Search& large, const BinSums<Width>& sums, int thread) {
+  std::vector<BinList<Width>>& lists = large.leaf->histograms[sums.panel]->lists;
+  auto n_in_small = [&](const BinList<Width>& list) -> u32 { return units_.n_rows(-sums.of_default(list.feature)); };
+  const u32 least = limits_.min_rows_leaf, n_large = units_.n_rows(large.leaf->task.total);
+  BinList<Width>* next_sibling = nullptr;
+  if (small.leaf) {
+    auto& histogram = small.leaf->histograms[sums.panel] = pool_->lease(lists.size(), [&](size_t i) {
+      u32 n = n_in_small(lists[i]);
+      return typename Pool::Wish{lists[i].feature, n >= least ? std::min(lists[i].size, n + 1) : 0};
+    });
+    next_sibling = histogram->lists.data();
+  }
+  size_t n_kept = 0;
+  for (BinList<Width>& list : lists) {
+    u32 n = n_in_small(list);
+    BinList<Width>* sibling = small.leaf && n >= least ? next_sibling++ : nullptr;
+    list.n_stored -= n;
+    if (!sibling && list.n_stored < least) continue;
+    if (n == 0 && list.n_stored < n_large) {
+      list.subtract_at(sums.default_codes[list.feature], sums.total);
+    } else {
+      sums.of_default(list.feature) += sums.total;
+      list.subtract(sums.of(list.feature), sibling);
+    }
+    if (sibling) sibling->n_stored = n, try_feature(small, *sibling, thread);
+    if (list.n_stored < least) continue;
+    try_feature(large, list, thread);
+    lists[n_kept++] = list;
+  }
+  lists.resize(n_kept);
+}
+
+template <int Width>
+void HistogramSplitter<Width>::set_up_children(Leaf& parent, Leaf& left, Leaf& right) {
   if (left.place.node % 16 == 15) checkpoint();
   // A node's seed follows from its path alone, so that the order in which leaves are split cannot matter.
   Random random(~parent.task.seed);
@@ -93,11 +163,16 @@ void HistogramSplitter::set_up_children(Leaf& parent, Leaf& left, Leaf& right) {
   splits_[parent.place.node] = std::move(parent.split);
 }
 
-void HistogramSplitter::set_up(Leaf& leaf, Sums total, Bounds bounds, u64 seed) {
+template <int Width>
+void HistogramSplitter<Width>::set_up(Leaf& leaf, Sums total, Bounds bounds, u64 seed) {
   // A sample of very few rows can be empty.
-  Doubles gradient = broadcast<double>(total[0]), hessian = broadcast(std::max(1.0, units_.hessian(total)));
-  Doubles step = newton_.step(gradient, hessian, bounds);
-  double score = newton_.score(gradient, hessian, step)[0];
+  Doubles hessian = broadcast(std::max(1.0, units_.hessian(total))), step{};
+  double score = 0;
+  for (int k = Width - 1; k-- > 0;) {
+    Doubles gradient = broadcast<double>(total[k]);
+    step = newton_.step(gradient, hessian, bounds);
+    score += newton_.score(gradient, hessian, step)[0];
+  }
   Node& node = draft_.nodes[leaf.place.node];
   node.n_rows = std::min<i64>(units_.n_rows(total), std::numeric_limits<u32>::max());
   node.weight = std::max<i64>(1, units_.n_rows(total));
@@ -108,58 +183,55 @@ void HistogramSplitter::set_up(Leaf& leaf, Sums total, Bounds bounds, u64 seed) 
   leaf.step = step[0];
 }
 
-bool HistogramSplitter::may_split(const Leaf& leaf) const {
+template <int Width>
+bool HistogramSplitter<Width>::may_split(const Leaf& leaf) const {
   return leaf.place.may_split && limits_.enough_rows(units_.n_rows(leaf.task.total));
 }
 
-void HistogramSplitter::begin(Search& search, Leaf& leaf) {
-  search.leaf = leaf.histogram ? &leaf : nullptr;
+template <int Width>
+void HistogramSplitter<Width>::begin(Search& search, Leaf& leaf) {
+  search.leaf = leaf.histograms.empty() ? nullptr : &leaf;
   if (!search.leaf) return;
   // The root takes a split that gains nothing, since only its children can show an interaction like XOR.
   double score = leaf.task.score, rounding = std::abs(score) * 1e-13 + 1e-300;
   double floor = leaf.place.depth == 0 ? score - rounding : score + rounding;
   if (limits_.min_gain > 0) floor += limits_.min_gain / units_.real_score(1);
   search.best_of_thread.assign(scans_.size(), {{floor}});
-
-  u32 n_features = features_.size(), quota = limits_.max_features;
-  bool draws_all = quota == 0 || quota >= n_features;
-  // Left alone if it cannot change, so that the other threads keep it in their caches.
-  if (!draws_all || search.is_drawn.empty()) search.is_drawn.assign(n_features, draws_all);
-  if (draws_all) return;
-  std::iota(features_.begin(), features_.end(), 0);
-  Random random(leaf.task.seed - 1);  // the scans take the seeds from there up
-  for (u32 i = 0; i < quota; i++) {
-    std::swap(features_[i], features_[i + random.below(n_features - i)]);
-    search.is_drawn[features_[i]] = true;
-  }
+  search.features.draw(bins_.size(), limits_.max_features,
+                       leaf.task.seed - 1);  // the scans take the seeds from there up
 }
 
-void HistogramSplitter::try_feature(Search& search, u32 feature, int thread) {
-  if (!search.is_drawn[feature]) return;
-  const Leaf& leaf = *search.leaf;
-  scans_[thread].improve(search.best_of_thread[thread], leaf.task, feature, leaf.histogram->lists[feature]);
+template <int Width>
+void HistogramSplitter<Width>::try_feature(Search& search, const BinList<Width>& list, int thread) {
+  if (search.features.has(list.feature)) scans_[thread].improve(search.best_of_thread[thread], search.leaf->task, list);
 }
 
-void HistogramSplitter::conclude(Search& search) {
+template <int Width>
+void HistogramSplitter<Width>::conclude(Search& search) {
   if (!search.leaf) return;
   Leaf& leaf = *search.leaf;
-  const std::vector<BinList>& lists = leaf.histogram->lists;
   Candidate best = *std::ranges::min_element(search.best_of_thread, &Candidate::beats);
-  if (best.feature < 0)
-    for (u32 feature = 0; feature < lists.size(); feature++)
-      if (!search.is_drawn[feature]) scans_[0].improve(best, leaf.task, feature, lists[feature]);
+  auto try_more = [&](auto is_wanted) {
+    for (const auto& histogram : leaf.histograms)
+      for (const BinList<Width>& list : histogram->lists)
+        if (is_wanted(list.feature)) scans_[0].improve(best, leaf.task, list);
+  };
+  if (best.feature < 0 && limits_.max_features) try_more([&](u32 feature) { return !search.features.has(feature); });
   // A root that only a category can split is split, even if chance could explain the gain.
   if (best.feature < 0 && leaf.place.depth == 0) {
     leaf.task.penalty_per_level = 0;
-    for (u32 feature = 0; feature < lists.size(); feature++)
-      scans_[0].improve(best, leaf.task, feature, lists[feature]);
+    try_more([](u32) { return true; });
   }
-  if (best.feature < 0) return leaf.histogram.reset();
+  if (best.feature < 0) return leaf.histograms.clear();
   leaf.gain = best.score - leaf.task.score;
-  leaf.left = scans_[0].describe(best, leaf.task, lists[best.feature], leaf.split);
+  for (const auto& histogram : leaf.histograms) {
+    auto list = std::ranges::lower_bound(histogram->lists, u32(best.feature), {}, &BinList<Width>::feature);
+    if (list != histogram->lists.end()) return void(leaf.left = scans_[0].describe(best, leaf.task, *list, leaf.split));
+  }
 }
 
-std::vector<i32> HistogramSplitter::write_tree(std::span<const i32> taken, Tree& tree) const {
+template <int Width>
+std::vector<i32> HistogramSplitter<Width>::write_tree(std::span<const i32> taken, Tree& tree) const {
   std::vector<i32> grown_as(2 * taken.size() + 1);
   tree.nodes.clear(), tree.values.clear(), tree.impurities.clear(), tree.categories.clear();
   auto add_node = [&](i32 from) {
@@ -178,5 +250,8 @@ std::vector<i32> HistogramSplitter::write_tree(std::span<const i32> taken, Tree&
   }
   return grown_as;
 }
+
+template class HistogramSplitter<kScalar>;
+template class HistogramSplitter<kSketch>;
 
 }  // namespace weald

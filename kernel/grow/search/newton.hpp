@@ -42,11 +42,10 @@ struct Newton {
     return -(2 * gradient * step + (hessian + l2) * step * step + 2 * l1 * larger(step, -step));
   }
 
-  // Of two leaves with neither L1 nor bounds, in one division.
-  Doubles plain_score(Doubles left_gradient, Doubles left_hessian, Doubles right_gradient,
-                      Doubles right_hessian) const {
+  // Of two leaves with neither L1 nor bounds, in one division. It takes the squares of their gradients.
+  Doubles plain_score(Doubles left_square, Doubles left_hessian, Doubles right_square, Doubles right_hessian) const {
     Doubles left = left_hessian + l2, right = right_hessian + l2;
-    return (left_gradient * left_gradient * right + right_gradient * right_gradient * left) / (left * right);
+    return (left_square * right + right_square * left) / (left * right);
   }
 
   double l1 = 0, l2 = 0;

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.bins import binned
@@ -39,7 +40,7 @@ class TreeBooster(Booster):
             tree = Tree.from_kernel(self._grower.grow(derivatives, settings.subsample, self.random.random_raw()))
             if not objective.loss._has_hessian:
                 limit = settings.longest_step(self.link)
-                steps = objective.steps(self.scores, output, self._grower.leaves(), len(tree.nodes), limit)
+                steps = objective.steps(self.scores, output, self._leaves(), len(tree.nodes), limit)
                 _kernel.settle_steps(tree, self._penalties, steps)
                 tree.values[:, 0] = steps
             self._grower.add_values(tree.values, settings.learning_rate, self.scores[output])
@@ -47,6 +48,11 @@ class TreeBooster(Booster):
                 values = alone(tree, self.data.schema.n_features).scores(self.X_val, self.n_threads)[:, 0]
                 self.validation_scores[output] += settings.learning_rate * values
             self.trees.append(tree)
+
+    def _leaves(self) -> NDArray[np.int32]:
+        """Of the latest tree. A row that it did not learn from gets the number of nodes."""
+        self._grower.write_leaves(leaves := np.empty(self.data.n_rows, np.int32))
+        return leaves
 
     def training_loss(self) -> float:
         """The kernel's losses give it along with the next round's derivatives."""
