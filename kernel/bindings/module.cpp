@@ -24,5 +24,15 @@ DEFINE_MODULE(WEALD_MODULE) {
     nb::steal(std::exchange(watcher, callback.is_none() ? nullptr : callback.release().ptr()));
   };
   module.def("watch", watch, "callback"_a.none());
+  // Calls `work`, and returns its result and each of its parallel steps as (threads, seconds of each task).
+  module.def("trace", [](nb::callable work) {
+    std::vector<TracedStep> steps;
+    std::unique_ptr<void, decltype([](void*) { trace_steps(nullptr); })> stops(&steps);
+    trace_steps(&steps);
+    nb::object result = work();
+    nb::list found;
+    for (TracedStep& step : steps) found.append(nb::make_tuple(step.n_threads, to_numpy(std::move(step.tasks))));
+    return nb::make_tuple(result, found);
+  });
   for (Binding::Bind bind : Binding::all()) bind(module);
 }

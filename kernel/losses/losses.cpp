@@ -12,29 +12,6 @@ namespace {
 
 constexpr size_t kWidth = kLanes<double>;
 
-struct Weighed {
-  double value, weight;
-};
-
-// Quickselect by weight.
-double quantile_of(std::span<Weighed> rows, double level) {
-  auto weigh = [](std::span<Weighed> some) {
-    return std::accumulate(some.begin(), some.end(), 0.0, [](double sum, Weighed row) { return sum + row.weight; });
-  };
-  double total = weigh(rows), wanted = level * total, rounding = total * 1e-13, next = rows[0].value;
-  for (Weighed row : rows) next = std::max(next, row.value);
-  while (rows.size() > 1) {
-    size_t half = rows.size() / 2;
-    std::ranges::nth_element(rows, rows.begin() + half, {}, &Weighed::value);
-    if (double below = weigh(rows.first(half)); below >= wanted - rounding) {
-      next = rows[half].value, rows = rows.first(half);
-    } else {
-      wanted -= below, rows = rows.subspan(half);
-    }
-  }
-  return rows[0].weight <= wanted + rounding ? rows[0].value / 2 + next / 2 : rows[0].value;
-}
-
 // The sum of what each block gives, in an order that the threads cannot change.
 template <class Block>
 double add_up_blocks(size_t n_rows, int n_threads, Block block) {
@@ -73,23 +50,78 @@ double logistic_block(const i32* y, const double* scores, const double* weights,
   return sum + add_up<double>(8, [&](u32 i) { return std::array{log_of(products[i / kWidth])}; })[0];
 }
 
-}  // namespace
+struct Terms {
+  Doubles loss, gradient, hessian = broadcast(1.0);
+};
 
-double squared_error(std::span<const double> y, const double* scores, const double* weights, double* derivatives,
-                     int n_threads) {
-  return add_up_blocks(y.size(), n_threads, [&](size_t begin, size_t end) {
-    return add_up_losses(begin, end, weights, [=](size_t i) {
-      Doubles excess = gather(scores + i, 1, end - i) - gather(&y[i], 1, end - i);
-      if (derivatives) scatter_pairs(derivatives + 2 * i, end - i, excess, broadcast(1.0));
-      return excess * excess / 2;
-    });
+// For a loss whose outputs have nothing to do with each other. `rule(y, score, output)` gives its terms.
+template <class Target, class Rule>
+double output_by_output(const LossTask<Target>& task, Rule rule) {
+  return add_up_blocks(task.y.size(), task.n_threads, [&](size_t begin, size_t end) {
+    double sum = 0;
+    for (size_t k = 0; k < task.n_outputs; k++) {
+      const Target* y = task.y.data();
+      const double* scores = task.scores + k * task.y.size();
+      double* derivatives = task.derivatives ? task.derivatives + 2 * k * task.y.size() : nullptr;
+      sum += add_up_losses(begin, end, task.weights, [=](size_t i) {
+        Terms terms = rule(gather(y + i, 1, end - i), gather(scores + i, 1, end - i), k);
+        if (derivatives) scatter_pairs(derivatives + 2 * i, end - i, terms.gradient, terms.hessian);
+        return terms.loss;
+      });
+    }
+    return sum / task.n_outputs;
   });
 }
 
-double log_loss(std::span<const i32> y, const double* scores, size_t n_outputs, const double* weights,
-                double* derivatives, int n_threads) {
-  size_t n = y.size();
-  return add_up_blocks(n, n_threads, [&](size_t begin, size_t end) {
+// Of a loss that falls by `down` and rises by `up` for each unit of the excess. At the kink the gradient is 0.
+Terms two_slopes(Doubles excess, double down, double up) {
+  Doubles gradient = excess > 0 ? broadcast(up) : excess < 0 ? broadcast(-down) : excess;
+  return {gradient * excess, gradient};
+}
+
+}  // namespace
+
+double squared_error(const LossTask<double>& task) {
+  return output_by_output(
+      task, [](Doubles y, Doubles score, size_t) { return Terms{(score - y) * (score - y) / 2, score - y}; });
+}
+
+double absolute_error(const LossTask<double>& task) {
+  return output_by_output(task, [](Doubles y, Doubles score, size_t) { return two_slopes(score - y, 1, 1); });
+}
+
+double pinball(const LossTask<double>& task, const double* levels) {
+  return output_by_output(
+      task, [=](Doubles y, Doubles score, size_t k) { return two_slopes(score - y, levels[k], 1 - levels[k]); });
+}
+
+double huber(const LossTask<double>& task, double delta) {
+  return output_by_output(task, [=](Doubles y, Doubles score, size_t) {
+    Doubles clipped = smaller(broadcast(delta), larger(broadcast(-delta), score - y));
+    return Terms{clipped * (score - y - clipped / 2), clipped};
+  });
+}
+
+double poisson(const LossTask<double>& task) {
+  return output_by_output(task, [](Doubles y, Doubles score, size_t) {
+    Doubles mean = exp_of(score);
+    return Terms{mean - y * score, mean - y, mean};
+  });
+}
+
+double exponential(const LossTask<i32>& task) {
+  return output_by_output(task, [](Doubles y, Doubles score, size_t) {
+    Doubles loss = exp_of((0.5 - y) * score);
+    return Terms{loss, (0.5 - y) * loss, loss / 4};
+  });
+}
+
+double log_loss(const LossTask<i32>& task) {
+  const std::span y = task.y;
+  const double *scores = task.scores, *weights = task.weights;
+  double* derivatives = task.derivatives;
+  size_t n = y.size(), n_outputs = task.n_outputs;
+  return add_up_blocks(n, task.n_threads, [&](size_t begin, size_t end) {
     if (n_outputs == 1) return logistic_block(y.data(), scores, weights, derivatives, begin, end);
     // Friedman's factor: all the classes step at once, and their steps overlap.
     double overlap = n_outputs / (n_outputs - 1.0);
@@ -120,20 +152,6 @@ void log_losses(std::span<const i32> y, const double* scores, size_t n_outputs, 
     auto [top, sum] = softmax(some.data(), n_classes);
     scatter(losses + i, 1, n - i, top - own + log_of(sum));
   }
-}
-
-void group_quantiles(std::span<const double> values, const double* weights, const i32* groups, double level,
-                     std::span<double> quantiles) {
-  size_t n_groups = quantiles.size();
-  auto group_of = [&](size_t row) { return std::min<size_t>(u32(groups[row]), n_groups); };
-  std::vector<size_t> starts(n_groups + 3);
-  for (size_t row = 0; row < values.size(); row++) starts[group_of(row) + 2]++;
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Buffer<Weighed> rows(values.size());
-  for (size_t row = 0; row < values.size(); row++)
-    rows[starts[group_of(row) + 1]++] = {values[row], weights ? weights[row] : 1};
-  for (size_t g = 0; g < n_groups; g++)
-    quantiles[g] = starts[g] < starts[g + 1] ? quantile_of({&rows[starts[g]], &rows[starts[g + 1]]}, level) : 0;
 }
 
 }  // namespace weald

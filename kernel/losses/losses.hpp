@@ -1,4 +1,4 @@
-// The loops of the commonest losses. Scores lie output after output; so do derivatives, a pair for each row.
+// The built-in losses. Scores lie output after output; so do derivatives, a gradient and a hessian for each row.
 #pragma once
 
 #include <span>
@@ -7,18 +7,30 @@
 
 namespace weald {
 
-// These two return the weighted sum of the losses, and write the derivatives. Weights and derivatives may be null.
-double squared_error(std::span<const double> y, const double* scores, const double* weights, double* derivatives,
-                     int n_threads);
+// Each loss returns its weighted sum over the rows, and writes its derivatives on the way.
+template <class Target>
+struct LossTask {
+  std::span<const Target> y;
+  const double* scores;
+  size_t n_outputs;
+  const double* weights;  // null if all are 1
+  double* derivatives;    // null if they are not wanted
+  int n_threads;
+};
+
+double squared_error(const LossTask<double>& task);
+double absolute_error(const LossTask<double>& task);
+double huber(const LossTask<double>& task, double delta);
+double poisson(const LossTask<double>& task);
+
+// The mean over the outputs, each of which has a level.
+double pinball(const LossTask<double>& task, const double* levels);
 
 // One output means two classes.
-double log_loss(std::span<const i32> y, const double* scores, size_t n_outputs, const double* weights,
-                double* derivatives, int n_threads);
-void log_losses(std::span<const i32> y, const double* scores, size_t n_outputs, double* losses);
+double log_loss(const LossTask<i32>& task);
+double exponential(const LossTask<i32>& task);
 
-// Of each group, the lowest value with at least `level` of the weight at or below it, or halfway to the next where it
-// is exactly that much. An empty group gets 0. Rows of other groups are passed over, and `weights` may be null.
-void group_quantiles(std::span<const double> values, const double* weights, const i32* groups, double level,
-                     std::span<double> quantiles);
+// Of each row.
+void log_losses(std::span<const i32> y, const double* scores, size_t n_outputs, double* losses);
 
 }  // namespace weald

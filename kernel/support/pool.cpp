@@ -162,6 +162,7 @@ class Pool {
 };
 
 thread_local std::unique_ptr<Pool> own_pool;
+thread_local std::vector<TracedStep>* traced_steps = nullptr;
 
 // A forked child has none of the workers, so it must neither wake nor join them.
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { (void)own_pool.release(); });
@@ -178,7 +179,20 @@ void checkpoint() {
   }
 }
 
+void trace_steps(std::vector<TracedStep>* steps) { traced_steps = steps; }
+
 void run_on_pool(size_t n_tasks, int n_threads, void (*call)(const void*, size_t, int), const void* context) {
+  if (traced_steps) {
+    traced_steps->push_back({n_threads, std::vector<double>(n_tasks)});
+    std::vector<double>& seconds = traced_steps->back().tasks;
+    Clock::time_point start = Clock::now();
+    for (size_t task = 0; task < n_tasks; task++) {
+      call(context, task, 0);
+      Clock::time_point end = Clock::now();
+      seconds[task] = std::chrono::duration<double>(end - std::exchange(start, end)).count();
+    }
+    return;
+  }
   if (!own_pool) own_pool = std::make_unique<Pool>();
   own_pool->run(n_tasks, n_threads, call, context);
 }

@@ -1,6 +1,8 @@
 // Threads and interruption. OpenMP is not used because it hangs in a forked child.
 #pragma once
 
+#include <vector>
+
 #include "support/types.hpp"
 
 namespace weald {
@@ -12,6 +14,15 @@ extern void (*check_for_interrupt)();
 void checkpoint();
 
 void run_on_pool(size_t n_tasks, int n_threads, void (*call)(const void*, size_t, int), const void* context);
+
+// One parallel_for, for estimates of how a fit would scale. Times are in seconds.
+struct TracedStep {
+  int n_threads;
+  std::vector<double> tasks;
+};
+
+// Unless `steps` is null, this thread does the tasks of each parallel_for alone, one after another, and times them.
+void trace_steps(std::vector<TracedStep>* steps);
 
 // Calls body(task, thread) for every task, with thread < n_threads, and rethrows the first exception. It does not nest.
 //

@@ -16,6 +16,9 @@ path: str  # the one in use
 def watch(callback: Callable[[], None] | None) -> None:
     """Long loops on this thread call `callback` now and then. It stops them by raising, as Ctrl-C does."""
 
+def trace(work: Callable[[], Any]) -> tuple[Any, list[tuple[int, _Floats]]]:
+    """Call `work` on this thread alone. Its result comes with the threads and task times of each parallel step."""
+
 def checkpoint() -> None:
     """Do what those loops do."""
 
@@ -50,6 +53,8 @@ def choose_bins(
 class BinnedTable:
     n_rows: int
     n_features: int
+    n_bins: int
+    is_sparse: bool
     def __init__(self, X: _Matrix, bins: Sequence[FeatureBins], n_threads: int, in_panels: bool = True) -> None: ...
 
 # Growing. The headers in kernel/grow explain each argument.
@@ -114,11 +119,16 @@ class Penalties:
 class Cluster:
     """Where this machine's rows stand in a table that is spread over several. `table_weight` is 0 without weights.
 
-    `allreduce` replaces an array, in place, by its sum over all the machines. What it raises passes through `grow`.
+    `allreduce(array, ufunc)` reduces an array over all the machines, in place. What it raises passes through `grow`.
     """
 
     def __init__(
-        self, *, first_row: int, n_table_rows: int, table_weight: float, allreduce: Callable[[NDArray[Any]], object]
+        self,
+        *,
+        first_row: int,
+        n_table_rows: int,
+        table_weight: float,
+        allreduce: Callable[[NDArray[Any], np.ufunc], object],
     ) -> None: ...
 
 class GradientGrower:
@@ -137,12 +147,21 @@ class GradientGrower:
         cluster: Cluster | None = None,
     ) -> None: ...
     def grow(self, derivatives: _Floats, share_of_rows: float, seed: int) -> _Tree:
-        """`derivatives` is a gradient and a hessian for each row, and is overwritten."""
+        """`derivatives` is a gradient and a hessian for each row, and may be overwritten."""
 
     def add_values(self, values: _Floats, rate: float, scores: _Floats) -> None: ...
-    def leaves(self) -> NDArray[np.int32]:
+    def write_leaves(self, out: NDArray[np.int32]) -> None:
         """A row that the tree did not learn from gets the number of nodes."""
 
+class SketchGrower(GradientGrower):
+    """It takes a sketch as its `derivatives`. The values of its trees are to be replaced by `vector_steps`."""
+
+def empty_sketch(n_rows: int) -> _Floats: ...
+def write_sketch(derivatives: _Floats, seed: int, out: _Floats, n_threads: int) -> None: ...
+def add_to_leaves(
+    derivatives: _Floats, leaves: NDArray[np.int32], weights: _Floats | None, sums: _Floats, n_threads: int
+) -> None: ...
+def vector_steps(tree: _Tree, sums: _Floats, penalties: Penalties) -> _Floats: ...
 def settle_steps(tree: _Tree, penalties: Penalties, steps: _Floats) -> None:
     """From new steps of the leaves: fills in the other nodes', and clips all to the constraints."""
 
@@ -156,13 +175,43 @@ def descend(
 def squared_error(
     y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int
 ) -> float: ...
+def absolute_error(
+    y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int
+) -> float: ...
+def huber(
+    y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int, delta: float
+) -> float: ...
+def poisson(y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int) -> float: ...
+def pinball(
+    y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int, levels: Sequence[float]
+) -> float: ...
 def log_loss(
+    y: NDArray[np.int32], scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int
+) -> float: ...
+def exponential(
     y: NDArray[np.int32], scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int
 ) -> float: ...
 def log_losses(y: NDArray[np.int32], scores: _Floats) -> _Floats: ...
 def group_quantiles(
-    values: _Floats, weights: _Floats | None, groups: NDArray[np.int32], n_groups: int, level: float
+    targets: _Floats,
+    scores: _Floats | None,
+    as_sizes: bool,
+    weights: _Floats | None,
+    groups: NDArray[np.int32],
+    n_groups: int,
+    level: float,
+    n_threads: int,
 ) -> _Floats: ...
+def clipped_sums(
+    targets: _Floats,
+    scores: _Floats,
+    weights: _Floats | None,
+    groups: NDArray[np.int32],
+    centres: _Floats,
+    reach: float,
+    scale: float,
+    n_threads: int,
+) -> NDArray[np.int64]: ...
 
 # Prediction.
 

@@ -21,15 +21,21 @@ class alignas(64) FeatureTrials {
   // Comes before each node's features, if the table is sparse.
   void enter_sparse_node() { screen_.enter_node(); }
 
+  // Of a sparse table: no cut of the feature gains more. NaN if it is constant in the node.
+  double screen(u32 feature) {
+    if (!screen_.is_worth_it(feature)) return gather(feature) ? kInfinity : std::numeric_limits<double>::quiet_NaN();
+    return screen_.read(feature) ? screen_.most_gain() : std::numeric_limits<double>::quiet_NaN();
+  }
+
+  // If a screened feature cannot be the best, this stands for its attempt.
+  bool passes_over(double most_gain) {
+    if (!(most_gain <= gain_to_beat())) return false;
+    if (limits_.random_thresholds) random_.next();  // as the attempt would have drawn
+    return true;
+  }
+
   // False if the feature is constant in the node.
   bool attempt(u32 feature) {
-    if (table_.sparse() && screen_.is_worth_it(feature)) {
-      if (!screen_.read(feature)) return false;
-      if (screen_.most_gain() <= gain_to_beat()) {
-        if (limits_.random_thresholds) random_.next();  // as a trial would have drawn
-        return true;
-      }
-    }
     if (!gather(feature)) return false;
     table_.bins(feature).is_categorical() ? try_categories() : try_numbers();
     return true;
@@ -86,7 +92,7 @@ class alignas(64) FeatureTrials {
     i32* codes = trial_.codes.at_least(n);
     table_.with_code_type([&]<class Code>(Code) {
       if (const SparseCodes* sparse = table_.sparse())
-        return screen_.is_worth_it(feature) ? screen_.write_codes(codes)
+        return screen_.is_worth_it(feature) ? screen_.write_codes(feature, codes)
                                             : sparse->look_up(feature, {node_.samples.rows, n}, codes);
       if (n == table_.n_rows()) return void(std::copy_n(table_.column<Code>(feature), n, codes));
       // Once a node has about one row in each cache line of a column, whole rows serve its subtree better.

@@ -24,10 +24,11 @@ class RowSplitter {
       : table_(table), task_(task), limits_(limits), tree_(tree), node_(task.criterion, task.n_classes) {
     // Each scout has a few numbers for every row, which must not add up to more than the table.
     u32 n_scouts = std::min(n_threads, table.n_features() / kFeaturesPerScout);
-    bool draws = limits.random_thresholds || (limits.max_features && limits.max_features < table.n_features());
-    if (table.sparse() || n_scouts < 2 || draws || std::is_same_v<Real, float>)
-      return;  // floats round more than `scout` allows for
-    for (u32 i = 0; i < n_scouts; i++) scouts_.emplace_back(table, task, limits, node_, random_);
+    bool draws_few = limits.max_features && limits.max_features < table.n_features();
+    // Floats round more than `scout` allows for.
+    bool scouts_dense = n_scouts >= 2 && !limits.random_thresholds && !std::is_same_v<Real, float>;
+    if (draws_few || !(table.sparse() || scouts_dense)) return;
+    for (u32 i = 0; i < std::max(1u, n_scouts); i++) scouts_.emplace_back(table, task, limits, node_, random_);
     gain_of_.resize(table.n_features());
   }
 
@@ -101,23 +102,62 @@ class RowSplitter {
 
   // Tries `max_features` features, and more for as long as none of them can split.
   void search(const Leaf& leaf) {
-    bool is_scouted = !scouts_.empty() && u64(node_.n) * features_.size() >= kCellsWorthScouting;
-    double hopeless = is_scouted ? scout() : 0;
     trials_.forget();
-    if (table_.sparse()) trials_.enter_sparse_node();
     u32 quota = limits_.max_features ? limits_.max_features : features_.size();
     auto found = [&] { return trials_.cut().gain >= -trials_.tolerance(); };
-    for (u32 n_drawn = 0; n_drawn < features_.size() && (n_drawn < quota || !found()); n_drawn++) {
-      u32 feature = draw_feature(n_drawn);
-      // Nodes' ranges of samples nest, so a range says in which subtree the feature is known to be constant.
-      auto& [begin, end] = constant_in_[feature];
-      if ((begin <= leaf.begin && leaf.end <= end) || (is_scouted && gain_of_[feature] < hopeless)) continue;
-      if (node_.n >= kRowsPerCheckpoint && (!table_.sparse() || n_drawn % 256 == 0)) checkpoint();
-      if (!trials_.attempt(feature)) begin = leaf.begin, end = leaf.end;
+    auto draw_while_needed = [&](auto try_feature) {
+      for (u32 n_drawn = 0; n_drawn < features_.size() && (n_drawn < quota || !found()); n_drawn++)
+        if (u32 feature = draw_feature(n_drawn); !is_known_constant(feature, leaf)) try_feature(feature);
+    };
+    auto attempt = [&](u32 feature) {
+      if (node_.n >= kRowsPerCheckpoint) checkpoint();
+      if (!trials_.attempt(feature)) constant_in_[feature] = {leaf.begin, leaf.end};
+    };
+    if (table_.sparse()) {
+      checkpoint();
+      trials_.enter_sparse_node();
+      bool is_screened = !scouts_.empty() && !task_.features_per_tree;
+      double hopeless = is_screened ? screen_all(leaf) : -kInfinity;
+      draw_while_needed([&](u32 feature) {
+        double most_gain = is_screened ? gain_of_[feature] : trials_.screen(feature);
+        if (std::isnan(most_gain))
+          constant_in_[feature] = {leaf.begin, leaf.end};
+        else if (!trials_.passes_over(most_gain) && most_gain >= hopeless)
+          attempt(feature);
+      });
+    } else if (!scouts_.empty() && u64(node_.n) * features_.size() >= kCellsWorthScouting) {
+      draw_while_needed([&, hopeless = scout()](u32 feature) {
+        if (gain_of_[feature] >= hopeless) attempt(feature);
+      });
+    } else {
+      draw_while_needed(attempt);
     }
     bool last_resort = task_.fit_every_row || leaf.place.depth == 0;
     if (!found() && !last_resort && trials_.feature() >= 0 && table_.bins(trials_.feature()).is_categorical())
       trials_.forget();
+  }
+
+  // Nodes' ranges of samples nest, so a range says in which subtree a feature is known to be constant.
+  bool is_known_constant(u32 feature, const Leaf& leaf) const {
+    return constant_in_[feature].first <= leaf.begin && leaf.end <= constant_in_[feature].second;
+  }
+
+  // In the order in which the columns are stored, which is far quicker than the order of the draws. It returns a
+  // hopeless gain as `scout` does, by trying the likeliest feature.
+  double screen_all(const Leaf& leaf) {
+    parallel_for(scouts_.size(), scouts_.size(), [&](size_t i, int) { scouts_[i].enter_sparse_node(); });
+    parallel_blocks(table_.n_features(), 512, scouts_.size(), [&](size_t first, size_t last, int thread) {
+      for (size_t f = first; f < last; f++)
+        if (!is_known_constant(f, leaf)) gain_of_[f] = scouts_[thread].screen(f);
+    });
+    i32 likeliest = -1;
+    double most = 0;
+    for (u32 f = 0; f < gain_of_.size(); f++)
+      if (gain_of_[f] > most && gain_of_[f] < kInfinity && !is_known_constant(f, leaf)) likeliest = f, most = gain_of_[f];
+    if (likeliest < 0 || limits_.random_thresholds) return -kInfinity;
+    scouts_[0].forget();
+    scouts_[0].attempt(likeliest);
+    return far_below(scouts_[0].cut().gain);
   }
 
   // Finds each feature's own gain on several threads, and returns one so low that no chain of ties leads from it to the
@@ -131,8 +171,10 @@ class RowSplitter {
     });
     double most = -kInfinity;
     for (u32 feature : features_) most = std::max(most, gain_of_[feature]);
-    return most - 4 * (features_.size() + 1) * trials_.tolerance();
+    return far_below(most);
   }
+
+  double far_below(double gain) const { return gain - 4 * (features_.size() + 1) * trials_.tolerance(); }
 
   const BinnedTable& table_;
   const CartTask& task_;

@@ -26,7 +26,7 @@ class SparseScreen {
   // Whether the node has so few rows that looking each up is quicker than reading the column.
   bool is_worth_it(u32 feature) const { return table_.sparse()->column(feature).size() < 16 * u64(node_.n); }
 
-  // Takes the node's entries of a feature, for the next two methods. False if the feature is constant there.
+  // Takes the node's entries of a feature, for `most_gain`. False if the feature is constant there.
   bool read(u32 feature) {
     std::span column = table_.sparse()->column(feature);
     Found* found = room_.at_least(column.size());
@@ -41,7 +41,8 @@ class SparseScreen {
     return n_found > 0 && (n_found < n || found[0].code != found[n_found - 1].code);
   }
 
-  void write_codes(i32* codes) const {
+  void write_codes(u32 feature, i32* codes) {
+    read(feature);
     std::fill_n(codes, node_.n, table_.sparse()->default_codes()[feature_]);
     for (auto [code, i] : found_) codes[i] = code;
   }

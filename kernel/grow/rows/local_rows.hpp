@@ -87,22 +87,25 @@ class LocalRows : public RowStore<Width> {
   }
 
   std::vector<Sums<Width>> sum_leaves(size_t n_nodes, const Units& exact) override {
-    // Rows that were not learned from are summed before the first node, to spare a branch.
-    auto totals = add_up_shards<Sums<Width>>(n_nodes + 1, [&, leaves = leaves_.data()](size_t s, Sums<Width>* sums) {
+    return add_up_shards<Sums<Width>>(n_nodes, [&, leaves = leaves_.data()](size_t s, Sums<Width>* totals) {
+      // Neighbouring rows add to different copies, so that none waits for the last. The complements go before them.
+      constexpr i64 kCopies = 4, kBatch = 512;
+      std::vector<Sums<Width>> copies(2 * n_nodes * kCopies);
+      Sums<Width>* sums = &copies[n_nodes * kCopies];
       for_each_block(s, [&](size_t begin, size_t end) {
-        Sums<Width> some[kBlockRows / Width];
-        for (size_t first = begin; first < end; first += std::size(some)) {
-          size_t last = std::min(first + std::size(some), end);
-          derivatives_.quantise(first, last, exact, [&](size_t row, const auto& planes) {
+        Sums<Width> some[kBatch + kCopies];
+        for (size_t first = begin; first < end; first += kBatch) {
+          size_t count = std::min<size_t>(kBatch, end - first);
+          std::fill_n(some + count, kCopies, Sums<Width>{});
+          derivatives_.quantise(first, first + count, exact, [&](size_t row, const auto& planes) {
             scatter_planes(reinterpret_cast<i64*>(some + (row - first)), kLanes<i64>, planes);
           });
-#pragma GCC unroll 4
-          for (size_t row = first; row < last; row++) sums[std::max(leaves[row], -1) + 1] += some[row - first];
+          for (size_t i = 0; i < count; i += kCopies)  // the rows past the end have sums of zero
+            for (i64 c = 0; c < kCopies; c++) sums[leaves[first + i + c] * kCopies + c] += some[i + c];
         }
       });
+      for (size_t i = 0; i < n_nodes * kCopies; i++) totals[i / kCopies] += sums[i];
     });
-    totals.erase(totals.begin());
-    return totals;
   }
 
  protected:

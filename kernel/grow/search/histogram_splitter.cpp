@@ -107,12 +107,14 @@ void HistogramSplitter<Width>::expand(std::span<Expansion<Leaf>> batch) {
 
 template <int Width>
 void HistogramSplitter<Width>::read_dense(Search& small, Search& large, const BinSums<Width>& sums, int thread) {
-  for (size_t feature = sums.features.begin; feature < sums.features.end; feature++) {
-    BinList<Width>& list = large.leaf->histograms[0]->lists[feature];
-    BinList<Width>* sibling = small.leaf ? &small.leaf->histograms[0]->lists[feature] : nullptr;
-    list.subtract(sums.of(feature), sibling);
-    if (sibling) try_feature(small, *sibling, thread);
-    try_feature(large, list, thread);
+  BinList<Width>* lists = large.leaf->histograms[0]->lists.data();
+  BinList<Width>* siblings = small.leaf ? small.leaf->histograms[0]->lists.data() : nullptr;
+  // A list is scanned one feature late, since reading what has only just been written would stall.
+  for (size_t feature = sums.features.begin; feature <= sums.features.end; feature++) {
+    if (feature < sums.features.end) lists[feature].subtract(sums.of(feature), siblings ? siblings + feature : nullptr);
+    if (feature == sums.features.begin) continue;
+    if (siblings) try_feature(small, siblings[feature - 1], thread);
+    try_feature(large, lists[feature - 1], thread);
   }
 }
 

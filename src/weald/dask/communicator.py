@@ -1,5 +1,6 @@
 """Sums and quantiles of rows that lie on all of a team's workers. With them boosting and its losses work unchanged."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +25,11 @@ class TeamCommunicator(Communicator):
     def allreduce(self, array: NDArray[Any], operation: np.ufunc = np.add) -> NDArray[Any]:
         return self._team.allreduce(array, operation)
 
-    def groups(self, of_row: NDArray[np.int32], n_groups: int, weights: Floats | None) -> Groups:
-        return SharedGroups(of_row, n_groups, weights, self._team)
+    def in_turn(self, array: NDArray[Any], update: Callable[[NDArray[Any]], object]) -> NDArray[Any]:
+        return self._team.in_turn(array, update)
+
+    def spanning(self, own: Groups) -> Groups:
+        return SharedGroups(**vars(own), team=self._team)
 
     def cluster(self, table_weight: float) -> _kernel.Cluster:
         return _kernel.Cluster(
@@ -40,16 +44,18 @@ class TeamCommunicator(Communicator):
 class SharedGroups(Groups):
     team: Team
 
-    def sums(self, values: Floats) -> Floats:
+    def sums(self, values: Floats | None) -> Floats:
         """Added in the order of the rows, worker after worker, so that they round as on one machine."""
-        weighed = values if self.weights is None else values * self.weights
+        weighed = 1.0 if (own := self._weighed(values)) is None else own
         with np.errstate(over="ignore", invalid="ignore"):
             return self.team.in_turn(np.zeros(self.n_groups + 1), lambda sums: np.add.at(sums, self.of_row, weighed))[
                 :-1
             ]
 
-    def quantiles(self, values: Floats, level: float) -> Floats:
+    def quantiles(self, y: Floats, level: float, scores: Floats | None = None, *, of_sizes: bool = False) -> Floats:
         """Exact, with the kernel's rule for ties. Each round trip settles one more byte of every group's answer."""
+        values = y if scores is None else y - scores
+        values = np.abs(values) if of_sizes else values
         rows = np.flatnonzero(self.of_row < self.n_groups)
         bits = (values[rows] + 0.0).view(np.uint64)
         keys = np.where(bits & _SIGN, ~bits, bits | _SIGN)  # these sort as the values do
@@ -74,6 +80,9 @@ class SharedGroups(Groups):
         return (
             np.where(is_between, lower / 2 + self._next_above(values, lower) / 2, lower) if is_between.any() else lower
         )
+
+    def _allreduce(self, own: NDArray[np.int64]) -> NDArray[np.int64]:
+        return self.team.allreduce(own)
 
     def _next_above(self, values: Floats, floors: Floats) -> Floats:
         """Or the floor itself, where a group has nothing above it."""

@@ -87,6 +87,7 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
     l1_regularization: float = 0.0
     l2_regularization: float | str = "auto"
     max_bins: int | str | None = "auto"
+    vector_leaves: bool | str = "auto"
     monotonic_cst: Any = None
     early_stopping: bool | str = "auto"
     n_iter_no_change: int | str = "auto"
@@ -114,6 +115,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         ),
         "l1_regularization": Parameter([NOT_NEGATIVE], "The penalty on the size of a leaf's step or a coefficient."),
         "l2_regularization": Parameter([NOT_NEGATIVE, AUTO], "The penalty on half its square."),
+        "vector_leaves": Parameter(
+            [BOOLEAN, AUTO],
+            "Grow one tree a round for all the classes or quantiles, with a step for each in every leaf.",
+        ),
         "monotonic_cst": Parameter(
             [ARRAY, MAPPING, NONE], "1 (never falls), -1 (never rises) or 0 for each column, or a dict by name."
         ),

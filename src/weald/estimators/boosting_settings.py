@@ -31,6 +31,8 @@ def given_settings(booster: Any, data: TrainingSet) -> dict[str, Any]:
     if booster.max_depth is not None:
         given.setdefault("max_leaf_nodes", None)
     given["monotonic_cst"] = directions(booster.monotonic_cst, data.schema, data.task.n_classes)
+    if given["monotonic_cst"] and given.get("vector_leaves") and booster._loss()._count_outputs(0) > 1:
+        raise ValueError("monotonic_cst does not go with vector_leaves=True for several quantiles.")
     return given
 
 

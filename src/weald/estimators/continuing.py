@@ -31,8 +31,8 @@ def frozen_part(booster: Any) -> Additive | None:
 
 def is_averaged(booster: Any) -> bool:
     scorer, recipe = rounds_of(booster), booster.recipe_
-    has_more_trees = scorer.tree_sum and len(scorer.tree_sum.trees) > scorer.n_rounds * scorer.n_scores
-    return bool(has_more_trees or recipe.n_folds.max() > 1)
+    n_steps = sum(tree.values.shape[1] for tree in scorer.tree_sum.trees) if scorer.tree_sum else 0
+    return bool(n_steps > scorer.n_rounds * scorer.n_scores or recipe.n_folds.max() > 1)
 
 
 def check_can_continue(earlier: Any, request: Request, called: str) -> None:

@@ -20,7 +20,7 @@ from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.threads import count_threads
-from weald.tasks import Regression
+from weald.tasks import Quantiles, Regression, Task
 
 
 @with_parameters
@@ -58,9 +58,16 @@ class TreeEnsemble(Estimator):
         if self._fitted_estimators:
             return list(self._fitted_estimators)
         model, blank = model_of(self), self._blank_tree()
-        task = replace(model.task, link="identity") if isinstance(blank, DecisionTreeClassifier) else Regression()
+
+        def task_of(n_scores: int) -> Task:
+            if isinstance(blank, DecisionTreeClassifier):
+                return replace(model.task, link="identity")
+            return (
+                Regression() if n_scores == 1 else Quantiles("identity", n_scores)
+            )  # a column for each step of a leaf
+
         scorers = (alone(tree, model.schema.n_features) for tree in self._trees.trees)
-        return [clone(blank)._keep(Fit(Model(model.schema, task, scorer))) for scorer in scorers]
+        return [clone(blank)._keep(Fit(Model(model.schema, task_of(each.n_scores), each))) for each in scorers]
 
     def _context(self) -> Context:
         return replace(super()._context(), deadline=Deadline(self.time_limit), verbose=self.verbose)

@@ -1,6 +1,6 @@
 """Losses of class probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ class _ClassLoss(Loss):
     """Least where the probabilities are the true ones, so the best constant is the classes' shares."""
 
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
-        shares = np.concatenate([rows.means(1.0 * (y == k)) for k in range(max(2, n_outputs))])
+        n_classes = max(2, n_outputs)
+        totals = replace(rows, of_row=np.where(rows.of_row, n_classes, y), n_groups=n_classes).sums(None)
+        shares = totals / (totals.sum() or 1)
         logs = _kernel.log(np.where(shares > 0, shares, 1e-9))  # a fold may lack a class
         return logs[1:] - logs[0] if n_outputs == 1 else logs
 
@@ -58,6 +60,10 @@ class Exponential(_ClassLoss):
 
     def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
         return self.value(y, raw) / 4
+
+    @property
+    def _compiled(self) -> Compiled | None:
+        return _kernel.exponential if type(self) is Exponential else None
 
     def _count_outputs(self, n_classes: int) -> int:
         if n_classes != 2:

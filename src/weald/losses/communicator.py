@@ -1,5 +1,6 @@
 """How the machines that hold a table's rows combine what each works out from its own."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.losses.groups import Groups
-from weald.runtime.arrays import Floats
 
 
 class Communicator:
@@ -21,8 +21,14 @@ class Communicator:
     def total(self, number: float) -> float:
         return number if self.is_alone else float(self.allreduce(np.array([number], np.float64))[0])
 
-    def groups(self, of_row: NDArray[np.int32], n_groups: int, weights: Floats | None) -> Groups:
-        return Groups(of_row, n_groups, weights)
+    def in_turn(self, array: NDArray[Any], update: Callable[[NDArray[Any]], object]) -> NDArray[Any]:
+        """Each machine updates the array in the order of the rows, so that floats round as on one machine."""
+        update(array)
+        return array
+
+    def spanning(self, own: Groups) -> Groups:
+        """The groups of all the machines' rows."""
+        return own
 
     def cluster(self, table_weight: float) -> _kernel.Cluster | None:
         """What the kernel's grower needs to allreduce its histograms."""

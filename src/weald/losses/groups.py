@@ -1,5 +1,6 @@
 """Rows in groups that each take one step, and the search for those steps."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,17 +18,35 @@ class Groups:
     of_row: NDArray[np.int32]
     n_groups: int
     weights: Floats | None
+    total_weight: float  # of the whole table
+    n_threads: int
 
-    def sums(self, values: Floats) -> Floats:
-        weighed = values if self.weights is None else values * self.weights
-        return np.bincount(self.of_row, weighed, self.n_groups + 1)[:-1].astype(np.float64, copy=False)
+    def sums(self, values: Floats | None) -> Floats:
+        """Weighted. None gives the weights alone."""
+        return np.bincount(self.of_row, self._weighed(values), self.n_groups + 1)[:-1].astype(np.float64, copy=False)
 
     def means(self, values: Floats) -> Floats:
-        totals = self.sums(np.ones(len(values)))
+        totals = self.sums(None)
         return self.sums(values) / np.where(totals > 0, totals, 1)
 
-    def quantiles(self, values: Floats, level: float) -> Floats:
-        return _kernel.group_quantiles(values, self.weights, self.of_row, self.n_groups, level)
+    def quantiles(self, y: Floats, level: float, scores: Floats | None = None, *, of_sizes: bool = False) -> Floats:
+        """Of `y` less the `scores`, or of the sizes of those residuals."""
+        return _kernel.group_quantiles(
+            y, scores, of_sizes, self.weights, self.of_row, self.n_groups, level, self.n_threads
+        )
+
+    def clipped_means(self, y: Floats, scores: Floats, centres: Floats, reach: float) -> Floats:
+        """Of each residual's distance from its group's centre, where none counts for more than `reach`."""
+        scale = 2.0 ** (60 - math.frexp(self.total_weight)[1])
+        sums = _kernel.clipped_sums(y, scores, self.weights, self.of_row, centres, reach, scale, self.n_threads)
+        weights, distances = self._allreduce(sums).T
+        return np.asarray(reach * (distances / np.maximum(weights, 1)))
+
+    def _weighed(self, values: Floats | None) -> Floats | None:
+        return self.weights if values is None else values if self.weights is None else values * self.weights
+
+    def _allreduce(self, own: NDArray[np.int64]) -> NDArray[np.int64]:
+        return own
 
     def spread(self, of_group: Floats) -> Floats:
         """Each row's share of numbers that belong to the groups."""

@@ -1,5 +1,6 @@
 """A loss, bound to the rows that it learns from."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -42,7 +43,8 @@ class Objective:
         are_whole = weights is not None and not communicator.total(data.repeats is None)
         if weights is not None and not are_whole:
             # Penalties are in units of a row, so weights that do not count rows are scaled to a median of 1.
-            weights = weights / communicator.groups(np.zeros(data.n_rows, np.int32), 1, None).quantiles(weights, 0.5)
+            everyone = communicator.spanning(Groups(np.zeros(data.n_rows, np.int32), 1, None, math.nan, 1))
+            weights = weights / everyone.quantiles(weights, 0.5)
         total = communicator.total(float(data.n_rows if weights is None else weights.sum()))
         if not np.isfinite(total):
             raise ValueError("The weights add up to more than a float can hold. Scale them down.")
@@ -56,15 +58,15 @@ class Objective:
         flags[self.rows] = False
         return flags
 
-    def start(self) -> Floats:
+    def start(self, n_threads: int) -> Floats:
         """The best constant for each output."""
-        return self.loss._start(self._own_y, self.n_outputs, self._one_group)
+        return self.loss._start(self._own_y, self.n_outputs, self._one_group(n_threads))
 
-    def for_round(self, scores: Floats) -> "Objective":
+    def for_round(self, scores: Floats, n_threads: int) -> "Objective":
         """Some losses take a scale from the residuals of each round."""
         if not self.loss._adapts:
             return self
-        return replace(self, loss=self.loss._for_round(self._own_y, self._own(scores), self._one_group))
+        return replace(self, loss=self.loss._for_round(self._own_y, self._own(scores), self._one_group(n_threads)))
 
     def gradients(self, scores: Floats) -> Floats:
         gradients = np.zeros_like(scores)
@@ -76,7 +78,7 @@ class Objective:
 
         A compiled loss of all the rows gives `own_loss` on the way, and returns it.
         """
-        if compiled := self.loss._compiled:  # on every row, which is quicker than picking some
+        if compiled := self.loss._compiled:
             weights = self.weights if self.rows is None else None
             return compiled(self.y, scores, weights, out, n_threads) / self.total_weight
         out[:, self._positions] = self.loss._derivatives(self._own_y, self._own(scores))
@@ -86,25 +88,40 @@ class Objective:
         """This machine's part of the mean loss of all the rows."""
         return self.loss._total(self.y, scores, self.weights, n_threads) / self.total_weight
 
-    def steps(self, scores: Floats, output: int, leaves: NDArray[np.int32], n_leaves: int, limit: float) -> Floats:
+    def steps(
+        self, scores: Floats, output: int, leaves: NDArray[np.int32], n_leaves: int, limit: float, n_threads: int
+    ) -> Floats:
         """What to add to one output in each leaf to minimise the loss of its rows."""
-        groups = self._groups(self._own(leaves), n_leaves)
+        groups = self._groups(self._own(leaves), n_leaves, n_threads)
         return self.loss._steps(self._own_y, self._own(scores), output, groups, limit)
 
     @property
+    def _picked(self) -> IndexArray | None:
+        """The rows that the loss is given. A compiled one gets all, which is quicker, with the others in no group."""
+        return None if self.loss._compiled else self.rows
+
+    @property
     def _positions(self) -> IndexArray | slice:
-        return slice(None) if self.rows is None else self.rows
+        return slice(None) if self._picked is None else self._picked
 
     @cached_property
     def _own_y(self) -> NDArray[Any]:
         return self._own(self.y)
 
-    @property
-    def _one_group(self) -> Groups:
-        return self._groups(np.zeros(len(self._own_y), np.int32), 1)
+    @cached_property
+    def _group_of_row(self) -> NDArray[np.int32]:
+        return (
+            np.zeros(len(self.y), np.int32)
+            if self.is_held_out is None
+            else self._own(self.is_held_out).astype(np.int32)
+        )
+
+    def _one_group(self, n_threads: int) -> Groups:
+        return self._groups(self._group_of_row, 1, n_threads)
 
     def _own(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if self.rows is None else values.take(self.rows, axis=-1)
+        return values if self._picked is None else values.take(self._picked, axis=-1)
 
-    def _groups(self, of_row: NDArray[np.int32], n_groups: int) -> Groups:
-        return self.communicator.groups(of_row, n_groups, None if self.weights is None else self._own(self.weights))
+    def _groups(self, of_row: NDArray[np.int32], n_groups: int, n_threads: int) -> Groups:
+        weights = None if self.weights is None else self._own(self.weights)
+        return self.communicator.spanning(Groups(of_row, n_groups, weights, self.total_weight, n_threads))

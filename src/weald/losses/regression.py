@@ -1,6 +1,7 @@
 """Losses of a predicted number."""
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -49,8 +50,12 @@ class AbsoluteError(Loss):
     def gradient(self, y: NDArray[Any], raw: Floats) -> Floats:
         return np.asarray(np.sign(raw - y))
 
+    @property
+    def _compiled(self) -> Compiled | None:
+        return _kernel.absolute_error if type(self) is AbsoluteError else None
+
     def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
-        return groups.quantiles(y - scores[0], 0.5)
+        return groups.quantiles(y, 0.5, scores[0])
 
 
 @dataclass(frozen=True)
@@ -77,11 +82,15 @@ class Quantile(Loss):
     def _levels(self) -> Floats:
         return np.atleast_1d(self.quantile)
 
+    @property
+    def _compiled(self) -> Compiled | None:
+        return partial(_kernel.pinball, levels=self._levels.tolist()) if type(self) is Quantile else None
+
     def _count_outputs(self, n_classes: int) -> int:
         return len(self._levels)
 
     def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
-        return groups.quantiles(y - scores[output], self._levels[output])
+        return groups.quantiles(y, self._levels[output], scores[output])
 
 
 @dataclass(frozen=True)
@@ -112,11 +121,17 @@ class Huber(Loss):
         return np.asarray(np.sign(raw - y) if self.delta is None else np.clip(raw - y, -self.delta, self.delta))
 
     @property
+    def _compiled(self) -> Compiled | None:
+        if type(self) not in (Huber, _HuberOfRound):
+            return None
+        return _kernel.absolute_error if self.delta is None else partial(_kernel.huber, delta=self.delta)
+
+    @property
     def _adapts(self) -> bool:
         return self.delta is None
 
     def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> Loss:
-        return _HuberOfRound(float(rows.quantiles(np.abs(y - scores[0]), self.quantile)[0]) or None)
+        return _HuberOfRound(float(rows.quantiles(y, self.quantile, scores[0], of_sizes=True)[0]) or None)
 
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
         return rows.quantiles(y, 0.5) if self.delta is None else super()._start(y, n_outputs, rows)
@@ -125,9 +140,8 @@ class Huber(Loss):
 class _HuberOfRound(Huber):
     def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
         """One step from the median towards the minimum, as in Friedman. It nearly arrives, as few rows are clipped."""
-        residuals = y - scores[0]
-        medians, delta = groups.quantiles(residuals, 0.5), self.delta or 0
-        return medians + groups.means(np.clip(residuals - groups.spread(medians), -delta, delta))
+        medians = groups.quantiles(y, 0.5, scores[0])
+        return medians + groups.clipped_means(y, scores[0], medians, self.delta) if self.delta else medians
 
 
 @dataclass(frozen=True)
@@ -144,6 +158,10 @@ class Poisson(Loss):
 
     def hessian(self, y: NDArray[Any], raw: Floats) -> Floats:
         return _kernel.exp(raw)
+
+    @property
+    def _compiled(self) -> Compiled | None:
+        return _kernel.poisson if type(self) is Poisson else None
 
     def _check_target(self, least: float, most: float) -> None:
         if least < 0 or most == 0:

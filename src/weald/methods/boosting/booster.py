@@ -18,7 +18,12 @@ Members: TypeAlias = Sequence[tuple[_Kind, int, float]]  # boosters, each with i
 
 
 class Booster(ABC):
-    """It learns from its objective's rows, and keeps the scores of every row of `data` and of `X_val`."""
+    """It learns from its objective's rows, and keeps the scores of every row of `data` and of `X_val`.
+
+    `n_threads` may be changed between rounds.
+    """
+
+    is_heavy = False  # whether a round takes so much memory that boosters should take turns, with all the threads
 
     def __init__(
         self,
@@ -33,7 +38,7 @@ class Booster(ABC):
         self.data, self.X_val, self.objective, self.link = data, X_val, objective, link
         self.settings, self.n_threads = settings, n_threads
         self.random = np.random.PCG64(seed)
-        self.start = objective.start()
+        self.start = objective.start(n_threads)
         self.scores = np.repeat(self.start[:, None], data.n_rows, axis=1)
         self.validation_scores = np.repeat(self.start[:, None], 0 if X_val is None else X_val.shape[0], axis=1)
         self._set_up()

@@ -116,7 +116,7 @@ class LinearBooster(Booster):
         self.design = Design(self.data, self._shares, earlier.means)  # a model has one value for a missing number
 
     def add_round(self) -> None:
-        objective = self.objective.for_round(self.scores)
+        objective = self.objective.for_round(self.scores, self.n_threads)
         coefficients = self.history[-1].copy()
         for output in range(objective.n_outputs):
             direction = self._fit_gradient(objective, output, coefficients[:-1, output])

@@ -73,13 +73,16 @@ def boost(
         n_done, tasks = len(live[0].evaluations), [task for run in live for task in enumerate(run.boosters)]
         if n_done and deadline.is_set and communicator.total(deadline.has_passed):
             return
+        n_at_once = 1 if any(booster.is_heavy for _, booster in tasks) else min(n_threads, len(tasks))
+        for _, booster in tasks:
+            booster.n_threads = n_threads // n_at_once
         stride = 1
         if len(tasks) > 1:
             stride = pace.next_batch(min(most_at_once, _STRIDE - n_done % _STRIDE, *(run.rounds_left for run in live)))
         looks = None
         # The machines of a cluster wait for each other within a round, so they can stop only between rounds.
         with (deadline if n_done and communicator.is_alone else _NO_DEADLINE).cutting_short():
-            looks = iter(map_in_threads(partial(advance, stride), tasks, min(n_threads, len(tasks))))
+            looks = iter(map_in_threads(partial(advance, stride), tasks, n_at_once))
         if looks is None:
             return
         by_run = [[next(looks) for _ in run.boosters] for run in live]

@@ -90,7 +90,7 @@ def shapes_in(described: pd.DataFrame, monotonic_cst: tuple[int, ...] = ()) -> t
     shapes = []
     for row in described[described.share > 0].to_dict("records"):
         counts = {name: None if pd.isna(row[name]) else int(row[name]) for name in _COUNTS}
-        recorded: dict[str, Any] = {name: row[name] for name in _RECORDED} | counts
+        recorded: dict[str, Any] = {name: row[name] for name in _RECORDED if name in row} | counts
         settings = BoostingSettings(**recorded, monotonic_cst=monotonic_cst)
         shapes.append(Shape(settings, int(row["n_estimators"]), share=row["share"]))
     return tuple(shapes)

@@ -29,6 +29,7 @@ class BoostingSettings:
     l1_regularization: float = 0.0
     l2_regularization: float = 0.0
     max_bins: int | None = 255
+    vector_leaves: bool = False
     monotonic_cst: tuple[int, ...] = ()  # by feature; empty if there is none
 
     def limits(self, total_weight: float, link: Link) -> _kernel.Limits:

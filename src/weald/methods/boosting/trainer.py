@@ -76,12 +76,11 @@ class Trainer:
         tests, decides = [test for _, test in folds], plan.shapes[0].patience is not None
         self._evaluate = Evaluator(data, tests, validation, objective, self._task, scoring, decides)
 
-        self._threads_each = max(1, context.n_threads // (len(parts) * len(plan.shapes)))
         X_val, seeds = validation.X if validation else None, count(context.seed)
 
         def booster(shape: Shape, objective: Objective) -> Booster:
             link = self._task.link
-            return self._learner(data, X_val, objective, link, shape.settings, next(seeds), self._threads_each)
+            return self._learner(data, X_val, objective, link, shape.settings, next(seeds), context.n_threads)
 
         self.runs = [Run(shape, [booster(shape, part) for part in parts]) for shape in plan.shapes]
         if frozen:
@@ -92,9 +91,10 @@ class Trainer:
 
     def run(self) -> None:
         context = self._context
-        n_threads = context.n_threads // self._threads_each
         with meter_for(self._plan, context, self._n_frozen, self._n_folds > 0, self._scoring) as meter:
-            for _, loss, score in boost(self.runs, self._evaluate, context.deadline, self._communicator, n_threads):
+            for _, loss, score in boost(
+                self.runs, self._evaluate, context.deadline, self._communicator, context.n_threads
+            ):
                 progress = Progress(self._n_frozen + len(self.history) + 1, context.deadline.elapsed, loss, score)
                 self.history.append(progress)
                 meter.update(progress)
@@ -121,8 +121,8 @@ class Trainer:
 
     @property
     def n_trees(self) -> int:
-        """That each booster has grown, in whole rounds."""
-        return len(self.history) * self._n_outputs
+        """That the first booster has grown, in whole rounds."""
+        return len(self.history) * (1 if self._plan.shapes[0].settings.vector_leaves else self._n_outputs)
 
     def checkpoint(self) -> Checkpoint | None:
         (run,) = self.runs
