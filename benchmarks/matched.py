@@ -10,6 +10,8 @@ from benchmarks import speed_tables
 from benchmarks.speed_tables import FLIGHT_CATEGORIES, FLIGHT_NUMBERS, Split
 
 BOOSTERS = ["lightgbm", "lightgbm-quantised", "xgboost", "hessboost", "hessboost-quantised"]
+NUMBER_LOSSES = ["squared_error", "absolute_error", "huber", "quantile", "poisson"]
+LOSSES = ["log_loss", "exponential", *NUMBER_LOSSES]
 PEERS = {"forest": ["sklearn", "intelex"], "boosting": BOOSTERS, "adaboost": ["sklearn"], "tree": ["sklearn"]}
 
 
@@ -21,6 +23,7 @@ class Case:
     variant: str = ""
     n_rows: int | None = None
     feature_step: int = 1
+    loss: str = ""  # for weald's booster; a loss of numbers gets the classes with noise added
 
     def __str__(self) -> str:
         rows = f"{self.n_rows:,} rows" if self.n_rows else ""
@@ -32,6 +35,8 @@ class Case:
         split = replace(split, X=split.X[: self.n_rows], y=split.y[: self.n_rows])
         if self.feature_step > 1:
             split = split.with_features(lambda X: np.ascontiguousarray(X[:, :: self.feature_step]))
+        if self.loss in NUMBER_LOSSES:
+            split = replace(split, y=split.y + np.random.default_rng(0).exponential(size=len(split.y)))
         # These forests have no categorical splits, so their users pass the codes.
         variant = "frame" if self.variant == "categories" and contender in PEERS["forest"] else self.variant
         return VARIANTS[variant](split) if variant else split
@@ -78,8 +83,11 @@ def make_model(contender: str, case: Case, classify: bool, threads: int):
             return make("xgboost", "XGB", n_estimators=1, learning_rate=1, n_jobs=threads, **shape, **draws)
         case "forest", _:
             model = make(ensembles, "RandomForest", max_features="sqrt", min_samples_leaf=1, oob_score=False)
+        case "default", _:
+            return make("weald", "GradientBoosting", n_jobs=threads, random_state=0)
         case "boosting", "weald":
             shape = {"max_leaf_nodes": 63, "max_bins": 255, "min_samples_leaf": 20, "l2_regularization": 0.0}
+            shape |= {"loss": case.loss} if case.loss else {}
             model = make("weald", "GradientBoosting", learning_rate=0.1, max_features=None, subsample=1.0, **shape)
         case "boosting", "xgboost" | "hessboost" | "hessboost-quantised":
             # They limit a leaf's hessian, which counts its rows only under squared error. Otherwise the default stands.

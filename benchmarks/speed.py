@@ -9,10 +9,17 @@ from functools import partial
 import pandas as pd
 from scipy.stats import gmean
 
-from benchmarks import speed_tables
+from benchmarks import replay, same_loss, speed_tables
 from benchmarks.harness import Runner, parse_options, print_table, verdict
-from benchmarks.matched import BOOSTERS, PEERS, VARIANTS, Case
-from benchmarks.timing import time_comparison, time_explanation, time_model, time_model_when_busy
+from benchmarks.matched import BOOSTERS, LOSSES, PEERS, VARIANTS, Case
+from benchmarks.timing import (
+    gain_from_threads,
+    time_comparison,
+    time_default,
+    time_explanation,
+    time_model,
+    time_model_when_busy,
+)
 
 FORESTS = {
     "spam": Case("forest", "spam", 500),
@@ -26,6 +33,7 @@ BOOSTING = {
     "fashion": Case("boosting", "fashion", 10, n_rows=20_000),
     "dense": Case("boosting", "dense", 200),
 }
+SPARSE = [Case("boosting", "tweets", 100), Case("boosting", "scattered", 100)]
 TITLES = {
     "fit": "Seconds to fit",
     "batch": "Seconds to predict the test rows",
@@ -81,6 +89,64 @@ def extras(plain: Case, runner: Runner) -> None:
     matched(cases, {"fit": (1, 1), "batch": (1, 1), "row": (1, 1)}, runner)
 
 
+def sparse_tables(runner: Runner) -> None:
+    matched(SPARSE, {"fit": (1.5, 1)}, runner)
+    matched([replace(case, method="tree", n_trees=1) for case in SPARSE], {"fit": (1, 1)}, runner)
+    # LightGBM takes minutes on this one.
+    print_beside_peers(measure_all(runner, time_model, [Case("boosting", "scattered-100k", 10)], peers=[]), {})
+
+
+def defaults(runner: Runner) -> None:
+    rows = {}
+    for table in (name for name in ("flights", "dense") if name in runner.options.tables):
+        speed_tables.cache(table)
+        ours = runner.run(time_default, "weald", table, "auto")
+        row = rows[table] = {"log loss": ours["loss"], "weald": ours["fit"]}
+        limit = same_loss.MOST_TIMES_OURS * ours["fit"]
+        for peer in same_loss.PEERS:
+            if found := runner.run(same_loss.time_to_reach, peer, table, ours["loss"], limit):
+                row[peer], limit = found["fit"], min(limit, found["fit"])
+        row["ratio, at least"] = limit / ours["fit"]
+    print_table(
+        "Seconds to reach the test loss of weald's default (aim: 4, and 2.5 at worst)", pd.DataFrame(rows).T, ".4g"
+    )
+
+
+def many_classes(runner: Runner) -> None:
+    if "letter" in runner.options.tables:
+        speed_tables.cache("letter")
+        runs = {
+            f"vector_leaves={flag}": partial(runner.run, time_default, "weald", "letter", flag)
+            for flag in (False, "auto")
+        }
+        print_table("The default booster on letter: seconds and test log loss", pd.DataFrame(runner.in_turns(runs)).T)
+
+
+def losses_on_threads(runner: Runner) -> None:
+    cases = [
+        replace(BOOSTING[table], n_trees=n, loss=loss)
+        for table, n in (("flights", 100), ("dense", 40))
+        for loss in LOSSES
+    ]
+    gains = {}
+    for case in (case for case in cases if case.table in runner.options.tables):
+        speed_tables.cache(case.table)
+        gains.setdefault(case.table, {})[case.loss] = runner.run(gain_from_threads, "weald", case).get("gain")
+    print_table(f"Speed on {runner.options.threads} threads over one (aim: 1.8 on two)", pd.DataFrame(gains))
+
+
+def many_cores(runner: Runner) -> None:
+    speed_tables.cache("dense")
+    cases = {
+        "1,000,000 rows, 200 rounds": BOOSTING["dense"],
+        "20,000 rows, the default": Case("default", "dense", 0, n_rows=20_000),
+    }
+    rows = {name: runner.run(replay.estimate_speed_up, "weald", case) for name, case in cases.items()}
+    print_table(
+        "An estimate, by replay, of the speed-up on dense (aims for 16 cores: 12, and 10)", pd.DataFrame(rows).T
+    )
+
+
 def explanations(runner: Runner) -> None:
     cases = [BOOSTING["spam"], replace(FORESTS["spam"], n_trees=100)]
     print_beside_peers(measure_all(runner, time_explanation, cases, ["xgboost", "shap"]), {"explain": (3, 3)})
@@ -113,7 +179,7 @@ def threads(runner: Runner) -> None:
         seconds.append([figures.get("fit", math.nan) for figures in runner.in_turns(runs).values()])
     table = pd.DataFrame(seconds, map(str, cases), list(settings))
     one, two, crowded, busy = (table[column] for column in table)
-    table["gain from 2 (target 1.7 on large tables)"], table["crowded over 2"] = one / two, crowded / two
+    table["gain from 2 (target 1.8 on large tables)"], table["crowded over 2"] = one / two, crowded / two
     table["busy over 2"] = busy / two
     print_table("Seconds to fit", table)
 
@@ -129,15 +195,20 @@ def comparison(runner: Runner) -> None:
 
 LEANEST = {"memory": (1, 1)}
 SECTIONS = {
-    "forest": partial(matched, [*FORESTS.values()], {"fit": (4, 2), "batch": (2, 1.2), "row": (10, 5)} | LEANEST),
-    "boosting": partial(matched, [*BOOSTING.values()], {"fit": (2.5, 1.3), "batch": (8, 3), "row": (5, 3)} | LEANEST),
+    "forest": partial(matched, [*FORESTS.values()], {"fit": (5, 3), "batch": (3, 1.5), "row": (10, 5)} | LEANEST),
+    "boosting": partial(matched, [*BOOSTING.values()], {"fit": (2.5, 1.5), "batch": (8, 3), "row": (5, 3)} | LEANEST),
     "adaboost": partial(matched, [Case("adaboost", "spam", 300)], {"fit": (20, 20)}),
     "tree": partial(matched, [Case("tree", "flights", 1)], {"fit": (3, 3)}),
+    "sparse": sparse_tables,
+    "defaults": defaults,
+    "classes": many_classes,
     "forest-extras": partial(extras, FORESTS["flights"]),
     "boosting-extras": partial(extras, BOOSTING["flights"]),
     "shap": explanations,
     "compare": comparison,
     "threads": threads,
+    "losses": losses_on_threads,
+    "cores": many_cores,
     "scaling": scaling,
 }
 

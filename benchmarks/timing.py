@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score, log_loss, r2_score
 from sklearn.utils import _safe_indexing as take_rows
 
 from benchmarks.matched import Case, make_model
@@ -51,6 +51,25 @@ def time_model_when_busy(contender: str, case: Case, threads: int) -> dict:
     finally:
         for rival in rivals:
             rival.kill()
+
+
+def time_default(contender: str, table: str, vector_leaves: bool | str, threads: int) -> dict:
+    case = Case("default", table, 0)
+    split, model = (
+        case.load(contender),
+        make_model(contender, case, True, threads).set_params(vector_leaves=vector_leaves),
+    )
+    seconds = _best(fit := partial(model.fit, split.X, split.y), _seconds(fit))
+    return {"fit": seconds, "loss": log_loss(split.y_test, model.predict_proba(split.X_test))}
+
+
+def gain_from_threads(contender: str, case: Case, threads: int) -> dict:
+    """One thread and several take three turns, and each keeps its best."""
+    split = case.load(contender)
+    models = [make_model(contender, case, split.classify, n) for n in (1, threads)]
+    turns = [[_seconds(partial(model.fit, split.X, split.y)) for model in models] for _ in range(3)]
+    one, several = map(min, zip(*turns, strict=True))
+    return {"gain": one / several}
 
 
 def time_explanation(contender: str, case: Case, threads: int) -> dict:

@@ -55,6 +55,7 @@ def test_each_loss_gets_the_model_of_one_machine(loss, weights):
     "settings",
     [
         {"max_depth": 3, "class_weight": "balanced"},
+        {"vector_leaves": True, "subsample": 0.8},
         {"max_leaf_nodes": None, "max_bins": None, "min_samples_leaf": 30},
         {"subsample": 0.6, "max_features": 3, "splitter": "random", "n_jobs": 2},
         {"monotonic_cst": {"x": 1}, "l1_regularization": 0.5, "max_leaf_nodes": 7, "loss": "exponential"},

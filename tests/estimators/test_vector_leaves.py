@@ -62,6 +62,14 @@ def test_a_plain_model_has_them_only_when_asked():
     assert not weald.GradientBoostingClassifier(n_estimators=1).fit(X, DIGITS).recipe_.vector_leaves.any()
 
 
+@pytest.mark.parametrize(
+    ("n_classes", "given", "expected"), [(9, "auto", False), (10, "auto", True), (10, False, False)]
+)
+def test_the_recipe_has_them_for_many_classes(n_classes, given, expected):
+    model = weald.GradientBoostingClassifier(vector_leaves=given).fit(X, DIGITS % n_classes, callbacks=lambda _: True)
+    assert model.recipe_.vector_leaves.eq(expected).all()
+
+
 def test_categories_and_gaps_are_learned():
     levels = np.random.default_rng(0).integers(0, 13, 2000)
     table = pd.DataFrame({"level": [None if level == 12 else f"level {level}" for level in levels]})

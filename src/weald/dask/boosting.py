@@ -47,7 +47,7 @@ def boost(client: Client, request: Request, table: SpreadTable, context: Context
     """When a worker is lost, the others hand in a checkpoint, and the rows are shared out afresh."""
     if table.n_rows > _MOST_ROWS:
         raise ValueError(f"Boosting can fit at most {_MOST_ROWS:,} rows, but X has {table.n_rows:,}.")
-    outline = Outline(table.n_rows, table.schema.n_features, is_spread=True)
+    outline = Outline(table.n_rows, table.schema.n_features, table.task.n_classes, is_spread=True)
     plan = make_plan(request, outline)
     is_held = _is_held_out(plan, context.seed, 0, min(table.n_rows, 2**20))
     if not _FEWEST_HELD_OUT <= is_held.sum() < len(is_held):

@@ -30,7 +30,9 @@ def fit_boosting(
     frozen: Additive | None,
 ) -> Fit:
     data, scoring = _with_scoring(data, request.loss, scoring)
-    outline = Outline(data.n_rows, data.schema.n_features, validation is not None, data.times is not None)
+    outline = Outline(
+        data.n_rows, data.schema.n_features, data.task.n_classes, validation is not None, data.times is not None
+    )
     plan = make_plan(request, outline)
     folds = _split(data, plan, cv, context.seed)
     n_learned = max((len(train) for train, _ in folds), default=0)

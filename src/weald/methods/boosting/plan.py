@@ -34,6 +34,7 @@ class Outline:
 
     n_rows: int
     n_features: int
+    n_classes: int
     has_validation: bool = False
     has_times: bool = False
     is_spread: bool = False  # over a cluster, where every further booster costs its own traffic
@@ -63,7 +64,8 @@ def make_plan(request: Request, table: Outline) -> Plan:
 
     candidates = [plain]
     if request.n_rounds is None and request.base_learner == "tree":
-        candidates = recipe.shapes(table.n_rows, table.n_features, request.given)[: 1 if table.is_spread else None]
+        candidates = recipe.shapes(table.n_rows, table.n_features, table.n_classes, request.given)
+        candidates = candidates[:1] if table.is_spread else candidates
     max_rounds = request.n_rounds or recipe.most_rounds(table.n_rows)
     shapes = tuple(Shape(each, max_rounds, request.patience or recipe.patience_for(each)) for each in candidates)
     if table.has_validation:

@@ -11,6 +11,7 @@ from weald.methods.boosting.settings import BoostingSettings
 PLAIN_ROUNDS = 100  # where nothing is held out to choose by
 N_FOLDS = 5
 HELD_OUT = 0.1  # the share of the rows in a single hold-out
+_MANY_CLASSES = 10  # from here on, one tree for them all is as accurate as one for each
 
 
 def is_large(n_rows: int) -> bool:
@@ -27,17 +28,20 @@ def most_rounds(n_rows: int) -> int:
     return int(np.clip(4 * n_rows, 200, 3000))
 
 
-def shapes(n_rows: int, n_features: int, given: dict[str, Any]) -> list[BoostingSettings]:
+def shapes(n_rows: int, n_features: int, n_classes: int, given: dict[str, Any]) -> list[BoostingSettings]:
     """The kinds of tree to try. What the user has `given` overrides each."""
     # More rows bear larger trees and longer steps, and so need fewer rounds.
     growth = sqrt(max(1, n_rows / 8000))
+    has_vectors = n_classes > 2 and given.get("vector_leaves", n_classes >= _MANY_CLASSES)
 
     def shape(rate: float, leaves: int, features: float, **others: Any) -> BoostingSettings:
         settings = BoostingSettings(
             learning_rate=round(min(0.3, rate * sqrt(growth)), 3),
             max_leaf_nodes=min(255, round(leaves * growth)),
             max_features=max(1, round(features * n_features)),
-            l2_regularization=1.0,
+            # Most of the classes have a tiny hessian in a shared leaf, so the usual penalty would stall their steps.
+            l2_regularization=0.1 if has_vectors else 1.0,
+            vector_leaves=has_vectors,
         )
         return replace(settings, **(others | given))
 
