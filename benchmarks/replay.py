@@ -1,8 +1,8 @@
 """An estimate of how a boosting fit would scale to more cores than this machine has.
 
-The fit is told that it has that many threads, but one thread does all the tasks and times each. The tasks are then dealt
-to imaginary cores. This shows serial time, uneven tasks, and the extra work of sharing. It cannot show a shortage of
-memory bandwidth, or the cost of moving data between the cores' caches.
+The fit is told that it has that many threads, but one thread does all the tasks and times each. The tasks are then
+dealt to imaginary cores. This shows serial time, uneven tasks, and the extra work of sharing. It cannot show a shortage
+of memory bandwidth, or the cost of moving data between the cores' caches.
 """
 
 import heapq
@@ -58,20 +58,26 @@ def _replay(work: Callable) -> tuple[object, float]:
 
 
 def _replay_boosters(fit: Callable) -> float:
-    """Boosters that run side by side are tasks too. Their time outside the growing of trees counts as under the GIL."""
+    """Boosters that run side by side are tasks too. Outside three of their methods, their time is under the GIL."""
+    from weald.losses.objective import Objective
     from weald.methods.boosting.trees import TreeBooster
 
-    saved, growing, grow = [], [], TreeBooster._grow_for
+    saved, in_kernel = [], []
 
-    def timed_grow(*arguments):
-        start = time.perf_counter()
-        tree = grow(*arguments)
-        growing.append(time.perf_counter() - start)
-        return tree
+    def timing(owner: type, name: str):
+        method = getattr(owner, name)
+
+        def timed(*arguments):
+            start = time.perf_counter()
+            result = method(*arguments)
+            in_kernel.append(time.perf_counter() - start)
+            return result
+
+        return patch.object(owner, name, timed)
 
     def timed_task(function: Callable, item: object):
-        start, n_trees = time.perf_counter(), len(growing)
-        return function(item), time.perf_counter() - start - sum(growing[n_trees:])
+        start, n_calls = time.perf_counter(), len(in_kernel)
+        return function(item), time.perf_counter() - start - sum(in_kernel[n_calls:])
 
     def map_in_threads(function: Callable, items: list, n_threads: int) -> list:
         if n_threads == 1:
@@ -87,6 +93,8 @@ def _replay_boosters(fit: Callable) -> float:
     with (
         ThreadPoolExecutor(1) as other,
         patch("weald.methods.boosting.loop.map_in_threads", map_in_threads),
-        patch.object(TreeBooster, "_grow_for", timed_grow),
+        timing(TreeBooster, "_grow_for"),
+        timing(TreeBooster, "_add"),
+        timing(Objective, "derivatives"),
     ):
         return _replay(fit)[1] - sum(saved)

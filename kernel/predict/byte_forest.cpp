@@ -2,6 +2,12 @@
 
 namespace weald {
 
+namespace {
+
+u32 fourfold(u8 byte) { return byte * 0x0101'0101u; }
+
+}  // namespace
+
 ByteForest::ByteForest(std::span<const TreeView> trees, std::span<const double> weights, size_t n_features)
     : features_(n_features) {
   collect_thresholds(trees);
@@ -46,15 +52,15 @@ void ByteForest::add_tree(const TreeView& tree, double weight) {
       continue;
     }
     Feature& feature = features_[node.feature];
-    i8 from = label_of[at], to = n_labels++;
+    u8 from = label_of[at], to = n_labels++;
     bool passing_goes_left = node.is_categorical && !node.missing_left;
     label_of[node.left + !passing_goes_left] = to, label_of[node.left + passing_goes_left] = from;
     if (node.is_categorical) {
       for (u32 level : tree.listed_levels(node)) {
         u32 column = feature.first_level_column + level / kLevelsPerColumn;
-        if (tests_.size() == first_test || tests_.back().to != to || tests_.back().column != column)
-          tests_.push_back({column, from, to, 0, 0});
-        tests_.back().mask |= 1 << level % kLevelsPerColumn;
+        if (tests_.size() == first_test || tests_.back().to != fourfold(to) || tests_.back().column != column)
+          tests_.push_back({column, fourfold(from), fourfold(to), 0, 0});
+        tests_.back().mask |= fourfold(1 << level % kLevelsPerColumn);
       }
       continue;
     }
@@ -66,7 +72,7 @@ void ByteForest::add_tree(const TreeView& tree, double weight) {
     });
     if (column == feature.columns.end())
       column = feature.columns.insert(column, {n_columns_++, first, bool(node.missing_left)});
-    tests_.push_back({column->number, from, to, -1, i8(rank - first - 128)});
+    tests_.push_back({column->number, fourfold(from), fourfold(to), fourfold(255), fourfold(rank - first - 128)});
   }
   for (size_t label = 0; label < n_leaves; label++)
     for (u32 k = 0; k < tree.width; k++)
@@ -114,27 +120,30 @@ void ByteForest::encode_as(const Matrix& X, size_t first_row, size_t n_rows, Blo
     X.for_each_column(run, {first_row, first_row + n_rows}, std::get<Buffer<Real>>(block.values), encode_feature);
 }
 
-void ByteForest::label(size_t tree, size_t n_rows, Block& block) const {
-  constexpr size_t kVectors = std::min<size_t>(8, kRows / kVectorBytes);  // as many as the registers hold
+void ByteForest::label(size_t tree, size_t n_rows, const Block& block, u8* out) const {
   std::span<const Test> tests(tests_.data() + starts_[tree].test, tests_.data() + starts_[tree + 1].test);
-  auto run = [&](auto masked) {
-    for (size_t first = 0; first < n_rows; first += kVectors * kVectorBytes) {
-      Bytes labels[kVectors] = {};
-      for (const Test& test : tests) {
-        const i8* codes = &block.columns[test.column * kRows + first];
-        Bytes from = broadcast(test.from), to = broadcast(test.to), mask = broadcast(test.mask),
-              above = broadcast(test.above);
+  auto run = [&]<bool Masked, size_t Vectors>(size_t first) {
+    Bytes labels[Vectors] = {};
+    for (const Test& test : tests) {
+      const i8* codes = &block.columns[test.column * kRows + first];
+      Bytes from = (Bytes)broadcast(test.from), to = (Bytes)broadcast(test.to), mask = (Bytes)broadcast(test.mask),
+            above = (Bytes)broadcast(test.above);
 #pragma GCC unroll 8
-        for (size_t v = 0; v < kVectors; v++) {
-          Bytes some = load(codes + v * kVectorBytes);
-          labels[v] = ((labels[v] == from) & ((masked ? some & mask : some) > above)) ? to : labels[v];
-        }
+      for (size_t v = 0; v < Vectors; v++) {
+        Bytes some = load(codes + v * kVectorBytes);
+        labels[v] = replace_where(labels[v], from, Masked ? some & mask : some, above, to);
       }
-#pragma GCC unroll 8
-      for (size_t v = 0; v < kVectors; v++) store(block.labels + first + v * kVectorBytes, labels[v]);
     }
+#pragma GCC unroll 8
+    for (size_t v = 0; v < Vectors; v++) store(out + first + v * kVectorBytes, labels[v]);
   };
-  has_categories_ ? run(std::true_type()) : run(std::false_type());
+  // A test waits for the last one's labels, so it takes eight vectors to keep the processor busy.
+  for (size_t first = 0; first < n_rows; first += 8 * kVectorBytes) {
+    if (n_rows - first > 4 * kVectorBytes)
+      has_categories_ ? run.operator()<true, 8>(first) : run.operator()<false, 8>(first);
+    else
+      has_categories_ ? run.operator()<true, 4>(first) : run.operator()<false, 4>(first);
+  }
 }
 
 }  // namespace weald

@@ -16,13 +16,12 @@ namespace weald {
 
 class ByteForest {
  public:
-  static constexpr size_t kMostLeaves = 256, kRows = 256;
+  static constexpr size_t kMostLeaves = 256, kRows = kVectorBytes == 64 ? 512 : 256;
 
   // A thread's memory for a block of kRows rows.
   struct Block {
     Buffer<i8> columns;
     std::tuple<Buffer<float>, Buffer<double>> values;
-    alignas(64) u8 labels[kRows];
   };
 
   ByteForest(std::span<const TreeView> trees, std::span<const double> weights, size_t n_features);
@@ -31,7 +30,7 @@ class ByteForest {
   double cost() const;
 
   void encode(const Matrix& X, size_t first_row, size_t n_rows, Block& block) const;
-  void label(size_t tree, size_t n_rows, Block& block) const;
+  void label(size_t tree, size_t n_rows, const Block& block, u8* labels) const;  // which have room for kRows
 
   // By label: the leaf, and its values times the tree's weight.
   const i32* leaves(size_t tree) const { return &leaves_[starts_[tree].leaf]; }
@@ -53,10 +52,10 @@ class ByteForest {
     std::vector<Column> columns;
   };
 
-  // Rows with the label `from` and (code & mask) > above take the label `to`.
+  // Rows with the label `from` and (code & mask) > above take the label `to`. Each byte is there four times, since a
+  // word is spread over a vector as it is loaded, but a byte takes a further instruction.
   struct Test {
-    u32 column;
-    i8 from, to, mask, above;
+    u32 column, from, to, mask, above;
   };
   struct Start {
     size_t test = 0, leaf = 0, value = 0;

@@ -9,7 +9,8 @@ namespace weald {
 
 namespace {
 
-constexpr size_t kFewRows = 24;
+constexpr size_t kFewRows = 24, kTreesAtOnce = 4;
+using Labels = u8[kTreesAtOnce][ByteForest::kRows];
 constexpr double kCyclesWorthAThread = 100'000;
 
 int threads_for(double cycles, int n_threads) {
@@ -44,7 +45,7 @@ const ByteForest* Predictor::bytes_for(size_t n_rows) const {
   if (n_rows < kFewRows) return nullptr;
   if ((n_rows_seen_ += n_rows) < kRowsToRepayMaking || most_nodes_ >= 2 * ByteForest::kMostLeaves) return nullptr;
   const ByteForest& bytes = bytes_.get([&] { return ByteForest(trees_, weights_, n_features_); });
-  double waste = std::max(1.0, double(ByteForest::kRows) / n_rows);
+  double waste = std::max(1.0, 256.0 / n_rows);
   return bytes.cost() * waste < walking_cost_ ? &bytes : nullptr;
 }
 
@@ -111,17 +112,21 @@ void Predictor::walk_tree_by_tree(size_t n_rows, ValueAt value_at, int n_threads
   });
 }
 
-// Calls take(tree, first_row, n_rows, labels), for each row in the order of the trees.
+// Calls take(first_tree, n_trees, first_row, n_rows, labels), for each row in the order of the trees.
 template <class Take>
 void Predictor::label(const ByteForest& bytes, const Matrix& X, int n_threads, Take take) const {
   n_threads = threads_for(bytes.cost() * X.n_rows, n_threads);
   std::vector<ByteForest::Block> blocks(n_threads);
-  parallel_blocks(X.n_rows, ByteForest::kRows, n_threads, [&](size_t begin, size_t end, int thread) {
+  size_t n_blocks = ceil_div(X.n_rows, ByteForest::kRows * n_threads) * n_threads;
+  size_t block_rows = ceil_div(ceil_div(X.n_rows, n_blocks), 256) * 256;
+  parallel_blocks(X.n_rows, block_rows, n_threads, [&](size_t begin, size_t end, int thread) {
     checkpoint();
     bytes.encode(X, begin, end - begin, blocks[thread]);
-    for (size_t t = 0; t < n_trees(); t++) {
-      bytes.label(t, end - begin, blocks[thread]);
-      take(t, begin, end - begin, blocks[thread].labels);
+    alignas(64) Labels labels;
+    for (size_t first = 0; first < n_trees(); first += kTreesAtOnce) {
+      size_t count = std::min(kTreesAtOnce, n_trees() - first);
+      for (size_t t = 0; t < count; t++) bytes.label(first + t, end - begin, blocks[thread], labels[t]);
+      take(first, count, begin, end - begin, labels);
     }
   });
 }
@@ -145,8 +150,18 @@ void Predictor::sum(const Matrix& X, double* out, int n_threads) const {
                  : add_rows(width, stride);
   };
   if (const ByteForest* bytes = bytes_for(X.n_rows)) {
-    label(*bytes, X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const u8* labels) {
-      add(t, first_row, n_rows, labels, bytes->values(t), [](double value) { return value; });
+    label(*bytes, X, n_threads, [&](size_t first, size_t count, size_t first_row, size_t n_rows, const Labels& labels) {
+      if (stride == 1 && count == kTreesAtOnce) {  // a row's sum is then loaded and stored once for them all
+        const double *a = bytes->values(first), *b = bytes->values(first + 1), *c = bytes->values(first + 2),
+                     *d = bytes->values(first + 3);
+        double* __restrict sums = out + first_row;
+#pragma GCC unroll 2
+        for (size_t i = 0; i < n_rows; i++)
+          sums[i] = sums[i] + a[labels[0][i]] + b[labels[1][i]] + c[labels[2][i]] + d[labels[3][i]];
+        return;
+      }
+      for (size_t t = 0; t < count; t++)
+        add(first + t, first_row, n_rows, labels[t], bytes->values(first + t), std::identity());
     });
   } else {
     walk(X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const i32* leaves) {
@@ -158,8 +173,10 @@ void Predictor::sum(const Matrix& X, double* out, int n_threads) const {
 
 void Predictor::find_leaves(const Matrix& X, i32* out, int n_threads) const {
   if (const ByteForest* bytes = bytes_for(X.n_rows)) {
-    label(*bytes, X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const u8* labels) {
-      for (size_t i = 0; i < n_rows; i++) out[(first_row + i) * n_trees() + t] = bytes->leaves(t)[labels[i]];
+    label(*bytes, X, n_threads, [&](size_t first, size_t count, size_t first_row, size_t n_rows, const Labels& labels) {
+      for (size_t t = first; t < first + count; t++)
+        for (size_t i = 0; i < n_rows; i++)
+          out[(first_row + i) * n_trees() + t] = bytes->leaves(t)[labels[t - first][i]];
     });
   } else {
     walk(X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const i32* leaves) {

@@ -83,6 +83,17 @@ V add_where(Mask holds, V vector, V more) {
   return vector + (holds & more);
 }
 
+// `to` in the lanes where `bytes` equal `from` and `keys` are over `above`. Only the last two steps wait for `bytes`.
+inline Bytes replace_where(Bytes bytes, Bytes from, Bytes keys, Bytes above, Bytes to) {
+#if defined(__AVX512BW__)
+  __mmask64 passes = _mm512_cmpgt_epi8_mask((__m512i)keys, (__m512i)above);
+  __mmask64 moves = _mm512_mask_cmpeq_epi8_mask(passes, (__m512i)bytes, (__m512i)from);
+  return (Bytes)_mm512_mask_mov_epi8((__m512i)bytes, moves, (__m512i)to);
+#else
+  return ((bytes == from) & (keys > above)) ? to : bytes;
+#endif
+}
+
 // One bit for each byte of a comparison's result.
 template <class Mask>
 u64 byte_bits(Mask mask) {

@@ -73,9 +73,7 @@ def boost(
         n_done, tasks = len(live[0].evaluations), [task for run in live for task in enumerate(run.boosters)]
         if n_done and deadline.is_set and communicator.total(deadline.has_passed):
             return
-        n_at_once = 1 if any(booster.is_heavy for _, booster in tasks) else min(n_threads, len(tasks))
-        for _, booster in tasks:
-            booster.n_threads = n_threads // n_at_once
+        n_at_once = _share_threads([booster for _, booster in tasks], n_threads)
         stride = 1
         if len(tasks) > 1:
             stride = pace.next_batch(min(most_at_once, _STRIDE - n_done % _STRIDE, *(run.rounds_left for run in live)))
@@ -95,6 +93,14 @@ def boost(
         if (n_done + stride) % _STRIDE == 0:
             for run in live:
                 run.is_dropped = _is_hopeless(run, runs)
+
+
+def _share_threads(boosters: list[Booster], n_threads: int) -> int:
+    """Returns how many run at once. Threads that are left over go to those with the largest trees."""
+    n_at_once = 1 if any(booster.is_heavy for booster in boosters) else min(n_threads, len(boosters))
+    for rank, booster in enumerate(sorted(boosters, key=lambda each: -(each.settings.max_leaf_nodes or 0))):
+        booster.n_threads = n_threads // n_at_once + (rank < n_threads % n_at_once)
+    return n_at_once
 
 
 def _is_hopeless(run: Run, runs: Sequence[Run]) -> bool:
