@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 
 import weald
 from tests.dask.clusters import assert_same_model, awkward_table, in_partitions
@@ -115,3 +116,13 @@ def test_a_tree_takes_far_fewer_round_trips_than_splits(caplog, shape):
         weald.dask.fit(model, da.from_array(table, (2500, 2)), da.from_array(y))
     (traffic,) = [record.args for record in caplog.records if record.name == "weald.dask"]
     assert 5 < traffic["round_trips"] < sum(tree.n_leaves for tree in model._trees.trees) / 3
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "huber"])
+def test_a_tall_sparse_table_gets_the_model_of_one_machine(loss):
+    """It has rows enough for narrow sums."""
+    table = sparse.random(40_000, 30, density=0.03, format="csr", random_state=0)
+    y = table @ np.arange(30.0) + np.random.default_rng(0).normal(size=40_000)
+    model = GradientBoostingRegressor(n_estimators=2, max_leaf_nodes=6, loss=loss)
+    spread = da.from_array(table, (15_000, 30), asarray=False), da.from_array(y, 15_000)
+    assert_same_model(weald.dask.fit(clone(model), *spread), model.fit(table, y))

@@ -47,7 +47,7 @@ def lone_machine(allreduce, n_rows=2_000, **limits):
 @pytest.mark.parametrize("seed", range(16))
 def test_a_cluster_grows_the_trees_of_one_machine(seed, max_leaves):
     rng = np.random.default_rng([seed, max_leaves])
-    n_rows, n_levels = pick(rng, 60, 700, 700, 12_000), pick(rng, 3, 30, 300)
+    n_rows, n_levels = pick(rng, 60, 700, 700, 12_000, 40_000), pick(rng, 3, 30, 300)
     levels = np.where(rng.random(n_rows) < pick(rng, 0, 0.1), np.nan, rng.integers(0, n_levels, n_rows))
     X = np.column_stack([levels, awkward_table(rng, n_rows)])
     weights, held_out = pick(rng, None, random_weights(rng, n_rows)), pick(rng, None, rng.random(n_rows) < 0.3)

@@ -140,8 +140,9 @@ class DenseRows final : public LocalRows<Width> {
   std::vector<u32> first_slots_;   // of each feature, in its panel
   std::vector<Scratch> scratch_;
   std::vector<Buffer<Sums<Width>>> parts_;
+  alignas(64) std::vector<Task> fills_;  // these change at every split, so they keep off the lines that do not
+  std::vector<Task> merges_;
   std::vector<std::pair<size_t, size_t>> by_size_;
-  std::vector<Task> fills_, merges_;
 };
 
 }  // namespace weald

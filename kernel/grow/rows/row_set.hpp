@@ -78,17 +78,18 @@ class RowSet {
   // There is no branch on a row's side, which would be a coin toss.
   template <class Code, class KeyOf>
   u32 partition_codes(Range range, const Code* codes, KeyOf key_of, u32 first_right, u32 n_right) {
-    constexpr size_t kWidth = kLanes<u32>, kBatch = 256, kAhead = 48;
+    constexpr size_t kWidth = kLanes<u32>, kBatch = 256, kAhead = 60;
     u32 *rows = &rows_[range.begin], *right = spare_.data();
     size_t n = range.end - range.begin, n_left = 0;
     for (size_t first = 0; first < n; first += kBatch) {
       size_t count = std::min(kBatch, n - first), i = 0;
       u32 keys[kBatch];
+      const u32* some_rows = rows + first;
+      // The processor follows rows that lie close together by itself.
+      if (some_rows[count - 1] - some_rows[0] > 32 * count)
+        for (size_t k = 0; k < count; k++) prefetch(codes + some_rows[k + kAhead]);
 #pragma GCC unroll 8
-      for (size_t k = 0; k < count; k++) {
-        prefetch(codes + rows[first + k + kAhead]);
-        keys[k] = key_of(codes[rows[first + k]]);
-      }
+      for (size_t k = 0; k < count; k++) keys[k] = key_of(codes[some_rows[k]]);
       for (; i + kWidth <= count; i += kWidth) {
         Vector<u32> some = load(rows + first + i);
         u32 left = lane_bits(load(keys + i) - first_right >= n_right);

@@ -53,7 +53,8 @@ struct BinList {
       for (size_t i = 0; i < count; i++)
         so_far[i] = running += std::exchange(bins[parent.codes[first + i]], Sums<Width>{});
       for (size_t i = 0; i < count; i += kStep) {
-        std::array some = gather_planes<Width>(reinterpret_cast<const i64*>(so_far + i), count - i);
+        // Whole vectors, though the lanes past the end hold anything: a part of one costs more than the rest of a list.
+        std::array some = gather_planes<Width>(reinterpret_cast<const i64*>(so_far + i), kStep);
         size_t at = first + i;
         // The next feature's list follows, and a wide table's lists are far from the cache.
         prefetch(parent.codes + at + kAhead);
@@ -63,7 +64,8 @@ struct BinList {
           for (i64* plane : removed.planes) prefetch(plane + removed.size + kAhead);
           removed.add(some_codes, some, count - i);
         }
-        for (int k = 0; k < Width; k++) some[k] = load(parent.planes[k] + at) - some[k];
+        for (int k = 0; k < Width; k++)
+          some[k] = (Longs)((Vector<u64>)load(parent.planes[k] + at) - (Vector<u64>)some[k]);
         kept.add(some_codes, some, count - i);
       }
     }

@@ -10,12 +10,13 @@ namespace weald {
 
 class FeatureDraw {
  public:
-  // A quota of 0 is all the features.
+  // A quota of 0 is all the features. It must be the same every time.
   void draw(u32 n_features, u32 quota, u64 seed) {
+    if (quota == 0 || quota >= n_features) return;  // and so it stays in the other threads' caches
     random_ = Random(seed);
     // A large quota is met only on average. Each feature then has its own draw, and needs no pass over them all.
-    is_exact_ = quota > 0 && quota < n_features && quota <= kLargestExactQuota;
-    cutoff_ = quota == 0 || quota >= n_features ? kAll : (u64(quota) << 32) / n_features;
+    is_exact_ = quota <= kLargestExactQuota;
+    cutoff_ = (u64(quota) << 32) / n_features;
     if (!is_exact_) return;
     is_drawn_.assign(n_features, false);
     order_.resize(n_features);

@@ -107,8 +107,7 @@ void HistogramSplitter<Width>::expand(std::span<Expansion<Leaf>> batch) {
 
 template <int Width>
 void HistogramSplitter<Width>::read_dense(Search& small, Search& large, const BinSums<Width>& sums, int thread) {
-  BinList<Width>* lists = large.leaf->histograms[0]->lists.data();
-  BinList<Width>* siblings = small.leaf ? small.leaf->histograms[0]->lists.data() : nullptr;
+  BinList<Width>*lists = large.dense_lists, *siblings = small.leaf ? small.dense_lists : nullptr;
   // A list is scanned one feature late, since reading what has only just been written would stall.
   for (size_t feature = sums.features.begin; feature <= sums.features.end; feature++) {
     if (feature < sums.features.end) lists[feature].subtract(sums.of(feature), siblings ? siblings + feature : nullptr);
@@ -194,6 +193,8 @@ template <int Width>
 void HistogramSplitter<Width>::begin(Search& search, Leaf& leaf) {
   search.leaf = leaf.histograms.empty() ? nullptr : &leaf;
   if (!search.leaf) return;
+  search.task = leaf.task;
+  if (!n_sparse_panels_) search.dense_lists = leaf.histograms[0]->lists.data();
   // The root takes a split that gains nothing, since only its children can show an interaction like XOR.
   double score = leaf.task.score, rounding = std::abs(score) * 1e-13 + 1e-300;
   double floor = leaf.place.depth == 0 ? score - rounding : score + rounding;
@@ -205,7 +206,7 @@ void HistogramSplitter<Width>::begin(Search& search, Leaf& leaf) {
 
 template <int Width>
 void HistogramSplitter<Width>::try_feature(Search& search, const BinList<Width>& list, int thread) {
-  if (search.features.has(list.feature)) scans_[thread].improve(search.best_of_thread[thread], search.leaf->task, list);
+  if (search.features.has(list.feature)) scans_[thread].improve(search.best_of_thread[thread], search.task, list);
 }
 
 template <int Width>

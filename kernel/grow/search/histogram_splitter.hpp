@@ -40,9 +40,12 @@ class HistogramSplitter {
   // The search of one new leaf, on all the threads.
   struct Search {
     Leaf* leaf = nullptr;  // null if it may not split
-    FeatureDraw features;
+    // The threads find what they need here, and not by way of the leaf: each step would be a miss in their caches.
+    BinList<Width>* dense_lists = nullptr;
+    ScanTask<Width> task{};
     struct alignas(64) Best : Candidate {};
     std::vector<Best> best_of_thread;
+    FeatureDraw features;
   };
 
   void set_up(Leaf& leaf, Sums total, Bounds bounds, u64 seed);
@@ -68,7 +71,7 @@ class HistogramSplitter {
   Pool* pool_ = nullptr;
   std::vector<BinScan<Width>> scans_;
   std::vector<std::array<Search, 2>> searches_{1};  // of the smaller and the larger child of each split of a batch
-  std::vector<i32> nodes_;                          // for the row store
+  alignas(64) std::vector<i32> nodes_;              // for the row store
   std::vector<Split> splits_;                       // by node of the draft
   std::vector<double> scores_;                      // likewise
 };
