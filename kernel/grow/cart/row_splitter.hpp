@@ -153,7 +153,8 @@ class RowSplitter {
     i32 likeliest = -1;
     double most = 0;
     for (u32 f = 0; f < gain_of_.size(); f++)
-      if (gain_of_[f] > most && gain_of_[f] < kInfinity && !is_known_constant(f, leaf)) likeliest = f, most = gain_of_[f];
+      if (gain_of_[f] > most && gain_of_[f] < kInfinity && !is_known_constant(f, leaf))
+        likeliest = f, most = gain_of_[f];
     if (likeliest < 0 || limits_.random_thresholds) return -kInfinity;
     scouts_[0].forget();
     scouts_[0].attempt(likeliest);
