@@ -28,7 +28,9 @@ class Case:
     def __str__(self) -> str:
         rows = f"{self.n_rows:,} rows" if self.n_rows else ""
         features = f"1 feature in {self.feature_step}" if self.feature_step > 1 else ""
-        return ", ".join(filter(None, [f"{self.method} of {self.n_trees}", self.table, self.variant, rows, features]))
+        return ", ".join(
+            filter(None, [f"{self.method} of {self.n_trees}", self.table, self.variant, self.loss, rows, features])
+        )
 
     def load(self, contender: str) -> Split:
         split = speed_tables.load(self.table)

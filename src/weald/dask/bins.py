@@ -38,7 +38,7 @@ def _extremes(rows: Rows) -> NDArray[Any]:
     if not sparse.issparse(rows.X):
         return _extremes_of(rows.X)
     columns = sparse.csc_matrix(rows.X)
-    return np.hstack([_extremes_of(columns[:, [j]].toarray()) for j in range(columns.shape[1])])
+    return np.vstack([extreme(axis=0).toarray() for extreme in (columns.nanmin, columns.nanmax, columns.max)])
 
 
 def _extremes_of(X: NDArray[Any]) -> NDArray[Any]:

@@ -35,6 +35,8 @@ def shapes(n_rows: int, n_features: int, n_classes: int, given: dict[str, Any]) 
     has_vectors = n_classes > 2 and given.get("vector_leaves", n_classes >= _MANY_CLASSES)
 
     def shape(rate: float, leaves: int, features: float, **others: Any) -> BoostingSettings:
+        if has_vectors:  # one tree must do the work of many, and a round costs little more for being larger
+            rate, leaves = 1.5 * rate, 3 * leaves
         settings = BoostingSettings(
             learning_rate=round(min(0.3, rate * sqrt(growth)), 3),
             max_leaf_nodes=min(255, round(leaves * growth)),

@@ -77,6 +77,8 @@ class Trainer:
         self._evaluate = Evaluator(data, tests, validation, objective, self._task, scoring, decides)
 
         X_val, seeds = validation.X if validation else None, count(context.seed)
+        if X_val is not None and not isinstance(X_val, np.ndarray):
+            X_val = X_val.tocsc()  # as the kernel reads it, or it would be converted for every tree
 
         def booster(shape: Shape, objective: Objective) -> Booster:
             link = self._task.link
