@@ -61,8 +61,8 @@ class Contest:
 
     def run(self, tally: Tally, good_enough: float | None, deadline: Deadline, progress: OnProgress | None) -> None:
         """It fills `tally` as fits finish, so that they are there however it ends."""
-        methods = self.entrants.methods
-        stages = [list(methods)] if good_enough is None else [[name] for name in sorted(methods, key=_complexity)]
+        methods = tally.wanted[1:]  # after the baseline, and in the order of their turns
+        stages = [list(methods)] if good_enough is None else [[name] for name in methods]
         stages[0].insert(0, BASELINE)
         workers = Workers(self.problem, self.splits, self.entrants.cutoff, self.n_jobs)
         for stage in stages:

@@ -62,9 +62,8 @@ class TreeEnsemble(Estimator):
         def task_of(n_scores: int) -> Task:
             if isinstance(blank, DecisionTreeClassifier):
                 return replace(model.task, link="identity")
-            return (
-                Regression() if n_scores == 1 else Quantiles("identity", n_scores)
-            )  # a column for each step of a leaf
+            # A vector leaf gives a column for each of its steps.
+            return Regression() if n_scores == 1 else Quantiles("identity", n_scores)
 
         scorers = (alone(tree, model.schema.n_features) for tree in self._trees.trees)
         return [clone(blank)._keep(Fit(Model(model.schema, task_of(each.n_scores), each))) for each in scorers]

@@ -47,9 +47,7 @@ class Workers:
         bench, waiting, n_losses = self._bench, dict(jobs), 0
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UnseenCategoryWarning)  # a rare one is bound to be absent from some fold
-            warnings.filterwarnings(
-                "ignore", ".*adjusting the input task iterator"
-            )  # joblib's advice on stopping early
+            warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's, on stopping early
             while waiting and not deadline.has_passed:
                 parallel = Parallel(n_workers, prefer="threads", batch_size=1, return_as="generator_unordered")
                 turns = takewhile(lambda _: not deadline.has_passed, list(waiting.items()))
@@ -59,9 +57,8 @@ class Workers:
                         n_losses = 0
                         if result is not None:
                             yield key, f, result
-                except (
-                    CancelledError
-                ) as error:  # Dask cannot make the table again once the workers that held it are gone
+                except CancelledError as error:
+                    # Dask cannot make the table again once the workers that held it are gone.
                     if (n_losses := n_losses + 1) == _MOST_LOSSES:
                         raise ConnectionError(
                             "The cluster keeps losing its workers. They may be out of memory."

@@ -94,6 +94,6 @@ def _split(data: TrainingSet, plan: Plan, cv: Any, seed: int) -> list[Fold]:
 
 def _leaves_latest_rows_unused(folds: list[Fold], data: TrainingSet) -> bool:
     """As folds in time order do, though those rows matter most. The folds then only choose the rounds."""
-    if data.times is not None or len(folds) < 2:
-        return data.times is not None and bool(folds)
-    return len(np.unique(np.concatenate([train for train, _ in folds]))) < data.n_rows
+    if data.times is not None:
+        return bool(folds)
+    return len(folds) > 1 and len(np.unique(np.concatenate([train for train, _ in folds]))) < data.n_rows
