@@ -66,11 +66,19 @@ nb::object to_numpy(std::vector<T> values) {
   return to_numpy<T>(std::move(values), {size});
 }
 
+inline nb::object values_to_numpy(Tree& tree) {
+  auto& [starts, columns, entries] = tree.sparse;
+  if (starts.empty()) return to_numpy<double>(std::move(tree.values), {tree.nodes.size(), tree.width});
+  nb::tuple arrays =
+      nb::make_tuple(to_numpy(std::move(entries)), to_numpy(std::move(columns)), to_numpy(std::move(starts)));
+  return nb::module_::import_("scipy.sparse").attr("csr_array")(arrays, nb::make_tuple(tree.nodes.size(), tree.width));
+}
+
 // The four arrays of weald.model.tree.Tree, with the nodes as bytes.
 inline nb::tuple to_numpy(Tree tree) {
   size_t n_nodes = tree.nodes.size();
-  return nb::make_tuple(to_numpy<u8>(std::move(tree.nodes), {n_nodes * sizeof(Node)}),
-                        to_numpy<double>(std::move(tree.values), {n_nodes, tree.width}),
+  nb::object values = values_to_numpy(tree);
+  return nb::make_tuple(to_numpy<u8>(std::move(tree.nodes), {n_nodes * sizeof(Node)}), values,
                         to_numpy(std::move(tree.impurities)), to_numpy(std::move(tree.categories)));
 }
 
@@ -90,10 +98,17 @@ inline std::vector<TreeView> views_of(nb::handle trees, size_t n_features) {
   std::vector<TreeView> views;
   for (nb::handle tree : trees) {
     std::span nodes = contents_of<Node>(tree[0]);
-    std::span values = contents_of<double>(tree[1]);
     std::span categories = contents_of<i32>(tree[3]);
-    require(!nodes.empty() && !values.empty() && values.size() % nodes.size() == 0, "every node needs its values");
-    views.push_back({nodes, values.data(), u32(values.size() / nodes.size()), categories});
+    require(!nodes.empty(), "a tree needs a root");
+    if (nb::object stored = tree[1]; PyObject_CheckBuffer(stored.ptr())) {
+      std::span values = contents_of<double>(stored);
+      require(!values.empty() && values.size() % nodes.size() == 0, "every node needs its values");
+      views.push_back({nodes, values.data(), u32(values.size() / nodes.size()), categories});
+    } else {
+      SparseValues<ConstSpan> sparse{contents_of<i32>(stored.attr("indptr")), contents_of<i32>(stored.attr("indices")),
+                                     contents_of<double>(stored.attr("data"))};
+      views.push_back({nodes, nullptr, nb::cast<u32>(stored.attr("shape")[1]), categories, sparse});
+    }
     require(views.back().is_sound(n_features), "a tree has an index out of range");
   }
   return views;

@@ -11,19 +11,20 @@ namespace {
 
 nb::list grow(const BinnedTable& table, Array<const double> targets, Optional<const double> weights,
               Optional<const double> repeats, u32 n_classes, const std::string& criterion, bool exact,
-              bool fit_every_row, u32 features_per_tree, const Limits& limits, const Bag& bag, Array<const u64> seeds,
-              Optional<i32> leaves, int n_threads) {
+              bool fit_every_row, bool sparse_values, u32 features_per_tree, const Limits& limits, const Bag& bag,
+              Array<const u64> seeds, Optional<i32> leaves, int n_threads) {
   static const std::map<std::string, Criterion> kCriteria{{"gini", Criterion::gini},
                                                           {"entropy", Criterion::entropy},
                                                           {"squared_error", Criterion::squared_error},
                                                           {"absolute_error", Criterion::absolute_error}};
   size_t n = table.n_rows();
-  CartTask task{data_of(targets, n), data_of(weights, n),     data_of(repeats, n),
-                n_classes,           kCriteria.at(criterion), exact,
-                fit_every_row,       features_per_tree,       data_of(leaves, n)};
+  CartTask task{
+      data_of(targets, n), data_of(weights, n), data_of(repeats, n), n_classes,         kCriteria.at(criterion), exact,
+      fit_every_row,       sparse_values,       features_per_tree,   data_of(leaves, n)};
   auto is_class = [&](double y) { return y >= 0 && y < n_classes; };
   require(!n_classes || std::all_of(task.targets, task.targets + n, is_class), "a class number is out of range");
   require((n_classes > 0) == (task.criterion <= Criterion::entropy), "the criterion does not suit the target");
+  require(n_classes || !sparse_values, "only class shares can be sparse");
   require(features_per_tree <= table.n_features(), "a subspace has more features than the table");
   require(!leaves || seeds.size() == 1, "only a lone tree can write its leaves");
   std::vector<Tree> trees;
@@ -54,8 +55,8 @@ const Binding binding([](nb::module_& module) {
       .def_ro("with_replacement", &Bag::with_replacement)
       .def("draw", draw, "seed"_a, "n_rows"_a);
   module.def("grow_cart_trees", grow, "table"_a, nb::kw_only(), "targets"_a, "weights"_a.none(), "repeats"_a.none(),
-             "n_classes"_a, "criterion"_a, "exact"_a, "fit_every_row"_a, "features_per_tree"_a, "limits"_a, "bag"_a,
-             "seeds"_a, "leaves"_a.noconvert().none(), "n_threads"_a);
+             "n_classes"_a, "criterion"_a, "exact"_a, "fit_every_row"_a, "sparse_values"_a = false,
+             "features_per_tree"_a, "limits"_a, "bag"_a, "seeds"_a, "leaves"_a.noconvert().none(), "n_threads"_a);
 });
 
 }  // namespace

@@ -12,6 +12,7 @@ nb::list trees_to_columns(nb::tuple trees, size_t n_features) {
   std::vector<TreeView> views = views_of(trees, n_features);
   std::vector<std::span<const double>> impurities;
   for (size_t t = 0; t < views.size(); t++) {
+    require(views[t].values, "sparse values have columns of their own");
     impurities.push_back(contents_of<double>(trees[t][2]));
     require(impurities[t].empty() || impurities[t].size() == views[t].nodes.size(), "every node needs its impurity");
   }

@@ -23,13 +23,30 @@ struct Node {
 };
 static_assert(sizeof(Node) == 32);
 
+// A forest of very many classes keeps only its leaves' shares, and of those only the ones that are not zero.
+template <template <class...> class List>
+struct SparseValues {
+  List<i32> starts, columns;  // node i has the entries from starts[i] up to starts[i + 1], by ascending column
+  List<double> entries;
+};
+template <class T>
+using ConstSpan = std::span<const T>;
+
 // Children come after their parent. `categories` holds, for each categorical split, a count and then the ascending
 // levels that go the other way from missing values; so a level that the split never saw counts as missing.
 struct TreeView {
   std::span<const Node> nodes;
-  const double* values;  // `width` numbers a node
+  const double* values;  // `width` numbers a node, or null if they are `sparse`
   u32 width;
   std::span<const i32> categories;
+  SparseValues<ConstSpan> sparse{};
+
+  double leaf_value(size_t at, i32 column) const {
+    if (values) return values[at * width + column];
+    const i32 *columns = sparse.columns.data(), *end = columns + sparse.starts[at + 1];
+    const i32* found = std::lower_bound(columns + sparse.starts[at], end, column);
+    return found < end && *found == column ? sparse.entries[found - columns] : 0;
+  }
 
   std::span<const i32> listed_levels(const Node& node) const {
     const i32* list = categories.data() + size_t(node.threshold);
@@ -60,7 +77,14 @@ struct TreeView {
       if (listed_levels(node).size() >= n_category_cells - size_t(node.threshold)) return false;
       if (std::ranges::any_of(listed_levels(node), [](i32 level) { return level < 0; })) return false;
     }
-    return true;
+    return values || has_sound_entries();
+  }
+
+  bool has_sound_entries() const {
+    auto& [starts, columns, entries] = sparse;
+    return starts.size() == nodes.size() + 1 && starts[0] == 0 && std::ranges::is_sorted(starts) &&
+           size_t(starts.back()) == columns.size() && columns.size() == entries.size() &&
+           std::ranges::all_of(columns, [this](u32 column) { return column < width; });
   }
 };
 
@@ -78,6 +102,7 @@ struct Tree {
   std::vector<Node> nodes;
   std::vector<double> values, impurities;  // impurities are kept only where the values do not imply them
   std::vector<i32> categories;
+  SparseValues<std::vector> sparse;  // in place of `values`, unless it is empty
 
   TreeView view() const { return {nodes, values.data(), width, categories}; }
 

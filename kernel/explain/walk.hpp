@@ -36,7 +36,7 @@ struct Walk {
         means[at] = means[left + 1] + left_share(tree, at) * (means[left] - means[left + 1]);
         is_flat[at] = is_flat[left] && is_flat[left + 1] && means[left] == means[left + 1];
       } else {
-        means[at] = scale * tree.values[at * tree.width + column];
+        means[at] = scale * tree.leaf_value(at, column);
       }
     }
     expected_value = means[0];

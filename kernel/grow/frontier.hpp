@@ -50,7 +50,7 @@ class Frontier {
   std::span<const i32> grow() {
     open_.clear(), ahead_.clear(), taken_.clear();
     tree_.nodes.assign(1, Node());
-    tree_.values.assign(tree_.width, 0);
+    tree_.values.clear();
     tree_.impurities.clear();
     tree_.categories.clear();
     offer(splitter_.root(place(0, 0)), 0);
@@ -112,7 +112,6 @@ class Frontier {
     i32 left = tree_.nodes.size(), depth = parent.place.depth + 1;
     tree_.nodes[parent.place.node].left = left;
     tree_.nodes.resize(left + 2);
-    tree_.values.resize(tree_.nodes.size() * tree_.width);
     batch_.emplace_back(parent, place(left, depth), place(left + 1, depth));
   }
 

@@ -36,6 +36,7 @@ Predictor::Predictor(std::vector<TreeView> trees, std::span<const double> weight
     most_nodes_ = std::max(most_nodes_, tree.nodes.size());
     walking_cost_ += 5.0 * std::bit_width(tree.nodes.size());
     has_categories_ |= !tree.categories.empty();
+    suits_bytes_ &= tree.values && tree.nodes.size() < 2 * ByteForest::kMostLeaves;
   }
   if (has_categories_) walking_cost_ *= 2;
 }
@@ -43,7 +44,7 @@ Predictor::Predictor(std::vector<TreeView> trees, std::span<const double> weight
 const ByteForest* Predictor::bytes_for(size_t n_rows) const {
   constexpr size_t kRowsToRepayMaking = 256;
   if (n_rows < kFewRows) return nullptr;
-  if ((n_rows_seen_ += n_rows) < kRowsToRepayMaking || most_nodes_ >= 2 * ByteForest::kMostLeaves) return nullptr;
+  if ((n_rows_seen_ += n_rows) < kRowsToRepayMaking || !suits_bytes_) return nullptr;
   const ByteForest& bytes = bytes_.get([&] { return ByteForest(trees_, weights_, n_features_); });
   double waste = std::max(1.0, 256.0 / n_rows);
   return bytes.cost() * waste < walking_cost_ ? &bytes : nullptr;
@@ -165,8 +166,12 @@ void Predictor::sum(const Matrix& X, double* out, int n_threads) const {
     });
   } else {
     walk(X, n_threads, [&](size_t t, size_t first_row, size_t n_rows, const i32* leaves) {
-      add(t, first_row, n_rows, leaves, trees_[t].values,
-          [weight = weights_[t]](double value) { return weight * value; });
+      auto weigh = [weight = weights_[t]](double value) { return weight * value; };
+      if (trees_[t].values) return add(t, first_row, n_rows, leaves, trees_[t].values, weigh);
+      auto [starts, columns, entries] = trees_[t].sparse;
+      for (size_t i = 0; i < n_rows; i++)
+        for (i32 at = starts[leaves[i]]; at < starts[leaves[i] + 1]; at++)
+          out[(first_row + i) * stride + outputs_[t] + columns[at]] += weigh(entries[at]);
     });
   }
 }

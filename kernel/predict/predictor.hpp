@@ -41,7 +41,7 @@ class Predictor {
   std::vector<double> weights_, offset_;
   std::vector<i32> outputs_;
   size_t n_features_, n_nodes_ = 0, most_nodes_ = 0;
-  bool has_categories_ = false;
+  bool has_categories_ = false, suits_bytes_ = true;
   double walking_cost_ = 0;  // roughly the cycles for a row
   // Quicker forms of the trees, made once enough rows have come to repay that.
   Lazy<ByteForest> bytes_;

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Matrix: TypeAlias = Any
-_Tree: TypeAlias = tuple[NDArray[Any], _Floats, _Floats, NDArray[np.int32]]  # as weald.model.tree.Tree
+_Tree: TypeAlias = tuple[NDArray[Any], Any, _Floats, NDArray[np.int32]]  # as weald.model.tree.Tree
 
 paths: list[str]  # the instruction sets that this processor can run
 path: str  # the one in use
@@ -93,6 +93,7 @@ def grow_cart_trees(
     criterion: str,
     exact: bool,
     fit_every_row: bool,
+    sparse_values: bool = False,
     features_per_tree: int,
     limits: Limits,
     bag: Bag,

@@ -29,6 +29,7 @@ def table(n_rows=150, seed=0):
         "count": random.poisson(np.exp(number / 2)),
         "yes_no": number > 2,
         "grade": np.array(["low", "middle", "high"])[np.digitize(number, [1.2, 2.5])],
+        "rank": number.argsort().argsort() * 40 // n_rows,
     }
     return X.mask(random.random(X.shape) < 0.08), targets
 
@@ -57,6 +58,7 @@ KINDS = {
     "tree_pruned": ("yes_no", lambda: _pruned(weald.DecisionTreeClassifier)),
     "tree_best_first": ("number", lambda: weald.DecisionTreeRegressor(max_leaf_nodes=20, criterion="absolute_error")),
     "forest": ("grade", lambda: weald.RandomForestClassifier(n_estimators=4, min_samples_leaf=3, oob_score=True)),
+    "forest_many_classes": ("rank", lambda: weald.RandomForestClassifier(n_estimators=3, min_samples_leaf=2)),
     "forest_numbers": ("number", lambda: weald.RandomForestRegressor(n_estimators=3)),
     "forest_quantiles": ("number", lambda: weald.RandomForestRegressor(n_estimators=2, max_depth=3, keep_targets=True)),
     "extra_trees": ("yes_no", lambda: weald.ExtraTreesClassifier(n_estimators=3)),

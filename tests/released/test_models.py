@@ -15,7 +15,7 @@ from tests.released import make
 from weald.cli import main
 
 HERE = Path(__file__).parent
-FILES, PICKLES = (sorted(HERE.glob(f"[0-9]*/*.{suffix}")) for suffix in ("weald", "pickle"))
+FILES, PICKLES = (sorted(HERE.glob(f"*[0-9]/*.{suffix}")) for suffix in ("weald", "pickle"))
 SURVEY = HERE / "survey"
 
 

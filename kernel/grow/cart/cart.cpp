@@ -38,6 +38,7 @@ std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, cons
     if (!worker) worker = std::make_unique<Worker>(table, task, limits, seeds.size() == 1 ? n_threads : 1);
     worker->splitter.reset(bag, seeds[i]);
     worker->frontier.grow();
+    if (task.sparse_values) worker->splitter.write_sparse_values();
     trees[i] = worker->tree;  // a copy has no spare capacity
   });
   return trees;

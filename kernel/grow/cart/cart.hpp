@@ -17,6 +17,7 @@ struct CartTask {
   Criterion criterion;
   bool exact;             // otherwise, a node's codes are shifted into a few hundred slots
   bool fit_every_row;     // take a categorical split that chance could explain, where there is no other
+  bool sparse_values;     // for many classes
   u32 features_per_tree;  // a random subspace; 0 is all
   i32* leaves;            // unless null, a lone tree writes here the leaf of each row that it learns from
 };

@@ -58,6 +58,7 @@ class RowSplitter {
 
   Leaf root(Place place) {
     Leaf leaf{place};
+    ranges_.clear();
     set_up(leaf, 0, n_samples_);
     return leaf;
   }
@@ -70,13 +71,31 @@ class RowSplitter {
     }
   }
 
+  // Of the tree that has been grown.
+  void write_sparse_values() {
+    auto& [starts, columns, entries] = tree_.sparse = {{0}, {}, {}};
+    for (size_t at = 0; at < tree_.nodes.size(); at++) {
+      if (tree_.nodes[at].is_leaf()) {
+        node_.summarise(samples_.from(ranges_[at].begin), ranges_[at].size(), tree_.values.data());
+        for (u32 k = 0; k < tree_.width; k++)
+          if (tree_.values[k] > 0) columns.push_back(k), entries.push_back(tree_.values[k]);
+      }
+      starts.push_back(columns.size());
+    }
+    tree_.values.clear();
+  }
+
  private:
   static constexpr u32 kRowsPerCheckpoint = 4096, kFeaturesPerScout = 8, kCellsWorthScouting = 8192;
 
   void set_up(Leaf& leaf, u32 begin, u32 end) {
     const Place place = leaf.place;
     leaf.begin = begin, leaf.end = end;
-    bool impure = node_.summarise(samples_.from(begin), end - begin, &tree_.values[size_t(place.node) * tree_.width]);
+    // Sparse values wait until the leaves are known, so there all the nodes share one row of values.
+    if (task_.sparse_values) ranges_.push_back({begin, end});
+    size_t first_value = task_.sparse_values ? 0 : size_t(place.node) * tree_.width;
+    tree_.values.resize(first_value + tree_.width);
+    bool impure = node_.summarise(samples_.from(begin), end - begin, &tree_.values[first_value]);
     tree_.nodes[place.node].weight = node_.weight;
     tree_.nodes[place.node].n_rows = node_.n;
     if (task_.leaves)
@@ -189,6 +208,7 @@ class RowSplitter {
   SampleRoom<Real> sample_room_, spare_room_;
   Samples<Real> samples_{}, spare_{};
   u32 n_samples_ = 0;
+  std::vector<Interval> ranges_;  // of each node's samples
   std::vector<u32> features_;
   std::vector<std::pair<u32, u32>> constant_in_;
 };

@@ -178,7 +178,7 @@ void HistogramSplitter<Width>::set_up(Leaf& leaf, Sums total, Bounds bounds, u64
   node.n_rows = std::min<i64>(units_.n_rows(total), std::numeric_limits<u32>::max());
   node.weight = std::max<i64>(1, units_.n_rows(total));
   double max_step = penalties_.max_step;
-  draft_.values[leaf.place.node] = std::clamp(units_.real_step(step[0]), -max_step, max_step);
+  draft_.values.push_back(std::clamp(units_.real_step(step[0]), -max_step, max_step));
   scores_.push_back(units_.real_score(score));
   leaf.task = {total, bounds, score, limits_.category_guard * units_.noise, seed};
   leaf.step = step[0];

@@ -31,7 +31,7 @@ def frozen_part(booster: Any) -> Additive | None:
 
 def is_averaged(booster: Any) -> bool:
     scorer, recipe = rounds_of(booster), booster.recipe_
-    n_steps = sum(tree.values.shape[1] for tree in scorer.tree_sum.trees) if scorer.tree_sum else 0
+    n_steps = sum(tree.width for tree in scorer.tree_sum.trees) if scorer.tree_sum else 0
     return bool(n_steps > scorer.n_rounds * scorer.n_scores or recipe.n_folds.max() > 1)
 
 

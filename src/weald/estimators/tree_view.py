@@ -71,9 +71,9 @@ def paths_to(tree: Tree, leaves: Indices) -> Any:
 def impurity_importances(trees: TreeSum, schema: Schema, criterion: str) -> Floats:
     """Each column's share of the impurity that splits removed, with each tree counted by its weight."""
     totals = np.zeros(len(schema.columns))
-    reach = max(np.ptp(tree.values) for tree in trees.trees)
+    reach = max(np.ptp(tree.values) for tree in trees.trees) if criterion == "squared_error" else 0
     for tree, weight in zip(trees.trees, trees.weights, strict=True):
-        if reach == 0 or 1e-130 < reach < 1e130 or criterion != "squared_error":
+        if reach == 0 or 1e-130 < reach < 1e130:
             impurities = node_impurities(tree, criterion)
         else:  # squared errors overflow or vanish, but a split's gain also follows from how far it moves the means
             impurities = -np.square((tree.values[:, 0] - tree.values[0, 0]) / reach)

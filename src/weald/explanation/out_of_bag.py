@@ -40,15 +40,16 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
 def _asker_of_trees(
     forest: TreeSum, is_left_out: NDArray[np.bool_], n_threads: int
 ) -> Callable[[Matrix, Rows], Floats]:
-    values = np.concatenate([tree.values for tree in forest.terms])
+    values = sparse.vstack([sparse.csr_array(tree.stored_values) for tree in forest.terms], format="csr")
     first_nodes = np.cumsum([0, *(len(tree.nodes) for tree in forest.terms[:-1])])
     prior_vote = forest.divisor - len(forest.trees)  # which the offset stands for
 
     def respond(X: Matrix, rows: Rows) -> Floats:
         is_asked = is_left_out[rows]
         nodes, counts = (forest.leaves(X, n_threads) + first_nodes)[is_asked], is_asked.sum(axis=1)
-        reached = sparse.csr_array((np.ones(len(nodes)), nodes, np.r_[0, counts.cumsum()]), (len(rows), len(values)))
-        return np.asarray((forest.offset + reached @ values) / np.where(counts, counts + prior_vote, np.nan)[:, None])
+        shape = len(rows), values.shape[0]
+        sums = (sparse.csr_array((np.ones(len(nodes)), nodes, np.r_[0, counts.cumsum()]), shape) @ values).toarray()
+        return np.asarray((forest.offset + sums) / np.where(counts, counts + prior_vote, np.nan)[:, None])
 
     return respond
 

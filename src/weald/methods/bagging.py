@@ -28,6 +28,8 @@ FEWEST, MOST = 100, 300
 MEMBERS_WITHOUT_CURVE = 200  # where no row is ever left out
 MOST_BYTES = 2**29  # past FEWEST, no trees are added to a model of this size
 
+MOST_DENSE_CLASSES = 32  # with more, a share for each class in every node would be most of a forest's memory
+
 
 @dataclass(frozen=True)
 class Bags:
@@ -79,15 +81,16 @@ class TreeLearner:
     n_threads: int
 
     def fit(self, seeds: Seeds) -> list[Tree]:
-        return grow_trees(self.data, self.settings, seeds, self.n_threads, self.bags.bag)
+        is_sparse = self.data.task.n_classes > MOST_DENSE_CLASSES
+        return grow_trees(self.data, self.settings, seeds, self.n_threads, self.bags.bag, sparse_values=is_sparse)
 
     def answers(self, members: Sequence[Tree], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
         trees = self.combine(members)
         for tree, leaves, some in zip(trees.terms, trees.leaves(self.data.X, self.n_threads).T, rows, strict=True):
-            yield tree.values.take(leaves[some], axis=0)
+            yield tree.leaf_values(leaves[some])
 
     def count_bytes(self, members: Sequence[Tree]) -> int:
-        return sum(array.nbytes for tree in members for array in tree)
+        return sum(tree.n_bytes for tree in members)
 
     def combine(self, members: Sequence[Tree]) -> TreeSum:
         n_trees = len(members)

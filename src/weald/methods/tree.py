@@ -41,6 +41,7 @@ def grow_trees(
     bag: _kernel.Bag = EVERY_ROW,
     weights: NDArray[np.float64] | None = None,
     leaves: NDArray[np.int32] | None = None,
+    sparse_values: bool = False,
 ) -> list[Tree]:
     """A tree for each seed, on the rows that the bag draws with that seed.
 
@@ -68,6 +69,7 @@ def grow_trees(
         criterion=settings.criterion,
         exact=settings.max_bins is None or not bag.with_replacement,
         fit_every_row=settings.fit_every_row,
+        sparse_values=sparse_values,
         features_per_tree=settings.features_per_tree or 0,
         limits=limits,
         bag=bag,

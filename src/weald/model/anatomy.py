@@ -19,7 +19,7 @@ _LOG_2 = math.log(2)
 
 def alone(tree: Tree, n_features: int) -> TreeSum:
     """The scorer that answers as this one tree."""
-    return TreeSum((tree,), np.ones(1), np.zeros(1, np.int32), np.zeros(tree.values.shape[1]), n_features)
+    return TreeSum((tree,), np.ones(1), np.zeros(1, np.int32), np.zeros(tree.width), n_features)
 
 
 def parents(tree: Tree) -> Indices:

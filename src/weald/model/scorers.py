@@ -116,8 +116,8 @@ class TreeSum(Additive):
         reached = self._leaves_by_tree(X, n_threads)
         for begin, end in pairwise([0, *self.round_ends.tolist()]):
             for t in range(begin, end):
-                values, first = self.terms[t].values, self.outputs[t]
-                sums[:, first : first + values.shape[1]] += (self.weights[t] * values)[next(reached)]
+                tree, first = self.terms[t], self.outputs[t]
+                sums[:, first : first + tree.width] += self.weights[t] * tree.leaf_values(next(reached))
             yield sums / self.divisor
 
     def _leaves_by_tree(self, X: Matrix, n_threads: int) -> Iterator[NDArray[np.int32]]:

@@ -25,14 +25,47 @@ class Tree(NamedTuple):
     """Children come after their parent, and every node has values, not only the leaves."""
 
     nodes: NDArray[Any]
-    values: Floats  # a row a node: class shares, or one number
+    # The `values`. A forest of many classes keeps those of its leaves alone, as SciPy's compressed rows.
+    stored_values: Any
     impurities: Floats  # of the nodes; empty for class shares, which imply them
     # For each categorical split, a count and then the ascending levels that go the other way from missing values.
     categories: NDArray[np.int32]
 
     @classmethod
-    def from_kernel(cls, arrays: tuple[NDArray[Any], Floats, Floats, NDArray[np.int32]]) -> "Tree":
+    def from_kernel(cls, arrays: tuple[NDArray[Any], Any, Floats, NDArray[np.int32]]) -> "Tree":
         return cls(arrays[0].view(NODE), *arrays[1:])
+
+    @property
+    def has_sparse_values(self) -> bool:
+        return not isinstance(self.stored_values, np.ndarray)
+
+    @property
+    def width(self) -> int:
+        return int(self.stored_values.shape[1])
+
+    @property
+    def values(self) -> Floats:
+        """A row a node: class shares, or a number for each output. Sparse ones are worked out at each call."""
+        values: Floats = self.stored_values.toarray() if self.has_sparse_values else self.stored_values
+        for level in reversed(self.levels() if self.has_sparse_values else []):
+            splits = level[self.nodes["left"][level] > 0]
+            children = self.nodes["left"][splits] + np.arange(2)[:, None]
+            weights = self.nodes["weight"][children, None]
+            values[splits] = (weights / weights.sum(axis=0) * values[children]).sum(axis=0)
+        return values
+
+    def leaf_values(self, leaves: NDArray[np.integer[Any]]) -> Floats:
+        stored = self.stored_values
+        return np.asarray(stored[leaves].toarray() if self.has_sparse_values else stored.take(leaves, axis=0))
+
+    def with_values(self, values: Any) -> "Tree":
+        return self._replace(stored_values=values)
+
+    @property
+    def n_bytes(self) -> int:
+        stored = self.stored_values
+        values = (stored.data, stored.indices, stored.indptr) if self.has_sparse_values else (stored,)
+        return sum(array.nbytes for array in (self.nodes, *values, self.impurities, self.categories))
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:
@@ -55,5 +88,11 @@ class Tree(NamedTuple):
 
     def as_votes(self) -> "Tree":
         """With all of each node's share given to its first largest class."""
-        is_winner = self.values.argmax(axis=1)[:, None] == np.arange(self.values.shape[1])
-        return self._replace(values=is_winner.astype(np.float64))
+        if not self.has_sparse_values:
+            return self.with_values((self.values.argmax(axis=1)[:, None] == np.arange(self.width)).astype(np.float64))
+        votes = self.stored_values.copy()
+        counts = np.diff(votes.indptr)
+        largest_first = np.lexsort((-votes.data, np.repeat(np.arange(len(counts)), counts)))
+        votes.data[:] = 0
+        votes.data[largest_first[votes.indptr[:-1][counts > 0]]] = 1
+        return self.with_values(votes)

@@ -45,7 +45,7 @@ def draw_tree(model: Any, max_leaves: int, complete: Container[str], *, ax: Axes
     branches = list(_branches(grown, fitted.schema, complete, opened, _Branch(0, 0, 0, "All rows")))
     heights = np.array([1 + 0.75 * branch.rule.count("\n") for branch in branches])
     y = dict(zip((branch.node for branch in branches), heights.cumsum() - heights / 2, strict=True))
-    colours = look.class_colours(grown.values.shape[1])
+    colours = look.class_colours(grown.width)
     with look.drawing(ax, 0.65 + 0.21 * heights.sum()) as ax:
 
         def write(x: float, y: float, text: str, colour: str = look.MUTED, align: str = "left") -> None:

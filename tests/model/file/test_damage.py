@@ -9,6 +9,7 @@ import weald
 from tests.model import zoo
 from tests.model.file import forging
 from weald.estimators.saving import from_bytes, to_bytes
+from weald.model.file import sparse_values
 
 
 def document_of(kind):
@@ -56,6 +57,26 @@ def test_damage_behind_a_valid_checksum_gives_a_refusal_or_a_usable_model(kind):
 def test_every_index_of_a_tree_is_checked(column, position, byte, message):
     document = document_of("tree_best_first")
     document["estimator"]["model"]["scorer"]["trees"][column]["part"][position] = byte
+    assert_refused(document, message)
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "message"),
+    [
+        ("n_classes", lambda entries: entries[1:], "impossible size"),
+        ("n_classes", lambda entries: entries + 2**31, "impossible size"),
+        ("n_classes", lambda entries: entries + 1, "adds to no score"),
+        ("n_shares", lambda entries: entries + 1, "do not match the leaves"),
+        ("share", lambda entries: entries[1:], "do not match the leaves"),
+        ("class", lambda entries: entries + 40, "a class that its tree lacks"),
+        ("class", lambda entries: entries * 0, "not in order"),
+    ],
+)
+def test_every_index_of_sparse_shares_is_checked(column, change, message):
+    entries = change(sparse_values.to_columns(zoo.fitted("forest_many_classes")._trees.trees)[column])
+    planes = bytearray(entries.view(np.uint8).reshape(-1, 8).T.tobytes())
+    document = document_of("forest_many_classes")
+    document["estimator"]["model"]["scorer"]["trees"][column] = {"size": len(entries), "planes": 8, "part": planes}
     assert_refused(document, message)
 
 
@@ -118,8 +139,8 @@ def test_members_nested_without_end_are_refused():
 
 
 def test_a_newer_format_or_parameter_asks_for_an_upgrade():
-    with pytest.raises(ValueError, match=r"has format 2, but this weald reads up to format 1\. Upgrade weald"):
-        from_bytes(forging.closed({}, version=2), "The file")
+    with pytest.raises(ValueError, match=r"has format 3, but this weald reads up to format 2\. Upgrade weald"):
+        from_bytes(forging.closed({}, version=3), "The file")
     document = document_of("tree") | {"weald": "9.0"}
     document["estimator"]["parameters"]["novelty"] = 1
     assert_refused(document, r"written by weald '9\.0' and uses 'novelty'")

@@ -79,6 +79,24 @@ def test_the_written_specification_gives_the_same_nodes(kind):
         assert read_tree(lambda name: next(columns[name])) == [described(tree, at) for at in range(len(tree.nodes))]
 
 
+def test_the_written_specification_gives_the_same_sparse_shares():
+    model = zoo.fitted("forest_many_classes")
+    saved = forging.opened(to_bytes(model))["estimator"]["model"]["scorer"]["trees"]
+    columns = {name: iter(entries(column)) for name, column in saved.items()}
+    for tree in model._model.scorer.trees:
+        nodes = read_tree(lambda name: next(columns[name]))
+        shares = np.zeros((sum("left" not in node for node in nodes), next(columns["n_classes"])))
+        for leaf in shares:
+            for _ in range(next(columns["n_shares"])):
+                leaf[next(columns["class"])] = as_float(next(columns["share"]))
+        np.testing.assert_array_equal(shares, tree.values[tree.is_leaf])
+
+
+@pytest.mark.parametrize("kind", zoo.KINDS)
+def test_a_file_has_the_lowest_format_that_it_needs(kind):
+    assert forging.HEADER.unpack_from(to_bytes(zoo.fitted(kind)))[1] == (2 if kind == "forest_many_classes" else 1)
+
+
 @pytest.mark.parametrize("kind", zoo.KINDS)
 def test_no_name_enters_the_format_without_entering_the_specification(kind):
     specification = (Path(__file__).parents[3] / "docs" / "model-file.md").read_text(encoding="utf-8")

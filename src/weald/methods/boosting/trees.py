@@ -77,12 +77,12 @@ class TreeBooster(Booster):
         leaves = self._find_leaves()
         if not objective.loss._has_hessian:
             steps = [self._searched_steps(objective, tree, output, leaves) for output in range(n_outputs)]
-            return tree._replace(values=np.column_stack(steps))
+            return tree.with_values(np.column_stack(steps))
         sums = objective.communicator.in_turn(
             np.zeros((n_outputs, len(tree.nodes) + 1, 2)),
             lambda sums: _kernel.add_to_leaves(self._derivatives, leaves, objective.weights, sums, self.n_threads),
         )
-        return tree._replace(values=_kernel.vector_steps(tree, sums, self._penalties))
+        return tree.with_values(_kernel.vector_steps(tree, sums, self._penalties))
 
     def _find_leaves(self) -> NDArray[np.int32]:
         self._grower.write_leaves(self._leaves)

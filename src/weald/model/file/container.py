@@ -10,7 +10,7 @@ import zstandard
 from numpy.typing import NDArray
 
 MAGIC = b"\x89weald\r\n"
-FORMAT = 1
+FORMAT = 2  # the newest. A file carries the lowest that it needs.
 
 # A file may take this much memory to open, so that a small one cannot exhaust the machine.
 FREE_MEMORY = 2**28
@@ -32,6 +32,7 @@ def require(holds: object, fault: str) -> None:
 
 class Writer:
     def __init__(self) -> None:
+        self.format = 1
         self._parts: list[bytes] = []
         self._size = 0
         self._memory = 0
@@ -52,7 +53,7 @@ class Writer:
         text = json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
         self.spend(len(text) * _MEMORY_PER_JSON_BYTE)
         packed = _compress(text)
-        body = b"".join([_HEADER.pack(MAGIC, FORMAT, len(packed), len(text)), packed, *self._parts])
+        body = b"".join([_HEADER.pack(MAGIC, self.format, len(packed), len(text)), packed, *self._parts])
         # A model that packs better than the limit allows is padded, so the limit never refuses a real one.
         body = body.ljust((self._memory - FREE_MEMORY) // MEMORY_PER_BYTE + 1, b"\0")
         return body + _CHECKSUM.pack(zlib.crc32(body))

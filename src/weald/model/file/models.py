@@ -105,7 +105,7 @@ def _read_tree_sum(saved: Any, schema: Schema, reader: ValueReader) -> TreeSum:
     weights = _read_array(saved, "weights", np.float64, (len(trees),), reader)
     outputs = _read_array(saved, "outputs", np.int32, (len(trees),), reader)
     offset = _read_array(saved, "offset", np.float64, (None,), reader)
-    ends = outputs + np.array([tree.values.shape[1] for tree in trees], np.int64)
+    ends = outputs + np.array([tree.width for tree in trees], np.int64)
     require(len(offset) and (outputs >= 0).all() and (ends <= len(offset)).all(), "a tree adds to no score")
     stage_ends = None
     if saved["stage_ends"] is not None:

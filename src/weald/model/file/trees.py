@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
+from weald.model.file import sparse_values
 from weald.model.file.container import Reader, Writer, require
 from weald.model.tree import Tree
 from weald.runtime.threads import count_threads
@@ -25,15 +26,22 @@ _MEMORY_PER_TREE = 1024
 
 def write_trees(trees: tuple[Tree, ...], n_features: int, writer: Writer) -> dict[str, Any]:
     writer.spend(len(trees) * _MEMORY_PER_TREE)
-    columns = _kernel.trees_to_columns(trees, n_features)
-    return {name: _write_column(entries, writer) for name, entries in zip(COLUMNS, columns, strict=True)}
+    shapes = [tree.with_values(np.zeros((len(tree.nodes), 1))) if tree.has_sparse_values else tree for tree in trees]
+    columns = dict(zip(COLUMNS, _kernel.trees_to_columns(tuple(shapes), n_features), strict=True))
+    if any(tree.has_sparse_values for tree in trees):
+        writer.format = max(writer.format, 2)
+        columns |= sparse_values.to_columns(trees)
+    return {name: _write_column(entries, writer) for name, entries in columns.items()}
 
 
 def read_trees(saved: Any, n_levels: NDArray[np.int32] | None, reader: Reader) -> tuple[Tree, ...]:
     """With `n_levels`, as a schema has them, every split is checked against its feature."""
     columns = [_read_column(saved[name], reader) for name in COLUMNS]
     reader.spend(columns[0][0].shape[1] * _MEMORY_PER_TREE)
-    return tuple(map(Tree.from_kernel, _kernel.trees_from_columns(columns, n_levels, reader.n_threads)))
+    trees = tuple(map(Tree.from_kernel, _kernel.trees_from_columns(columns, n_levels, reader.n_threads)))
+    if sparse_values.COLUMNS[0] not in saved:
+        return trees
+    return sparse_values.from_columns(trees, *(_read_entries(saved[name], reader) for name in sparse_values.COLUMNS))
 
 
 def trees_to_bytes(trees: tuple[Tree, ...], n_features: int) -> bytes:
@@ -65,10 +73,21 @@ def _read_column(saved: Any, reader: Reader) -> tuple[NDArray[np.uint8], NDArray
         return planes, np.zeros(0, np.uint64)
     dictionary = _read_planes(saved["dictionary"], reader)
     require(dictionary.shape[1], "a dictionary is empty")
-    entry_bytes = np.zeros((dictionary.shape[1], 8), np.uint8)
-    for b, plane in enumerate(dictionary):
+    return planes, _join(dictionary)
+
+
+def _read_entries(saved: Any, reader: Reader) -> NDArray[np.uint64]:
+    planes, dictionary = _read_column(saved, reader)
+    entries = _join(planes)
+    require(not len(dictionary) or entries.max(initial=0) < len(dictionary), "an entry is not in its dictionary")
+    return dictionary[entries] if len(dictionary) else entries
+
+
+def _join(planes: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    entry_bytes = np.zeros((planes.shape[1], 8), np.uint8)
+    for b, plane in enumerate(planes):
         entry_bytes[:, b] = plane
-    return planes, entry_bytes.view("<u8").ravel()
+    return entry_bytes.view("<u8").ravel()
 
 
 def _write_planes(entries: NDArray[Any], writer: Writer) -> dict[str, Any]:

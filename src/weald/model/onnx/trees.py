@@ -22,7 +22,7 @@ def tree_sum(graph: Graph, scorer: TreeSum, features: str) -> str:
     if not scorer.trees:
         shape = graph.apply("Concat", graph.apply("Shape", features, end=1), [len(scorer.offset)], axis=0)
         sums = graph.apply("Expand", scorer.offset, shape)
-    elif all(tree.values.shape[1] == 1 for tree in scorer.trees):
+    elif all(tree.width == 1 for tree in scorer.trees):
         numbers = [weight * _leaf_values(tree)[:, 0] for tree, weight in zip(scorer.terms, scorer.weights, strict=True)]
         sums = _ensemble(graph, scorer.trees, numbers, scorer.outputs, len(scorer.offset), features)
         sums = graph.apply("Add", sums, scorer.offset)
@@ -55,7 +55,7 @@ def _sum_in_order(graph: Graph, scorer: TreeSum, features: str) -> str:
 
 
 def _leaf_values(tree: Tree) -> Floats:
-    return tree.values[tree.is_leaf]
+    return tree.leaf_values(np.flatnonzero(tree.is_leaf))
 
 
 def _leaf_terms(scorer: TreeSum, t: int) -> Floats:
