@@ -39,6 +39,8 @@ class HeldGrower final : Communicator {
             "each feature needs a direction");
   }
 
+  void set_limits(const Limits& limits) { grower_.set_limits(limits); }
+
   nb::tuple grow(Array<double> derivatives, double share_of_rows, u64 seed) {
     require(uintptr_t(derivatives.data()) % alignof(Sums<Width>) == 0, "the derivatives are not aligned");
     require(share_of_rows > 0 && share_of_rows <= 1, "the share of rows is out of range");
@@ -133,6 +135,7 @@ void bind_grower(nb::module_& module, const char* name) {
                     const Penalties&, int, std::optional<Cluster>>(),
            "table"_a, nb::kw_only(), "weights"_a.none(), "are_repeats"_a, "held_out"_a.none(), "limits"_a,
            "penalties"_a, "n_threads"_a, "cluster"_a = nb::none(), nb::keep_alive<1, 2>())
+      .def("set_limits", &HeldGrower<Width>::set_limits, "limits"_a)
       .def("grow", &HeldGrower<Width>::grow, "derivatives"_a.noconvert(), "share_of_rows"_a, "seed"_a)
       .def("add_values", &HeldGrower<Width>::add_values, "values"_a, "rate"_a, "scores"_a.noconvert())
       .def("write_leaves", &HeldGrower<Width>::write_leaves, "out"_a.noconvert());

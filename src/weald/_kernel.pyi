@@ -147,6 +147,7 @@ class GradientGrower:
         n_threads: int,
         cluster: Cluster | None = None,
     ) -> None: ...
+    def set_limits(self, limits: Limits) -> None: ...
     def grow(self, derivatives: _Floats, share_of_rows: float, seed: int) -> _Tree:
         """`derivatives` is a gradient and a hessian for each row, and may be overwritten."""
 

@@ -28,6 +28,8 @@ class GradientGrower {
 
   GradientGrower(const GradientGrower&) = delete;  // its parts refer to each other
 
+  void set_limits(const Limits& limits) { limits_ = limits; }
+
   void grow(double share_of_rows, u64 seed) {
     checkpoint();
     // Nothing here depends on the store, so every machine, thread count and layout rounds alike.

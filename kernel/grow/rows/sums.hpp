@@ -35,10 +35,10 @@ struct Magnitudes {
 // Narrow sums pack a gradient, a count and a hessian into 64 bits, which hold those of kRows rows. They halve a
 // histogram and so fill it faster. They serve only the search for splits.
 struct Narrow {
-  static constexpr int kRowBits = 11, kGradientBits = 14, kHessianBits = 13;
-  static constexpr size_t kRows = 1 << kRowBits;
-  static constexpr int kCountShift = kRowBits + kHessianBits + 1, kGradientShift = kCountShift + kRowBits + 1;
-  static_assert(kGradientShift + kRowBits + kGradientBits + 2 == 64);
+  static constexpr int kRowBits = 12, kGradientBits = 14, kHessianBits = 13;
+  static constexpr size_t kRows = (1 << kRowBits) - 1;
+  static constexpr int kCountShift = kRowBits + kHessianBits, kGradientShift = kCountShift + kRowBits;
+  static_assert(kGradientShift + kRowBits + kGradientBits + 1 == 64);  // with the sign
 
   // Fewer rows would gain nothing, since their time goes into scanning the bins.
   static constexpr double kFewestRows = 1 << 15;
@@ -50,7 +50,7 @@ struct Narrow {
   }
   template <class Whole>
   static std::pair<Whole, Whole> unpack(Whole packed, int hessian_bits) {
-    Whole count = packed >> kCountShift & (2 * kRows - 1), hessian = packed & ((1 << kCountShift) - 1);
+    Whole count = packed >> kCountShift & kRows, hessian = packed & ((1 << kCountShift) - 1);
     return {packed >> kGradientShift, count << hessian_bits | hessian};
   }
 };

@@ -111,7 +111,8 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
             [number("above 0 and at most 1", lambda x: 0 < x <= 1), AUTO], "The share of the rows that a tree sees."
         ),
         "splitter": Parameter(
-            [one_of("auto", "best", "random")], "Try all of a feature's thresholds, or a random one."
+            [one_of("auto", "best", "random", "mixed")],
+            "Try all of a feature's thresholds, or a random one. Of mixed trees, a third are small and try them all.",
         ),
         "l1_regularization": Parameter([NOT_NEGATIVE], "The penalty on the size of a leaf's step or a coefficient."),
         "l2_regularization": Parameter([NOT_NEGATIVE, AUTO], "The penalty on half its square."),

@@ -28,27 +28,32 @@ def most_rounds(n_rows: int) -> int:
     return int(np.clip(4 * n_rows, 200, 3000))
 
 
+def _most_leaves(n_features: int) -> int:
+    """Each leaf that waits for its split holds a histogram of every feature."""
+    return int(np.clip(2**16 // n_features, 255, 1023))
+
+
 def shapes(n_rows: int, n_features: int, n_classes: int, given: dict[str, Any]) -> list[BoostingSettings]:
     """The kinds of tree to try. What the user has `given` overrides each."""
     # More rows bear larger trees and longer steps, and so need fewer rounds.
     growth = sqrt(max(1, n_rows / 8000))
     has_vectors = n_classes > 2 and given.get("vector_leaves", n_classes >= _MANY_CLASSES)
 
-    def shape(rate: float, leaves: int, features: float, **others: Any) -> BoostingSettings:
+    def shape(rate: float, leaves: float, features: float, l2: float = 1.0, **others: Any) -> BoostingSettings:
         if has_vectors:  # one tree must do the work of many, and a round costs little more for being larger
             rate, leaves = 1.5 * rate, 3 * leaves
         settings = BoostingSettings(
             learning_rate=round(min(0.3, rate * sqrt(growth)), 3),
-            max_leaf_nodes=min(255, round(leaves * growth)),
+            max_leaf_nodes=min(_most_leaves(n_features) if is_large(n_rows) else 255, round(leaves * growth)),
             max_features=max(1, round(features * n_features)),
             # Most of the classes have a tiny hessian in a shared leaf, so the usual penalty would stall their steps.
-            l2_regularization=0.1 if has_vectors else 1.0,
+            l2_regularization=l2 / 10 if has_vectors else l2,
             vector_leaves=has_vectors,
         )
         return replace(settings, **(others | given))
 
     if is_large(n_rows):
-        return [shape(0.02 * sqrt(growth), 24, 0.5)]
+        return [shape(0.02 * sqrt(growth), 24 * growth, 1.0, l2=10.0, min_samples_leaf=5, splitter="mixed")]
     sharp = shape(0.07, 12, 0.5, min_samples_leaf=2, subsample=0.9)
     smooth = shape(0.07, 24, 1.0, min_samples_leaf=1, splitter="random")
     nearly_additive = shape(0.15, 4, 0.7, min_samples_leaf=1, subsample=0.8, splitter="random")

@@ -1,6 +1,6 @@
 """What shapes one booster's steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from weald.tasks.links import Link
 _LONGEST_MOVE = 1.5
 _CATEGORY_GUARD = 0.8  # the best split of noise in two gains 2 / pi of what a leaf for each level would
 _LEAST_CLASS_HESSIAN = 1e-3  # in a leaf, so that splits are not spent on rows that are already certain
+_SHARP_LEAVES = 16
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class BoostingSettings:
     max_bins: int | None = 255
     vector_leaves: bool = False
     monotonic_cst: tuple[int, ...] = ()  # by feature; empty if there is none
+
+    def mixed_tree(self, seed: int) -> "BoostingSettings":
+        """Of one tree under `splitter="mixed"`. Small trees with the best thresholds find steps that others miss."""
+        if seed % 3:
+            return replace(self, splitter="random")
+        return replace(self, splitter="best", max_leaf_nodes=min(_SHARP_LEAVES, self.max_leaf_nodes or _SHARP_LEAVES))
 
     def limits(self, total_weight: float, link: Link) -> _kernel.Limits:
         least_hessian = _LEAST_CLASS_HESSIAN * min(1, 1e6 / total_weight)  # a rare class starts with its tiny share

@@ -63,9 +63,13 @@ class TreeBooster(Booster):
             cluster=objective.communicator.cluster(0 if objective.weights is None else objective.total_weight),
         )
 
+    def _grow(self, derivatives: Floats, seed: int) -> Tree:
+        if self.settings.splitter == "mixed":
+            self._grower.set_limits(self.settings.mixed_tree(seed).limits(self.objective.total_weight, self.link))
+        return Tree.from_kernel(self._grower.grow(derivatives, self.settings.subsample, seed))
+
     def _grow_for(self, objective: Objective, output: int) -> Tree:
-        grown = self._grower.grow(self._derivatives[output], self.settings.subsample, self.random.random_raw())
-        tree = Tree.from_kernel(grown)
+        tree = self._grow(self._derivatives[output], self.random.random_raw())
         if not objective.loss._has_hessian:
             tree.values[:, 0] = self._searched_steps(objective, tree, output, self._find_leaves())
         return tree
@@ -73,7 +77,7 @@ class TreeBooster(Booster):
     def _grow_for_all(self, objective: Objective) -> Tree:
         seed, n_outputs = self.random.random_raw(), len(self.scores)
         _kernel.write_sketch(self._derivatives, seed, self._sketch, self.n_threads)
-        tree = Tree.from_kernel(self._grower.grow(self._sketch, self.settings.subsample, seed))
+        tree = self._grow(self._sketch, seed)
         leaves = self._find_leaves()
         if not objective.loss._has_hessian:
             steps = [self._searched_steps(objective, tree, output, leaves) for output in range(n_outputs)]
