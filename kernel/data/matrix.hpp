@@ -36,19 +36,22 @@ struct Matrix {
     for (i64 at = column_starts[feature]; at < column_starts[feature + 1]; at++) visit(row_numbers[at], value(at));
   }
 
-  // Calls action(value_at), where value_at(row, feature) knows this matrix's layout.
-  template <class Action>
-  void with_reader(Action action) const {
-    auto dense = [&](const auto* cells) {
-      action([=, down = row_stride, across = feature_stride](i64 row, i64 feature) {
-        return cells[row * down + feature * across];
-      });
-    };
+  // The same for the entries in some of its rows, which are counted from the first of those.
+  void for_each_stored(size_t feature, Interval rows, auto visit) const {
+    const i32 *begin = row_numbers + column_starts[feature], *end = row_numbers + column_starts[feature + 1];
+    for (const i32* row = std::lower_bound(begin, end, i32(rows.begin)); row < end && size_t(*row) < rows.end; row++)
+      visit(*row - rows.begin, value(row - row_numbers));
+  }
+
+  // Calls action(value_at), where value_at(row, feature) knows this matrix's layout and counts from `first_row`.
+  template <class Real>
+  void with_reader(size_t first_row, auto action) const {
     if (!column_starts)
-      return is_double ? dense(static_cast<const double*>(values)) : dense(static_cast<const float*>(values));
-    action([this](size_t row, size_t feature) {
-      double x;
-      read(feature, row, 1, &x);
+      return action([cells = static_cast<const Real*>(values) + i64(first_row) * row_stride, down = row_stride,
+                     across = feature_stride](i64 row, i64 feature) { return cells[row * down + feature * across]; });
+    action([=, this](size_t row, size_t feature) {
+      Real x;
+      read(feature, first_row + row, 1, &x);
       return x;
     });
   }
@@ -74,10 +77,7 @@ struct Matrix {
   void read(size_t feature, size_t first_row, size_t count, Real* out) const {
     if (column_starts) {
       std::fill_n(out, count, 0.0);
-      const i32 *begin = row_numbers + column_starts[feature], *end = row_numbers + column_starts[feature + 1];
-      for (const i32* row = std::lower_bound(begin, end, i32(first_row)); row < end && *row - first_row < count; row++)
-        out[*row - first_row] = value(row - row_numbers);
-      return;
+      return for_each_stored(feature, {first_row, first_row + count}, [=](size_t i, Real x) { out[i] = x; });
     }
     auto copy = [&, stride = row_stride](const auto* from) {
       from += i64(first_row) * stride + i64(feature) * feature_stride;

@@ -23,6 +23,14 @@ struct Node {
 };
 static_assert(sizeof(Node) == 32);
 
+// Of ascending levels. The search has no branch on which half holds x, which would be a coin toss.
+inline bool has_level(std::span<const i32> levels, double x) {
+  if (levels.empty() || !(x >= 0 && x < 0x1p31)) return false;
+  const i32 *first = levels.data(), level = x;
+  for (size_t n = levels.size(); n > 1; n -= n / 2) first += first[n / 2] <= level ? n / 2 : 0;
+  return *first == x;
+}
+
 // A forest of very many classes keeps only its leaves' shares, and of those only the ones that are not zero.
 template <template <class...> class List>
 struct SparseValues {
@@ -56,8 +64,7 @@ struct TreeView {
   bool goes_left(const Node& node, double x) const {
     if (std::isnan(x)) return node.missing_left;
     if (!node.is_categorical) return x <= node.threshold;
-    std::span<const i32> levels = listed_levels(node);
-    return std::binary_search(levels.begin(), levels.end(), x) != bool(node.missing_left);
+    return has_level(listed_levels(node), x) != bool(node.missing_left);
   }
 
   // Whether every index is in range and every node but the root has one parent.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include "predict/descent.hpp"
 #include "support/pool.hpp"
 
 namespace weald {
@@ -53,7 +54,8 @@ const ByteForest* Predictor::bytes_for(size_t n_rows) const {
 template <class Real>
 std::span<const SlimTree<Real>> Predictor::slim_trees(int n_threads) const {
   constexpr double kCyclesToSlimANode = 20;
-  if (n_rows_seen_ * walking_cost_ < n_nodes_ * kCyclesToSlimANode || n_features_ >> 30) return {};
+  if (n_rows_seen_ * walking_cost_ < n_nodes_ * kCyclesToSlimANode || n_features_ >= SlimTree<Real>::kMostFeatures)
+    return {};
   return std::get<Lazy<std::vector<SlimTree<Real>>>>(slim_).get([&] {
     std::vector<SlimTree<Real>> slim(n_trees());
     parallel_for(n_trees(), n_threads, [&](size_t t, int) { checkpoint(), slim[t] = SlimTree<Real>(trees_[t]); });
@@ -64,53 +66,73 @@ std::span<const SlimTree<Real>> Predictor::slim_trees(int n_threads) const {
 // Calls take(tree, first_row, n_rows, leaves), for each row in the order of the trees.
 template <class Take>
 void Predictor::walk(const Matrix& X, int n_threads, Take take) const {
-  X.with_reader([&](auto value_at) {
-    auto run = [&](auto categories) {
-      X.n_rows < kFewRows ? walk_row_by_row<categories>(X.n_rows, value_at, take)
-                          : walk_tree_by_tree<categories>(X.n_rows, value_at, n_threads, take);
-    };
-    has_categories_ ? run(std::true_type()) : run(std::false_type());
+  n_threads = threads_for(walking_cost_ * X.n_rows, n_threads);
+  auto run = [&]<class Real, bool Categories>(Real, std::bool_constant<Categories>) {
+    if (X.n_rows < kFewRows) return walk_row_by_row<Real, Categories>(X, take);
+    std::span slim = slim_trees<Real>(n_threads);
+    slim.empty() ? walk_tree_by_tree<Real, Categories>(X, n_threads, take)
+                 : descend<Real, Categories>(slim, X, n_threads, take);
+  };
+  auto run_as = [&](auto real) { has_categories_ ? run(real, std::true_type()) : run(real, std::false_type()); };
+  X.is_double ? run_as(0.0) : run_as(0.0f);
+}
+
+template <class Real, bool Categories, class Take>
+void Predictor::walk_row_by_row(const Matrix& X, Take take) const {
+  i32 leaves[kWalksAbreast];
+  X.with_reader<Real>(0, [&](auto value_at) {
+    for (size_t row = 0; row < X.n_rows; row++) {
+      auto value_of = [=](i32 feature) { return value_at(row, feature); };
+      for (size_t first = 0; first < n_trees(); first += kWalksAbreast) {
+        u32 count = std::min<size_t>(kWalksAbreast, n_trees() - first);
+        const TreeView* trees = &trees_[first];
+        walk_abreast(count, [=](size_t i, i32 at) { return step_in<Categories>(trees[i], at, value_of); }, leaves);
+        for (u32 i = 0; i < count; i++) take(first + i, row, 1, leaves + i);
+      }
+    }
   });
 }
 
-template <bool Categories, class ValueAt, class Take>
-void Predictor::walk_row_by_row(size_t n_rows, ValueAt value_at, Take take) const {
-  i32 leaves[kWalksAbreast];
-  for (size_t row = 0; row < n_rows; row++) {
-    auto value_of = [=](i32 feature) { return value_at(row, feature); };
-    for (size_t first = 0; first < n_trees(); first += kWalksAbreast) {
-      u32 count = std::min<size_t>(kWalksAbreast, n_trees() - first);
-      const TreeView* trees = &trees_[first];
-      walk_abreast(count, [=](size_t i, i32 at) { return step_in<Categories>(trees[i], at, value_of); }, leaves);
-      for (u32 i = 0; i < count; i++) take(first + i, row, 1, leaves + i);
-    }
-  }
-}
-
-template <bool Categories, class ValueAt, class Take>
-void Predictor::walk_tree_by_tree(size_t n_rows, ValueAt value_at, int n_threads, Take take) const {
-  n_threads = threads_for(walking_cost_ * n_rows, n_threads);
-  std::span slim = slim_trees<decltype(value_at(0, 0))>(n_threads);
-  // Either a block of rows stays in cache for all the trees, or a big tree stays there for a block as big.
-  size_t bytes = std::max<size_t>(1 << 18, 4 * most_nodes_ * sizeof(Node));
-  size_t most_rows = std::max<size_t>(64, bytes / (n_features_ * sizeof(float) + n_outputs() * sizeof(double)));
-  size_t n_blocks = ceil_div(n_rows, most_rows * n_threads) * n_threads;
-  parallel_blocks(n_rows, ceil_div(n_rows, n_blocks), n_threads, [&](size_t begin, size_t end, int) {
+template <class Real, bool Categories, class Take>
+void Predictor::walk_tree_by_tree(const Matrix& X, int n_threads, Take take) const {
+  parallel_blocks(X.n_rows, block_rows(X, n_threads), n_threads, [&](size_t begin, size_t end, int) {
     i32 leaves[kWalksAbreast];
     for (size_t t = 0; t < n_trees(); t++) {
-      if (t % 16 == 0 || end - begin > 4096) checkpoint();
+      checkpoint();
       for (size_t first = begin; first < end; first += kWalksAbreast) {
         u32 count = std::min<size_t>(kWalksAbreast, end - first);
-        auto value_of = [=](size_t i, i32 feature) { return value_at(first + i, feature); };
-        auto plain_step = [=, tree = trees_[t]](size_t i, i32 at) {
-          return step_in<Categories>(tree, at, std::bind_front(value_of, i));
-        };
-        slim.empty() || slim[t].empty() ? walk_abreast(count, plain_step, leaves)
-                                        : walk_abreast(count, slim[t].template step<Categories>(value_of), leaves);
+        X.with_reader<Real>(first, [&](auto value_at) {
+          auto step = [=, tree = trees_[t]](size_t i, i32 at) {
+            return step_in<Categories>(tree, at, std::bind_front(value_at, i));
+          };
+          walk_abreast(count, step, leaves);
+        });
         take(t, first, count, leaves);
       }
     }
   });
+}
+
+template <class Real, bool Categories, class Take>
+void Predictor::descend(std::span<const SlimTree<Real>> trees, const Matrix& X, int n_threads, Take take) const {
+  constexpr double kCyclesToCopyACell = 8;
+  bool copies = !X.column_starts && kCyclesToCopyACell * n_features_ < walking_cost_;
+  std::vector<Descent<Real, Categories>> descents(n_threads);
+  parallel_blocks(X.n_rows, block_rows(X, n_threads), n_threads, [&](size_t begin, size_t end, int thread) {
+    descents[thread].take_rows(X, {begin, end}, copies);
+    for (size_t t = 0; t < n_trees(); t++) {
+      if (t % 16 == 0 || end - begin > 4096) checkpoint();
+      take(t, begin, end - begin, descents[thread].find_leaves(trees[t]));
+    }
+  });
+}
+
+// Either a block of rows stays in cache for all the trees, or a big tree stays there for a block as big.
+size_t Predictor::block_rows(const Matrix& X, int n_threads) const {
+  size_t bytes = std::max<size_t>(1 << 19, 4 * most_nodes_ * sizeof(Node));
+  size_t row_bytes = (X.column_starts ? 1 : n_features_) * sizeof(float) + n_outputs() * sizeof(double);
+  size_t n_blocks = ceil_div(X.n_rows, std::max<size_t>(64, bytes / row_bytes) * n_threads) * n_threads;
+  return ceil_div(X.n_rows, n_blocks);
 }
 
 // Calls take(first_tree, n_trees, first_row, n_rows, labels), for each row in the order of the trees.
@@ -119,8 +141,8 @@ void Predictor::label(const ByteForest& bytes, const Matrix& X, int n_threads, T
   n_threads = threads_for(bytes.cost() * X.n_rows, n_threads);
   std::vector<ByteForest::Block> blocks(n_threads);
   size_t n_blocks = ceil_div(X.n_rows, ByteForest::kRows * n_threads) * n_threads;
-  size_t block_rows = ceil_div(ceil_div(X.n_rows, n_blocks), 256) * 256;
-  parallel_blocks(X.n_rows, block_rows, n_threads, [&](size_t begin, size_t end, int thread) {
+  size_t block = ceil_div(ceil_div(X.n_rows, n_blocks), 256) * 256;
+  parallel_blocks(X.n_rows, block, n_threads, [&](size_t begin, size_t end, int thread) {
     checkpoint();
     bytes.encode(X, begin, end - begin, blocks[thread]);
     alignas(64) Labels labels;

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "predict/byte_forest.hpp"
-#include "predict/walk.hpp"
+#include "predict/slim_tree.hpp"
 #include "support/lazy.hpp"
 
 namespace weald {
@@ -30,10 +30,13 @@ class Predictor {
   std::span<const SlimTree<Real>> slim_trees(int n_threads) const;
   template <class Take>
   void walk(const Matrix& X, int n_threads, Take take) const;
-  template <bool Categories, class ValueAt, class Take>
-  void walk_row_by_row(size_t n_rows, ValueAt value_at, Take take) const;
-  template <bool Categories, class ValueAt, class Take>
-  void walk_tree_by_tree(size_t n_rows, ValueAt value_at, int n_threads, Take take) const;
+  template <class Real, bool Categories, class Take>
+  void walk_row_by_row(const Matrix& X, Take take) const;
+  template <class Real, bool Categories, class Take>
+  void walk_tree_by_tree(const Matrix& X, int n_threads, Take take) const;
+  template <class Real, bool Categories, class Take>
+  void descend(std::span<const SlimTree<Real>> trees, const Matrix& X, int n_threads, Take take) const;
+  size_t block_rows(const Matrix& X, int n_threads) const;
   template <class Take>
   void label(const ByteForest& bytes, const Matrix& X, int n_threads, Take take) const;
 
