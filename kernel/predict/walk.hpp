@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/tree.hpp"
-#include "support/maths.hpp"
+#include "support/simd.hpp"
 
 namespace weald {
 

@@ -42,6 +42,8 @@ def test_classes_get_the_model_of_one_machine(weights):
         ({"loss": "squared_error"}, "fractions"),
         ({"loss": "absolute_error"}, "none"),
         ({"loss": "huber"}, "whole"),
+        ({"loss": weald.losses.Huber(delta=100.0)}, "whole"),
+        ({"loss": "squared_error", "splitter": "mixed"}, "none"),
         ({"loss": "quantile", "quantile": [0.1, 0.75]}, "fractions"),
         ({"loss": "poisson"}, "none"),
     ],

@@ -53,3 +53,13 @@ def test_clipped_means():
     assert_allclose(
         found, [np.average(each, weights=weights[of_row == g]) for g, each in enumerate(distances)], rtol=1e-10
     )
+
+
+@pytest.mark.parametrize("delta", [0.3, 1e12])
+def test_huber_steps_leave_no_slope(delta):
+    rng = np.random.default_rng(0)
+    y, scores, weights = rng.exponential(size=N), rng.normal(size=(1, N)), rng.random(N)
+    of_row = rng.integers(0, 4, N).astype(np.int32)
+    steps = losses.Huber(delta=delta)._steps(y, scores, 0, Groups(of_row, 3, weights, weights.sum(), 3), np.inf)
+    pulls = [np.clip(y - scores[0] - steps[g], -delta, delta) for g in range(3)]
+    assert_allclose([np.average(pulls[g], weights=weights * (of_row == g)) for g in range(3)], 0, atol=1e-8)

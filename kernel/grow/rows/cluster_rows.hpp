@@ -53,7 +53,7 @@ class ClusterRows final : public RowStore<Width> {
 
   void partition(const TreeView& tree, std::span<const i32> nodes) override { local_.partition(tree, nodes); }
 
-  void build_histograms(std::span<const i32> nodes, size_t, const RowStore<Width>::Reader& read) override {
+  void build_histograms(std::span<const i32> nodes, size_t, const SumsReader<Width>& read) override {
     if (nodes[0] != 0) allreduce_histograms(nodes);  // `start` did the root's
     size_t n_features = starts_.size() - 1;
     parallel_for(nodes.size() * n_features, n_threads_, [&](size_t task, int thread) {

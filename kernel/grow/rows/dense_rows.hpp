@@ -25,7 +25,7 @@ class DenseRows final : public LocalRows<Width> {
 
   // A task is some of a node's rows, by some of the features. One that has all the rows reads its sums at once. The
   // others leave theirs in a part, and a second step adds the parts up.
-  void build_histograms(std::span<const i32> nodes, size_t n_entries, const RowStore<Width>::Reader& read) override {
+  void build_histograms(std::span<const i32> nodes, size_t n_entries, const SumsReader<Width>& read) override {
     int n_threads = share_out(nodes, n_entries);
     parallel_for(fills_.size(), n_threads, [&](size_t t, int thread) {
       const Task& task = fills_[t];
@@ -79,8 +79,8 @@ class DenseRows final : public LocalRows<Width> {
     size_t n_threads = std::clamp<size_t>(all_work / kWorthAThread, 1, n_threads_);
     // Tasks of unlike nodes even out only if each thread has several.
     size_t n_wanted = n_threads * (nodes.size() > 1 && n_threads > 1 ? 3 : 1);
-    for (auto [n_rows, i] : by_size_) {
-      size_t share = ceil_div(n_wanted * work_of(n_rows), all_work);
+    for (const auto& node : by_size_) {
+      size_t n_rows = node.first, i = node.second, share = ceil_div(n_wanted * work_of(n_rows), all_work);
       // Sharing by rows reads each of them once, but every part's sums must then be added together.
       size_t n_parts =
           std::max<size_t>(1, std::min({shards_.size(), share / n_panels_, n_rows / (4 * table_.most_codes() + 1024)}));

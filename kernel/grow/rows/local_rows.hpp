@@ -76,7 +76,7 @@ class LocalRows : public RowStore<Width> {
 
   void finish(const TreeView& tree, std::span<const i32> grown_as) override {
     parallel_for(shards_.size(), n_threads_, [&, leaves = leaves_.data()](size_t s, int) {
-      auto& [in_sample, out_of_sample] = shards_[s];
+      RowSet &in_sample = shards_[s].in_sample, &out_of_sample = shards_[s].out_of_sample;
       in_sample.renumber(grown_as);
       out_of_sample.follow(tree);
       for_each_leaf(tree, [&](i32 leaf) {

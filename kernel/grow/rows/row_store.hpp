@@ -33,13 +33,14 @@ struct BinSums {
   Sums<Width>& of_default(u32 feature) const { return of(feature)[default_codes[feature]]; }
 };
 
+// `i` is the node's position in its batch.
+template <int Width>
+using SumsReader = std::function<void(size_t i, const BinSums<Width>& sums, int thread)>;
+
 // The methods are in the order in which a tree calls them.
 template <int Width>
 class RowStore {
  public:
-  // `i` is the node's position in its batch.
-  using Reader = std::function<void(size_t i, const BinSums<Width>& sums, int thread)>;
-
   virtual ~RowStore() = default;
 
   // The more a call costs, the more leaves are worth splitting before their turn.
@@ -58,7 +59,7 @@ class RowStore {
   virtual void partition(const TreeView& tree, std::span<const i32> nodes) = 0;
 
   // Calls `read` once for each node and feature, perhaps from several threads. Reading will visit `n_entries` bins.
-  virtual void build_histograms(std::span<const i32> nodes, size_t n_entries, const Reader& read) = 0;
+  virtual void build_histograms(std::span<const i32> nodes, size_t n_entries, const SumsReader<Width>& read) = 0;
 
   // For each node that is a leaf, the weight of its rows, times `scale` and rounded row by row. The others get 0.
   virtual std::vector<i64> weigh_leaves(const TreeView& tree, double scale) = 0;

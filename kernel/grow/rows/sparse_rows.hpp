@@ -13,7 +13,7 @@ class SparseRows final : public LocalRows<Width> {
 
   size_t n_sparse_panels() const override { return codes_.panels().size(); }
 
-  void build_histograms(std::span<const i32> nodes, size_t n_entries, const RowStore<Width>::Reader& read) override {
+  void build_histograms(std::span<const i32> nodes, size_t n_entries, const SumsReader<Width>& read) override {
     size_t n_panels = n_sparse_panels(), work = 4 * n_entries;
     for (i32 node : nodes) work += this->count_rows(node) * n_panels;
     int n_threads = std::clamp<size_t>(work / kWorthAThread, 1, this->n_threads_);

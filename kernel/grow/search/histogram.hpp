@@ -72,7 +72,7 @@ class HistogramPool {
     return found;
   }
 
-  Spares::iterator first_with_room(size_t size) {
+  typename Spares::iterator first_with_room(size_t size) {
     return std::ranges::partition_point(spare_, [=](const auto& spare) { return spare->codes.size() < size; });
   }
 

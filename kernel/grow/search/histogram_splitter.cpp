@@ -30,7 +30,7 @@ void HistogramSplitter<Width>::reset(Pool& pool, const Units& units, Sums total,
 }
 
 template <int Width>
-HistogramSplitter<Width>::Leaf HistogramSplitter<Width>::root(Place place) {
+auto HistogramSplitter<Width>::root(Place place) -> Leaf {
   Leaf leaf{place};
   set_up(leaf, total_, {}, seed_);
   if (!may_split(leaf) || units_.all_zero) return leaf;

@@ -241,7 +241,7 @@ def _canonical(matrix: Any) -> Any:
     if matrix.format not in ("csr", "csc"):
         matrix = matrix.tocsr()
     if not matrix.has_canonical_format:
-        matrix = matrix.copy()
+        matrix = matrix.tocsc(copy=True)  # which the kernel reads, and which is quicker than sorting each row
         matrix.sum_duplicates()
     return matrix
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.losses.base import Compiled, Loss
-from weald.losses.groups import Groups
+from weald.losses.groups import Groups, line_search
 from weald.runtime.arrays import Floats
 
 
@@ -135,6 +135,14 @@ class Huber(Loss):
 
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
         return rows.quantiles(y, 0.5) if self.delta is None else super()._start(y, n_outputs, rows)
+
+    def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
+        if self.delta is None or self._compiled is None:
+            return super()._steps(y, scores, output, groups, limit)
+        # The means are exact to a share of the reach, so it is kept no longer than the residuals need.
+        largest = float(groups.quantiles(y, 1, scores[0], of_sizes=True).max())
+        reach = min(self.delta, 2 * largest) or self.delta
+        return line_search(lambda steps: -groups.clipped_means(y, scores[0], steps, reach), groups.n_groups, limit)
 
 
 class _HuberOfRound(Huber):
