@@ -10,7 +10,7 @@ from benchmarks.matched import Case, make_model
 # The likeliest first, since each later one is given only as long as the best so far.
 PEERS = ["lightgbm-quantised", "hessboost-quantised", "hessboost", "lightgbm", "xgboost"]
 LEAVES, RATES = (1023, 255, 63), (0.2, 0.1)
-MOST_TIMES_OURS = 5
+MOST_TIMES_OURS = 4
 _LOOKS = 16  # at a model's stages
 
 

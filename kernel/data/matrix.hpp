@@ -29,6 +29,9 @@ struct Matrix {
   const i64* column_starts = nullptr;      // sparse: compressed columns, with ascending rows
   const i32* row_numbers = nullptr;
 
+  // For copies of columns, which so fall in different cache sets.
+  static size_t column_stride(size_t length) { return ceil_div(length, 64) * 64 + 16; }
+
   size_t n_stored() const { return column_starts ? column_starts[n_features] : n_rows * n_features; }
 
   // Of a sparse matrix: calls visit(row, value) for a feature's entries.
@@ -59,7 +62,7 @@ struct Matrix {
   // Calls visit(feature, values) with a copy of some rows of each feature, which has slack up to a multiple of 64.
   template <class Real, class Visit>
   void for_each_column(Interval features, Interval rows, Buffer<Real>& room, Visit visit) const {
-    size_t stride = ceil_div(rows.size(), 64) * 64 + 16;  // so that the columns fall in different cache sets
+    size_t stride = column_stride(rows.size());
     Real* out = room.at_least(stride * std::min(features.size(), kColumnsAtOnce));
     for (size_t first = features.begin; first < features.end; first += kColumnsAtOnce) {
       size_t width = std::min(kColumnsAtOnce, features.end - first), n_rows_done = 0;

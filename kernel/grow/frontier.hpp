@@ -39,6 +39,7 @@ struct Expansion {
 // A Splitter has a type Leaf, with `place`, `split` (feature -1 if it has none) and `gain`, and these methods:
 //   Leaf root(Place)                       the root, with its best split
 //   void expand(span<Expansion<Leaf>>)     carries out the parents' splits, and finds the children's
+// New nodes are numbered in the order in which it gets them, so it appends their values to the tree.
 template <class Splitter>
 class Frontier {
  public:

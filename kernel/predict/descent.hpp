@@ -18,7 +18,7 @@ class Descent {
   void take_rows(const Matrix& X, Interval block, bool copies) {
     X_ = &X, block_ = block;
     rows_.at_least(block.size()), spare_.at_least(block.size()), leaves_.at_least(block.size());
-    column_stride_ = copies ? ceil_div(block.size(), 32) * 32 + 16 : 0;  // so that they fall in different cache sets
+    column_stride_ = copies ? Matrix::column_stride(block.size()) : 0;
     if (!copies) return;
     Real* columns = columns_.at_least(column_stride_ * X.n_features);
     X.for_each_column({0, X.n_features}, block, room_, [&](size_t feature, const Real* values) {

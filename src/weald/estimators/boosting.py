@@ -112,7 +112,8 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         ),
         "splitter": Parameter(
             [one_of("auto", "best", "random", "mixed")],
-            "Try all of a feature's thresholds, or a random one. Of mixed trees, a third are small and try them all.",
+            "Try all of a feature's thresholds, or a random one. "
+            'Under "mixed", a third of the trees are small and try them all, and the others try a random one.',
         ),
         "l1_regularization": Parameter([NOT_NEGATIVE], "The penalty on the size of a leaf's step or a coefficient."),
         "l2_regularization": Parameter([NOT_NEGATIVE, AUTO], "The penalty on half its square."),

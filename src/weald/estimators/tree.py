@@ -308,6 +308,4 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
 
 
 def only_tree(estimator: DecisionTree) -> Tree:
-    """With values in every node, which a member of a forest of many classes does not keep."""
-    tree: Tree = estimator._scorer.trees[0]
-    return tree.with_values(tree.values)
+    return estimator._scorer.trees[0]

@@ -41,7 +41,7 @@ def export_text(
     for name, value in {"max_depth": max_depth, "decimals": decimals}.items():
         if value is not None and not (isinstance(value, int | np.integer) and value >= 0):
             raise ValueError(f"{name} must be None or a whole number from 0, not {value!r}.")
-    model, tree = model_of(decision_tree), only_tree(decision_tree)
+    model, tree = model_of(decision_tree), only_tree(decision_tree).as_dense()
     schema = model.schema if feature_names is None else _renamed(model.schema, feature_names)
 
     lines = []

@@ -22,7 +22,7 @@ NODE = np.dtype(
 
 
 class Tree(NamedTuple):
-    """Children come after their parent, and every node has values, not only the leaves."""
+    """Children come after their parent. `values` has a row for every node, not only for the leaves."""
 
     nodes: NDArray[Any]
     # The `values`. A forest of many classes keeps those of its leaves alone, as SciPy's compressed rows.
@@ -46,8 +46,10 @@ class Tree(NamedTuple):
     @property
     def values(self) -> Floats:
         """A row a node: class shares, or a number for each output. Sparse ones are worked out at each call."""
-        values: Floats = self.stored_values.toarray() if self.has_sparse_values else self.stored_values
-        for level in reversed(self.levels() if self.has_sparse_values else []):
+        if not self.has_sparse_values:
+            return np.asarray(self.stored_values)
+        values: Floats = self.stored_values.toarray()
+        for level in reversed(self.levels()):
             splits = level[self.nodes["left"][level] > 0]
             children = self.nodes["left"][splits] + np.arange(2)[:, None]
             weights = self.nodes["weight"][children, None]
@@ -57,6 +59,9 @@ class Tree(NamedTuple):
     def leaf_values(self, leaves: NDArray[np.integer[Any]]) -> Floats:
         stored = self.stored_values
         return np.asarray(stored[leaves].toarray() if self.has_sparse_values else stored.take(leaves, axis=0))
+
+    def as_dense(self) -> "Tree":
+        return self.with_values(self.values)
 
     def with_values(self, values: Any) -> "Tree":
         return self._replace(stored_values=values)

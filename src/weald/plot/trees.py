@@ -40,7 +40,7 @@ def tree(model: Any, *, max_leaves: int = 12, ax: Axes | None = None) -> Axes:
 def draw_tree(model: Any, max_leaves: int, complete: Container[str], *, ax: Axes | None = None) -> Axes:
     """The `complete` columns have no missing values, so where those would go is not marked."""
     _require_tree(model)
-    fitted, grown = model_of(model), only_tree(model)
+    fitted, grown = model_of(model), only_tree(model).as_dense()
     opened = _best_splits(grown, max_leaves)
     branches = list(_branches(grown, fitted.schema, complete, opened, _Branch(0, 0, 0, "All rows")))
     heights = np.array([1 + 0.75 * branch.rule.count("\n") for branch in branches])
