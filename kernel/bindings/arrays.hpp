@@ -69,9 +69,8 @@ nb::object to_numpy(std::vector<T> values) {
 inline nb::object values_to_numpy(Tree& tree) {
   auto& [starts, columns, entries] = tree.sparse;
   if (starts.empty()) return to_numpy<double>(std::move(tree.values), {tree.nodes.size(), tree.width});
-  nb::tuple arrays =
-      nb::make_tuple(to_numpy(std::move(entries)), to_numpy(std::move(columns)), to_numpy(std::move(starts)));
-  return nb::module_::import_("scipy.sparse").attr("csr_array")(arrays, nb::make_tuple(tree.nodes.size(), tree.width));
+  return nb::make_tuple(to_numpy(std::move(entries)), to_numpy(std::move(columns)), to_numpy(std::move(starts)),
+                        tree.width);
 }
 
 // The four arrays of weald.model.tree.Tree, with the nodes as bytes.
@@ -105,9 +104,9 @@ inline std::vector<TreeView> views_of(nb::handle trees, size_t n_features) {
       require(!values.empty() && values.size() % nodes.size() == 0, "every node needs its values");
       views.push_back({nodes, values.data(), u32(values.size() / nodes.size()), categories});
     } else {
-      SparseValues<ConstSpan> sparse{contents_of<i32>(stored.attr("indptr")), contents_of<i32>(stored.attr("indices")),
-                                     contents_of<double>(stored.attr("data"))};
-      views.push_back({nodes, nullptr, nb::cast<u32>(stored.attr("shape")[1]), categories, sparse});
+      SparseValues<ConstSpan> sparse{contents_of<i32>(stored.attr("starts")), contents_of<i32>(stored.attr("columns")),
+                                     contents_of<double>(stored.attr("entries"))};
+      views.push_back({nodes, nullptr, nb::cast<u32>(stored.attr("width")), categories, sparse});
     }
     require(views.back().is_sound(n_features), "a tree has an index out of range");
   }

@@ -28,7 +28,9 @@ np.save("found.npy", model.task.predict(model.responses(np.load("X.npy"), n_jobs
 """
 
 
-@pytest.mark.parametrize("kind", ["boosting_classes", "blend", "bagging_members", "boosting_linear", "intervals"])
+@pytest.mark.parametrize(
+    "kind", ["boosting_classes", "blend", "bagging_members", "boosting_linear", "intervals", "forest_many_classes"]
+)
 def test_a_saved_model_predicts_with_numpy_alone(kind, tmp_path):
     (X, targets), (target, make) = zoo.table(), zoo.KINDS[kind]
     X = X[["size", "count"]].to_numpy(float)

@@ -12,6 +12,7 @@ from weald.explanation.shuffling import Rows, Shuffler, of_encoded, of_table
 from weald.methods.members import model_of
 from weald.model.committee import Committee
 from weald.model.scorers import TreeSum
+from weald.model.tree import Tree
 from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.threads import count_threads
 
@@ -40,7 +41,7 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
 def _asker_of_trees(
     forest: TreeSum, is_left_out: NDArray[np.bool_], n_threads: int
 ) -> Callable[[Matrix, Rows], Floats]:
-    values = sparse.vstack([sparse.csr_array(tree.stored_values) for tree in forest.terms], format="csr")
+    values = sparse.vstack([_compressed(tree) for tree in forest.terms], format="csr")
     first_nodes = np.cumsum([0, *(len(tree.nodes) for tree in forest.terms[:-1])])
     prior_vote = forest.divisor - len(forest.trees)  # which the offset stands for
 
@@ -58,3 +59,9 @@ def _ask_members(committee: Committee, X: Any, is_left_out: NDArray[np.bool_], n
     sums = sum(is_asked[:, None] * committee.answer_of(m, X, n_threads) for m, is_asked in enumerate(is_left_out.T))
     counts = is_left_out.sum(axis=1, keepdims=True)
     return np.asarray(sums / np.where(counts, counts, np.nan))
+
+
+def _compressed(tree: Tree) -> sparse.csr_array:
+    values = tree.stored_values
+    given = (values.entries, values.columns, values.starts) if tree.has_sparse_values else values
+    return sparse.csr_array(given, values.shape)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from weald.model.sparse_values import SparseValues
 from weald.runtime.arrays import Floats
 
 NODE = np.dtype(
@@ -25,7 +26,7 @@ class Tree(NamedTuple):
     """Children come after their parent. `values` has a row for every node, not only for the leaves."""
 
     nodes: NDArray[Any]
-    # The `values`. A forest of many classes keeps those of its leaves alone, as SciPy's compressed rows.
+    # The `values`. A forest of many classes keeps those of its leaves alone, as SparseValues.
     stored_values: Any
     impurities: Floats  # of the nodes; empty for class shares, which imply them
     # For each categorical split, a count and then the ascending levels that go the other way from missing values.
@@ -33,7 +34,9 @@ class Tree(NamedTuple):
 
     @classmethod
     def from_kernel(cls, arrays: tuple[NDArray[Any], Any, Floats, NDArray[np.int32]]) -> "Tree":
-        return cls(arrays[0].view(NODE), *arrays[1:])
+        nodes, values, impurities, categories = arrays
+        values = SparseValues(*values) if isinstance(values, tuple) else values
+        return cls(nodes.view(NODE), values, impurities, categories)
 
     @property
     def has_sparse_values(self) -> bool:
@@ -48,7 +51,7 @@ class Tree(NamedTuple):
         """A row a node: class shares, or a number for each output. Sparse ones are worked out at each call."""
         if not self.has_sparse_values:
             return np.asarray(self.stored_values)
-        values: Floats = self.stored_values.toarray()
+        values = self.leaf_values(np.arange(len(self.nodes)))
         for level in reversed(self.levels()):
             splits = level[self.nodes["left"][level] > 0]
             children = self.nodes["left"][splits] + np.arange(2)[:, None]
@@ -58,7 +61,7 @@ class Tree(NamedTuple):
 
     def leaf_values(self, leaves: NDArray[np.integer[Any]]) -> Floats:
         stored = self.stored_values
-        return np.asarray(stored[leaves].toarray() if self.has_sparse_values else stored.take(leaves, axis=0))
+        return np.asarray(stored.dense_rows(leaves) if self.has_sparse_values else stored.take(leaves, axis=0))
 
     def as_dense(self) -> "Tree":
         return self.with_values(self.values)
@@ -68,9 +71,7 @@ class Tree(NamedTuple):
 
     @property
     def n_bytes(self) -> int:
-        stored = self.stored_values
-        values = (stored.data, stored.indices, stored.indptr) if self.has_sparse_values else (stored,)
-        return sum(array.nbytes for array in (self.nodes, *values, self.impurities, self.categories))
+        return sum(array.nbytes for array in self)
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:
@@ -93,11 +94,6 @@ class Tree(NamedTuple):
 
     def as_votes(self) -> "Tree":
         """With all of each node's share given to its first largest class."""
-        if not self.has_sparse_values:
-            return self.with_values((self.values.argmax(axis=1)[:, None] == np.arange(self.width)).astype(np.float64))
-        votes = self.stored_values.copy()
-        counts = np.diff(votes.indptr)
-        largest_first = np.lexsort((-votes.data, np.repeat(np.arange(len(counts)), counts)))
-        votes.data[:] = 0
-        votes.data[largest_first[votes.indptr[:-1][counts > 0]]] = 1
-        return self.with_values(votes)
+        if self.has_sparse_values:
+            return self.with_values(self.stored_values.as_votes())
+        return self.with_values((self.values.argmax(axis=1)[:, None] == np.arange(self.width)).astype(np.float64))
