@@ -30,14 +30,13 @@ from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untri
 from weald.methods.fit import Context, Fit
 from weald.methods.members import (
     check_member,
-    count_evidence,
     fit_parameter,
-    lightest_leaf,
     limited_by_members,
     model_of,
 )
 from weald.methods.tree import TreeSettings
 from weald.methods.weak_learners import WeakEstimators, WeakLearner, WeakTrees
+from weald.methods.weights import count_evidence, lightest_leaf
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads

@@ -12,7 +12,8 @@ from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.parameters import CHECKED_ON_USE, NONE, SHARE, Parameter, count_features, whole
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.methods.bagging import AnyLearner, Bags, Learner, TreeLearner
-from weald.methods.members import check_member, lightest_leaf, limited_by_members
+from weald.methods.members import check_member, limited_by_members
+from weald.methods.weights import lightest_leaf
 from weald.runtime.threads import count_threads
 
 

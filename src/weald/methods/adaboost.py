@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from weald import _kernel
 from weald.data.training import TrainingSet
 from weald.methods.fit import Context
-from weald.methods.members import count_evidence
 from weald.methods.weak_learners import WeakLearner
+from weald.methods.weights import count_evidence
 from weald.model.scorers import Scorer
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline

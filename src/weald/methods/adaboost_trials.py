@@ -14,8 +14,8 @@ from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.methods.adaboost import AdaBooster, Rules
 from weald.methods.fit import Context
-from weald.methods.members import count_evidence
 from weald.methods.weak_learners import WeakLearner
+from weald.methods.weights import count_evidence
 from weald.runtime.arrays import Floats
 from weald.runtime.progress import Progress
 from weald.runtime.threads import map_in_threads

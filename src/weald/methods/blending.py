@@ -11,7 +11,8 @@ from scipy.special import log_softmax, softmax
 from weald.data.folds import inner_folds, is_auto
 from weald.data.schema import expecting_unseen
 from weald.data.training import TrainingSet
-from weald.methods.members import Native, answer, count_evidence, fit_member, is_native
+from weald.methods.members import Native, answer, fit_member, is_native
+from weald.methods.weights import count_evidence
 from weald.runtime.arrays import Floats
 
 PRIOR_ROWS = 1.0  # the evidence that each member is granted beforehand, so that a few rows cannot rule one out

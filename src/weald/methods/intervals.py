@@ -12,7 +12,7 @@ import numpy as np
 
 from weald.data.folds import Fold, hold_out, inner_folds
 from weald.data.training import TrainingSet
-from weald.methods.members import count_evidence
+from weald.methods.weights import count_evidence
 from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
 

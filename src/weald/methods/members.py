@@ -96,16 +96,6 @@ def fit_member(estimator: Any, data: TrainingSet, *, columns: list[int] | None =
     return member
 
 
-def count_evidence(data: TrainingSet) -> Floats:
-    """The weights in units of one observation: whole weights as they are, others scaled to Kish's effective size."""
-    if data.weights is None:
-        return np.ones(data.n_rows)
-    if data.repeats is not None:
-        return data.repeats
-    shares = data.weights / data.weights.sum()
-    return np.asarray(shares / np.square(shares).sum())
-
-
 def fit_parameter(estimator: Any, name: str) -> str | None:
     """The keyword by which `fit` takes this argument, if it does. A pipeline hands it to its last step."""
     if isinstance(estimator, Pipeline):
@@ -144,11 +134,3 @@ def _with_copies_grouped(data: TrainingSet, member: Any) -> TrainingSet:
         return data
     originals: NDArray[np.intp] = np.unique(data.kept, return_inverse=True)[1]
     return data if originals.max() + 1 == data.n_rows else replace(data, groups=originals)
-
-
-def lightest_leaf(ensemble: Any, data: TrainingSet) -> float:
-    """As a share of the weight: under `class_weight`, a tenth of an average row.
-
-    Pure leaves take no notice of weights, so a class that is weighed down to nothing would keep its own.
-    """
-    return 0.0 if getattr(ensemble, "class_weight", None) is None else 0.1 / data.n_rows
