@@ -24,14 +24,16 @@ void add_by_index(const double* __restrict table, const i32* indices, std::span<
 template <int Width>
 class HeldGrower final : Communicator {
  public:
-  HeldGrower(const BinnedTable& table, Optional<const double> weights, bool are_repeats, Optional<const bool> held_out,
-             const Limits& limits, const Penalties& penalties, int n_threads, std::optional<Cluster> cluster)
+  HeldGrower(const BinnedTable& table, Optional<const double> weights, bool are_repeats, double observations,
+             Optional<const bool> held_out, const Limits& limits, const Penalties& penalties, int n_threads,
+             std::optional<Cluster> cluster)
       : n_rows_(table.n_rows()),
         n_threads_(std::max(1, n_threads)),
         weights_(weights),
         held_out_(held_out),
         cluster_(std::move(cluster)),
-        rows_(make_rows(table, {data_of(weights, n_rows_), weights && are_repeats, data_of(held_out, n_rows_)})),
+        rows_(make_rows(table, {data_of(weights, n_rows_), weights && are_repeats, weights ? observations : 0,
+                                data_of(held_out, n_rows_)})),
         all_rows_(cluster_ ? new ClusterRows<Width>(*rows_, table.all_bins(), *this, n_threads_) : nullptr),
         grower_(all_rows_ ? *all_rows_ : *rows_, table.all_bins(), portion(), weights && are_repeats, limits, penalties,
                 n_threads_) {
@@ -131,10 +133,10 @@ void fit_linear(nb::handle columns, Array<const double> means, Array<const doubl
 template <int Width>
 void bind_grower(nb::module_& module, const char* name) {
   nb::class_<HeldGrower<Width>>(module, name)
-      .def(nb::init<const BinnedTable&, Optional<const double>, bool, Optional<const bool>, const Limits&,
+      .def(nb::init<const BinnedTable&, Optional<const double>, bool, double, Optional<const bool>, const Limits&,
                     const Penalties&, int, std::optional<Cluster>>(),
-           "table"_a, nb::kw_only(), "weights"_a.none(), "are_repeats"_a, "held_out"_a.none(), "limits"_a,
-           "penalties"_a, "n_threads"_a, "cluster"_a = nb::none(), nb::keep_alive<1, 2>())
+           "table"_a, nb::kw_only(), "weights"_a.none(), "are_repeats"_a, "observations"_a = 0.0, "held_out"_a.none(),
+           "limits"_a, "penalties"_a, "n_threads"_a, "cluster"_a = nb::none(), nb::keep_alive<1, 2>())
       .def("set_limits", &HeldGrower<Width>::set_limits, "limits"_a)
       .def("grow", &HeldGrower<Width>::grow, "derivatives"_a.noconvert(), "share_of_rows"_a, "seed"_a)
       .def("add_values", &HeldGrower<Width>::add_values, "values"_a, "rate"_a, "scores"_a.noconvert())

@@ -16,7 +16,8 @@ nb::list grow(const BinnedTable& table, Array<const double> targets, Optional<co
   static const std::map<std::string, Criterion> kCriteria{{"gini", Criterion::gini},
                                                           {"entropy", Criterion::entropy},
                                                           {"squared_error", Criterion::squared_error},
-                                                          {"absolute_error", Criterion::absolute_error}};
+                                                          {"absolute_error", Criterion::absolute_error},
+                                                          {"poisson", Criterion::poisson}};
   size_t n = table.n_rows();
   CartTask task{
       data_of(targets, n), data_of(weights, n), data_of(repeats, n), n_classes,         kCriteria.at(criterion), exact,
@@ -26,6 +27,7 @@ nb::list grow(const BinnedTable& table, Array<const double> targets, Optional<co
   require((n_classes > 0) == (task.criterion <= Criterion::entropy), "the criterion does not suit the target");
   require(n_classes || !sparse_values, "only class shares can be sparse");
   require(features_per_tree <= table.n_features(), "a subspace has more features than the table");
+  require(bag.suits(n), "the bag is for another number of rows");
   require(!leaves || seeds.size() == 1, "only a lone tree can write its leaves");
   std::vector<Tree> trees;
   {
@@ -37,8 +39,16 @@ nb::list grow(const BinnedTable& table, Array<const double> targets, Optional<co
   return grown;
 }
 
+void make_bag(Bag* bag, u32 n_draws, bool with_replacement, Optional<const double> given) {
+  std::span<const double> chances = given ? span_of(*given) : std::span<const double>();
+  double total = std::accumulate(chances.begin(), chances.end(), 0.0);
+  bool are_usable = total > 0 && total < kInfinity && std::ranges::min(chances) >= 0;
+  require(!given || (with_replacement && are_usable), "the rows' chances of being drawn are not usable");
+  new (bag) Bag(n_draws, with_replacement, chances);
+}
+
 nb::object draw(const Bag& bag, u64 seed, u32 n_rows) {
-  require(n_rows > 0, "there are no rows to draw");
+  require(n_rows > 0 && bag.suits(n_rows), "the bag is for another number of rows");
   std::vector<u32> counts(n_rows);
   bag.draw(seed, counts);
   return to_numpy(std::move(counts));
@@ -50,7 +60,7 @@ const Binding binding([](nb::module_& module) {
            "max_leaves"_a = 0, "min_rows_split"_a = 2, "min_rows_leaf"_a = 1, "min_weight_leaf"_a = 0.0,
            "min_gain"_a = 0.0, "max_features"_a = 0, "random_thresholds"_a = false, "category_guard"_a = 0.0);
   nb::class_<Bag>(module, "Bag")
-      .def(nb::init<u32, bool>(), "n_draws"_a = 0, "with_replacement"_a = false)
+      .def("__init__", make_bag, "n_draws"_a = 0, "with_replacement"_a = false, "chances"_a = nb::none())
       .def_ro("n_draws", &Bag::n_draws)
       .def_ro("with_replacement", &Bag::with_replacement)
       .def("draw", draw, "seed"_a, "n_rows"_a);

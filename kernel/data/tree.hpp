@@ -17,9 +17,11 @@ struct Node {
   i32 left = 0;  // the right child is the next node; 0 marks a leaf
   u32 n_rows = 0;
   u8 missing_left = 0, is_categorical = 0;
-  u16 padding = 0;
+  u8 lists_missing_side = 0;  // otherwise the listed levels go the other way from missing values
+  u8 padding = 0;
 
   bool is_leaf() const { return left == 0; }
+  bool listed_go_left() const { return bool(missing_left) == bool(lists_missing_side); }
 };
 static_assert(sizeof(Node) == 32);
 
@@ -41,7 +43,7 @@ template <class T>
 using ConstSpan = std::span<const T>;
 
 // Children come after their parent. `categories` holds, for each categorical split, a count and then the ascending
-// levels that go the other way from missing values; so a level that the split never saw counts as missing.
+// levels of one side. All other levels go to the other side, even those that the split never saw.
 struct TreeView {
   std::span<const Node> nodes;
   const double* values;  // `width` numbers a node, or null if they are `sparse`
@@ -64,7 +66,7 @@ struct TreeView {
   bool goes_left(const Node& node, double x) const {
     if (std::isnan(x)) return node.missing_left;
     if (!node.is_categorical) return x <= node.threshold;
-    return has_level(listed_levels(node), x) != bool(node.missing_left);
+    return has_level(listed_levels(node), x) == node.listed_go_left();
   }
 
   // Whether every index is in range and every node but the root has one parent.
@@ -121,7 +123,11 @@ struct Tree {
     node.is_categorical = split.is_categorical;
     node.missing_left = split.saw_missing ? split.missing_left : nodes[node.left].weight >= nodes[node.left + 1].weight;
     if (!split.is_categorical) return;
-    const std::vector<i32>& listed = node.missing_left ? split.right_levels : split.left_levels;
+    // Being missing may say something of its own. So where it was seen, absent levels go where most levels do.
+    const std::vector<i32>& with_missing = node.missing_left ? split.left_levels : split.right_levels;
+    const std::vector<i32>& others = node.missing_left ? split.right_levels : split.left_levels;
+    node.lists_missing_side = split.saw_missing && with_missing.size() <= others.size();
+    const std::vector<i32>& listed = node.lists_missing_side ? with_missing : others;
     node.threshold = categories.size();
     categories.push_back(listed.size());
     categories.insert(categories.end(), listed.begin(), listed.end());

@@ -68,15 +68,16 @@ class BlockExplainer {
 
   // 1 or 0.
   static Block goes_left(const TreeView& tree, const Node& node, const Block& x) {
-    Doubles as_missing = broadcast<double>(node.missing_left), otherwise = 1 - as_missing;
+    Doubles as_missing = broadcast<double>(node.missing_left);
     Block left;
     if (!node.is_categorical) {
       for (int v = 0; v < kVectors; v++)
         left[v] = x[v] <= node.threshold ? broadcast(1.0) : x[v] > node.threshold ? Doubles{} : as_missing;
     } else if (std::span levels = tree.listed_levels(node); levels.size() <= kFewLevels) {
-      left.fill(as_missing);
+      Doubles as_listed = broadcast<double>(node.listed_go_left());
+      for (int v = 0; v < kVectors; v++) left[v] = x[v] == x[v] ? 1 - as_listed : as_missing;
       for (double level : levels)
-        for (int v = 0; v < kVectors; v++) left[v] = x[v] == level ? otherwise : left[v];
+        for (int v = 0; v < kVectors; v++) left[v] = x[v] == level ? as_listed : left[v];
     } else {
       for (int v = 0; v < kVectors; v++)
         for (int lane = 0; lane < kLanes<double>; lane++) left[v][lane] = tree.goes_left(node, x[v][lane]);

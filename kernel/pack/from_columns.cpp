@@ -114,6 +114,8 @@ class TreeReader {
       node.is_categorical = bool(entries_[kFlags][s] & kCategorical);
       u64 n_levels = n_levels_ ? (*n_levels_)[node.feature] : node.is_categorical * kLargestIndex;
       check(node.is_categorical == (n_levels > 0) && !std::isnan(node.threshold), "a split does not suit its feature");
+      node.lists_missing_side = bool(entries_[kFlags][s] & kListsMissingSide);
+      check(node.is_categorical || !node.lists_missing_side, "a split of a number lists levels");
       if (!node.is_categorical) continue;
       node.threshold = tree.categories.size();
       read_levels(n_levels, tree.categories);

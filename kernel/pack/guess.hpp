@@ -8,7 +8,14 @@
 
 namespace weald {
 
-enum SplitFlag : u64 { kLeftSplits = 1, kRightSplits = 2, kMissingLeft = 4, kCategorical = 8, kAllFlags = 15 };
+enum SplitFlag : u64 {
+  kLeftSplits = 1,
+  kRightSplits = 2,
+  kMissingLeft = 4,
+  kCategorical = 8,
+  kListsMissingSide = 16,
+  kAllFlags = 31
+};
 
 // A split's statistics as its children imply them. The grower's own are usually a rounding or two away.
 struct Guess {

@@ -47,7 +47,8 @@ class TreeWriter {
 
   void write_split(const Node& node) {
     put(kFlags, !tree_.nodes[node.left].is_leaf() * kLeftSplits | !tree_.nodes[node.left + 1].is_leaf() * kRightSplits |
-                    bool(node.missing_left) * kMissingLeft | bool(node.is_categorical) * kCategorical);
+                    bool(node.missing_left) * kMissingLeft | bool(node.is_categorical) * kCategorical |
+                    bool(node.lists_missing_side) * kListsMissingSide);
     put(kFeatures, node.feature);
     put(kThresholds, node.is_categorical ? 0 : bits_of(node.threshold));
     if (!node.is_categorical) return;

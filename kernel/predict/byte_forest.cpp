@@ -20,14 +20,17 @@ void ByteForest::collect_thresholds(std::span<const TreeView> trees) {
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
       Feature& feature = features_[node.feature];
-      if (!node.is_categorical)
+      if (!node.is_categorical) {
         found[node.feature].push_back(node.threshold);
-      else
-        for (u32 level : tree.listed_levels(node)) feature.n_levels = std::max(feature.n_levels, level + 1);
+        continue;
+      }
+      for (u32 level : tree.listed_levels(node)) feature.n_levels = std::max(feature.n_levels, level + 1);
+      feature.lists_missing |= node.lists_missing_side;
     }
   }
   for (size_t f = 0; f < features_.size(); f++) {
     Feature& feature = features_[f];
+    feature.n_levels += feature.lists_missing;
     std::ranges::sort(found[f]);
     feature.thresholds.assign(found[f].begin(), std::unique(found[f].begin(), found[f].end()));
     feature.edges = {Edges<float>(feature.thresholds), Edges<double>(feature.thresholds)};
@@ -53,15 +56,17 @@ void ByteForest::add_tree(const TreeView& tree, double weight) {
     }
     Feature& feature = features_[node.feature];
     u8 from = label_of[at], to = n_labels++;
-    bool passing_goes_left = node.is_categorical && !node.missing_left;
+    bool passing_goes_left = node.is_categorical && node.listed_go_left();
     label_of[node.left + !passing_goes_left] = to, label_of[node.left + passing_goes_left] = from;
     if (node.is_categorical) {
-      for (u32 level : tree.listed_levels(node)) {
+      auto test_for = [&](u32 level) {
         u32 column = feature.first_level_column + level / kLevelsPerColumn;
         if (tests_.size() == first_test || tests_.back().to != fourfold(to) || tests_.back().column != column)
           tests_.push_back({column, fourfold(from), fourfold(to), 0, 0});
         tests_.back().mask |= fourfold(1 << level % kLevelsPerColumn);
-      }
+      };
+      for (u32 level : tree.listed_levels(node)) test_for(level);
+      if (node.lists_missing_side) test_for(feature.n_levels - 1);
       continue;
     }
     std::span thresholds = feature.thresholds;
@@ -101,9 +106,12 @@ void ByteForest::encode_as(const Matrix& X, size_t first_row, size_t n_rows, Blo
     if (feature.n_levels) {
       i8* bits = columns + feature.first_level_column * kRows;
       std::fill_n(bits, ceil_div(feature.n_levels, kLevelsPerColumn) * kRows, 0);
+      const u32 end = feature.n_levels - feature.lists_missing;
       for (size_t i = 0; i < n_rows; i++) {
-        u32 level = values[i] >= 0 && values[i] < feature.n_levels ? values[i] : 0;
-        bits[level / kLevelsPerColumn * kRows + i] = (values[i] == Real(level)) << level % kLevelsPerColumn;
+        bool is_listed_gap = feature.lists_missing & std::isnan(values[i]);
+        u32 level = values[i] >= 0 && values[i] < end ? values[i] : is_listed_gap * end;
+        bool has_bit = ((values[i] == Real(level)) & (level < end)) | is_listed_gap;
+        bits[level / kLevelsPerColumn * kRows + i] = has_bit << level % kLevelsPerColumn;
       }
     }
     if (!feature.columns.empty()) std::get<Edges<Real>>(feature.edges).rank(values, n_rows, ranks);

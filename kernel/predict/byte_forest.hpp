@@ -45,6 +45,7 @@ class ByteForest {
     std::vector<double> thresholds;
     std::tuple<Edges<float>, Edges<double>> edges;
     u32 n_levels = 0, first_level_column = 0;
+    bool lists_missing = false;  // then missing values are the last of the levels
     struct Column {
       u32 number, first_threshold;
       bool missing_left;

@@ -79,10 +79,11 @@ class Descent {
     const u32 end = levels.empty() ? 0 : levels.back() + 1u;
     u8* is_listed = is_listed_.at_least(end + 1);
     for (u32 level : levels) is_listed[std::min(level, end)] = 1;
-    auto side = [=, usual = fork.missing_right()](i32 row) -> Real {
+    auto side = [=, usual = fork.unlisted_right(),
+                 lists_missing = fork.missing_right() != fork.unlisted_right()](i32 row) -> Real {
       double x = value_of(row);
       u32 level = x >= 0 && x < end ? x : end;
-      return (is_listed[level] & (level == x)) ^ usual;
+      return ((is_listed[level] & (level == x)) | (lists_missing & std::isnan(x))) ^ usual;
     };
     size_t n_left = partition(rows, side, 0, false);
     for (u32 level : levels) is_listed[std::min(level, end)] = 0;

@@ -12,17 +12,18 @@ struct Fork {
     Real threshold;
     u32 list;  // where its levels are in the tree's `categories`
   };
-  u32 test;     // the feature, whether it is categorical, and whether missing values go right
+  u32 test;     // the feature, and three flags
   i32 next[2];  // a fork's position, or the complement of a leaf's node
 
-  u32 feature() const { return test >> 2; }
+  u32 feature() const { return test >> 3; }
+  bool unlisted_right() const { return test & 4; }
   bool is_categorical() const { return test & 2; }
   bool missing_right() const { return test & 1; }
 };
 
 template <class Real>
 struct SlimTree {
-  static constexpr size_t kMostFeatures = 1 << 30;
+  static constexpr size_t kMostFeatures = 1 << 29;
 
   SlimTree() = default;
   explicit SlimTree(const TreeView& tree) : categories(tree.categories.data()) {
@@ -39,7 +40,7 @@ struct SlimTree {
       if (node.is_leaf()) continue;
       Fork<Real>& fork = forks[position[at]];
       fork = {{round_down<Real>(node.threshold)},
-              u32(node.feature) << 2 | bool(node.is_categorical) << 1 | !node.missing_left,
+              u32(node.feature) << 3 | node.listed_go_left() << 2 | bool(node.is_categorical) << 1 | !node.missing_left,
               {position[node.left], position[node.left + 1]}};
       if (node.is_categorical) fork.list = node.threshold;
     }
@@ -59,7 +60,8 @@ struct SlimTree {
       u32 side = x > fork.threshold;
       if (std::isunordered(x, fork.threshold)) [[unlikely]]
         side = fork.missing_right();
-      if (Categories && fork.is_categorical()) side = has_level(levels(fork), x) ^ fork.missing_right();
+      if (Categories && fork.is_categorical())
+        side = std::isnan(x) ? fork.missing_right() : has_level(levels(fork), x) ^ fork.unlisted_right();
       i32 next = fork.next[side];
       __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(first) + next * sizeof fork));  // idle for a leaf
       return next;

@@ -75,11 +75,11 @@ class Limits:
     ) -> None: ...
 
 class Bag:
-    """Which rows a tree sees. No draws means every row once."""
+    """Which rows a tree sees. No draws means every row once. Without `chances`, all rows have the same."""
 
     n_draws: int
     with_replacement: bool
-    def __init__(self, n_draws: int = 0, with_replacement: bool = False) -> None: ...
+    def __init__(self, n_draws: int = 0, with_replacement: bool = False, chances: _Floats | None = None) -> None: ...
     def draw(self, seed: int, n_rows: int) -> NDArray[np.uint32]:
         """How often each row is in the bag of the tree with this seed."""
 
@@ -141,6 +141,7 @@ class GradientGrower:
         *,
         weights: _Floats | None,
         are_repeats: bool,
+        observations: float = 0.0,
         held_out: NDArray[np.bool_] | None,
         limits: Limits,
         penalties: Penalties,

@@ -7,7 +7,8 @@ def goes_left(tree, at, X):
     node = tree.nodes[at]
     x = X[:, node["feature"]].astype(np.float64)
     if node["is_categorical"]:
-        return np.isin(x, tree.listed_levels(at)) != node["missing_left"]
+        listed_go_left = node["missing_left"] == node["lists_missing_side"]
+        return np.where(np.isnan(x), node["missing_left"], np.isin(x, tree.listed_levels(at)) == listed_go_left)
     return np.where(np.isnan(x), node["missing_left"], x <= node["threshold"])
 
 

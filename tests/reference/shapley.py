@@ -11,7 +11,7 @@ def goes_left(tree, at, x):
     if np.isnan(x):
         return node["missing_left"]
     if node["is_categorical"]:
-        return (x in tree.listed_levels(at)) != node["missing_left"]
+        return (x in tree.listed_levels(at)) == (node["missing_left"] == node["lists_missing_side"])
     return x <= node["threshold"]
 
 

@@ -3,19 +3,6 @@
 #include "grow/cart/row_splitter.hpp"
 
 namespace weald {
-
-void Bag::draw(u64 seed, std::span<u32> counts) const {
-  Random random(seed);
-  u32 n_rows = counts.size();
-  std::fill(counts.begin(), counts.end(), n_draws == 0);
-  if (with_replacement) {
-    for (u32 i = 0; i < n_draws; i++) counts[random.below(n_rows)]++;
-  } else {
-    for (u32 row = 0, wanted = n_draws; wanted > 0 && row < n_rows; row++)
-      wanted -= counts[row] = random.below(n_rows - row) < wanted;
-  }
-}
-
 namespace {
 
 template <class Real>

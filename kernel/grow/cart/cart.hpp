@@ -4,6 +4,7 @@
 
 #include "data/bins.hpp"
 #include "data/tree.hpp"
+#include "grow/cart/bag.hpp"
 #include "grow/cart/node_targets.hpp"
 #include "grow/limits.hpp"
 
@@ -20,15 +21,6 @@ struct CartTask {
   bool sparse_values;     // for many classes
   u32 features_per_tree;  // a random subspace; 0 is all
   i32* leaves;            // unless null, a lone tree writes here the leaf of each row that it learns from
-};
-
-// Which rows a tree sees.
-struct Bag {
-  u32 n_draws = 0;  // 0 is every row once
-  bool with_replacement = false;
-
-  // Writes how often each row is drawn.
-  void draw(u64 seed, std::span<u32> counts) const;
 };
 
 std::vector<Tree> grow_cart_trees(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,

@@ -53,6 +53,8 @@ class CutSearch {
         return by_sweep<EntropyCost<Real>>(floor);
       case Criterion::squared_error:
         return by_sweep<SquaredCost<Real>>(floor);
+      case Criterion::poisson:
+        return by_sweep<PoissonCost<Real>>(floor);
       default:
         return by_sweep<AbsoluteCost<Real>>(floor);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "grow/cart/samples.hpp"
@@ -9,7 +10,7 @@
 
 namespace weald {
 
-enum class Criterion { gini, entropy, squared_error, absolute_error };
+enum class Criterion { gini, entropy, squared_error, absolute_error, poisson };
 
 // Weights and targets are centred and scaled by powers of two, so that no size or offset costs precision.
 template <class Real>
@@ -47,7 +48,7 @@ class NodeTargets {
   Buffer<Moments> moments;
   Moments total{};
   Buffer<u32> channels;              // each row's class, numbered among the classes that the node has
-  std::vector<Real> channel_totals;  // empty under squared or absolute error
+  std::vector<Real> channel_totals;  // empty where the targets are numbers
   double weight_scale = 1;
   double cost = 0;       // weight times impurity, scaled
   double cost_unit = 1;  // what a scaled cost or gain of 1 is worth, in the root's units
@@ -91,19 +92,34 @@ class NodeTargets {
     *value = first;
     if (low == high) return false;
     *value = centre_ = asked_ == Criterion::absolute_error ? median() : std::clamp(first + offset / weight, low, high);
-    target_scale_ = unit_scale(high - low);
+    asked_ == Criterion::poisson ? measure_deviance(high) : measure_spread(high - low);
+    impurity = rescaled(scaled_impurity_, 1 / target_scale_);
+    return true;
+  }
+
+  // Half the Poisson deviance. It needs the targets' own sizes, so they are not centred.
+  void measure_deviance(double highest) {
+    target_scale_ = unit_scale(highest);
+    double mean = std::max(std::exchange(centre_, 0) * target_scale_, 1e-300), sum = 0;
+    for (u32 i = 0; i < n; i++) {
+      double y = scaled_target(i);
+      sum += samples.weights[i] * (y > 0 ? y * log_of(y / mean) - (y - mean) : mean);
+    }
+    scaled_impurity_ = std::max(0.0, sum / weight);
+  }
+
+  void measure_spread(double range) {
+    target_scale_ = unit_scale(range);
     auto [absolute, squared] = add_up_rows([&](u32, Reals w, Reals y) {
       Reals deviation = (y - Real(centre_)) * Real(target_scale_);
       return std::array{w * larger(deviation, -deviation), w * deviation * deviation};
     });
     scaled_impurity_ = (asked_ == Criterion::absolute_error ? absolute : squared) / weight;
-    impurity = rescaled(scaled_impurity_, 1 / target_scale_);
-    return true;
   }
 
   // What a cost becomes when the targets are multiplied by `factor`.
   double rescaled(double amount, double factor) const {
-    return asked_ == Criterion::absolute_error ? amount * factor : amount * factor * factor;
+    return asked_ >= Criterion::absolute_error ? amount * factor : amount * factor * factor;
   }
 
   double median() {

@@ -17,6 +17,16 @@ struct SquaredCost {
   double cost() const { return -sum * sum / weight; }
 };
 
+// Likewise less what no cut changes. A side of only zeros would predict that its targets can never be more.
+template <class Real>
+struct PoissonCost {
+  const NodeTargets<Real>& node;
+  double weight = 0, sum = 0, node_mean = node.total[1] / node.total[0];
+
+  void add(u32 i) { weight += node.moments[i][0], sum += node.moments[i][1]; }
+  double cost() const { return sum > 0 ? -sum * log_of(sum / (weight * node_mean)) : kInfinity; }
+};
+
 template <class Real>
 struct GiniCost {
   const NodeTargets<Real>& node;

@@ -50,7 +50,7 @@ class SparseScreen {
   // No cut gains more, even as the search rounds it. One side of every cut has only entries, and no default code.
   double most_gain() {
     const FeatureBins& bins = table_.bins(feature_);
-    if (bins.is_categorical() || node_.criterion == Criterion::absolute_error) return kInfinity;
+    if (bins.is_categorical() || node_.criterion >= Criterion::absolute_error) return kInfinity;
     auto from = [&](u32 code) { return std::ranges::lower_bound(found_, code, {}, &Found::code); };
     auto above = from(table_.sparse()->default_codes()[feature_]),
          gaps = bins.has_missing ? from(bins.missing_code()) : found_.end();

@@ -8,6 +8,7 @@ namespace weald {
 struct RowWeights {
   const double* values = nullptr;  // null if all are 1
   bool are_repeats = false;        // whole numbers, which are applied after rounding so that they act like copies
+  double observations = 0;         // that a weight of 1 stands for. A row is at least one.
   const bool* held_out = nullptr;  // rows that no tree learns from; null if none
 };
 
@@ -27,6 +28,8 @@ struct Derivatives {
       std::array some = at(row, end - row);
       Doubles copies = weights.are_repeats ? weights_at(row, end - row) : broadcast(1.0), size{}, square{};
       for (int k = 0; k < Width - 1; k++) size += larger(some[k], -some[k]), square += some[k] * copies * some[k];
+      if (weights.observations && !weights.are_repeats)
+        square /= larger(weights_at(row, end - row) * weights.observations, broadcast(1.0));
       Doubles hessian = larger(some.back(), -some.back());
       most_gradient = larger(size, most_gradient), most_hessian = larger(hessian, most_hessian);
       return std::array{size * copies, hessian * copies, square};

@@ -24,9 +24,12 @@ class RowSet {
     Range range = ranges_[node];
     u32 middle;
     if (split.is_categorical) {
-      u8* is_listed = is_listed_.at_least(table_->most_codes());
+      u8* is_listed = is_listed_.at_least(table_->most_codes() + 1);
       for (i32 level : tree.listed_levels(split)) is_listed[level] = 1;
-      middle = partition_by(range, split.feature, [=](u32 code) { return is_listed[code]; }, split.missing_left, 1);
+      is_listed[bins.missing_code()] = split.lists_missing_side;
+      middle =
+          partition_by(range, split.feature, [=](u32 code) { return is_listed[code]; }, !split.listed_go_left(), 1);
+      is_listed[bins.missing_code()] = 0;
       for (i32 level : tree.listed_levels(split)) is_listed[level] = 0;
     } else {
       u32 n_left = std::ranges::upper_bound(bins.highest, split.threshold) - bins.highest.begin();

@@ -14,6 +14,7 @@ from weald.data.containers import open_table
 from weald.data.encoding import learn_schema
 from weald.data.schema import Column
 from weald.data.target import check_labels, check_numbers
+from weald.data.wild_targets import describe_wild
 from weald.runtime.arrays import Matrix
 from weald.tasks import task_named
 
@@ -35,7 +36,7 @@ def audit(X: Any, y: Any, *, cv: Any = 5, groups: Any = None, task: str = "auto"
     """Find leaks and other faults in a table, before any model is trusted.
 
     Returns a row for each finding, gravest first: its `kind` ("leak", "identifier", "duplicates", "rare_class",
-    "empty" or "constant"), its `column` if it has one, and a `message`. `cv`, `groups` and `task` are
+    "wild_target", "empty" or "constant"), its `column` if it has one, and a `message`. `cv`, `groups` and `task` are
     as in `compare`.
     """
     task = task_named(task, y).name
@@ -47,10 +48,12 @@ def audit(X: Any, y: Any, *, cv: Any = 5, groups: Any = None, task: str = "auto"
     matrix = schema.encode(table)
     if schema.n_features > len(schema.columns):  # a date's parts add nothing to the date
         matrix = matrix[:, schema.first_features]
+    wild = [describe_wild(target)] if task == "regression" else []
     findings = [
         *sorted(_telling_columns(matrix, schema.columns, target, task), key=lambda finding: finding.kind != "leak"),
         *_duplicates(matrix, target, groups),
         *(_rare_classes(target, check_cv(cv).get_n_splits(matrix, target, groups)) if task == "classification" else ()),
+        *(_Finding("wild_target", None, message) for message in wild if message),
         *_idle_columns(matrix, schema.columns),
     ]
     return pd.DataFrame(findings, columns=list(_Finding._fields))

@@ -12,9 +12,9 @@ from sklearn.base import is_classifier
 from weald.dask import partitions
 from weald.dask.connection import Client, Future
 from weald.dask.table import Rows, SpreadTable
-from weald.data import cells, dates, target
+from weald.data import cells, dates, target, zones
 from weald.data.containers import Table, open_table
-from weald.data.encoding import learn_schema
+from weald.data.encoding import learn_schema, mark_empty_columns
 from weald.data.schema import Column, Schema
 from weald.estimators.base import Estimator
 from weald.runtime.arrays import Floats
@@ -101,6 +101,8 @@ def _survey(wanted: _Target, categorical_features: Any, *parts: Any) -> _Finding
         return None
     table = rows[0]
     schema, some_dates = learn_schema(table, categorical_features), {}
+    if not table.is_sparse:
+        schema = mark_empty_columns(schema, schema.encode(table))
     for position, column in enumerate(schema.columns):
         if column.kind == "date":
             seconds = column.encoder.encode(table.column(position), [])
@@ -117,17 +119,18 @@ def _merge_schemas(findings: Sequence[_Findings]) -> Schema:
 
 def _merge_column(findings: Sequence[_Findings], position: int) -> Column:
     columns = [found.schema.columns[position] for found in findings]
-    # Where a column has no type and no values, it is a category without levels.
-    first, *_ = columns = [column for column in columns if column.kind != "category" or column.levels] or columns
+    first, *_ = columns = [column for column in columns if not column.is_empty] or columns[:1]
     if other := next((column for column in columns if column.kind != first.kind), None):
         raise ValueError(
             f"Column {first.name!r} is a {first.kind} in one partition and a {other.kind} in another. "
             "Give it one type, or list it in categorical_features."
         )
-    if first.kind == "category":
-        return replace(first, levels=cells.in_order({level for column in columns for level in column.levels}))
+    if first.kind == "category" and any(column != first for column in columns):
+        levels = cells.in_order({level for column in columns for level in column.levels})
+        return replace(first, levels=levels, is_ordered=False)
     if first.kind == "date":
-        across = dates.varying_parts(np.concatenate([found.some_dates.get(position, []) for found in findings]))
+        some = np.concatenate([found.some_dates.get(position, []) for found in findings])
+        across = dates.varying_parts(zones.local_seconds(some, first.zone))
         varying = set(across).union(*(column.parts for column in columns))
         return replace(first, parts=tuple(part for part in dates.PARTS if part in varying))
     return first

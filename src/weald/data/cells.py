@@ -3,12 +3,14 @@
 import datetime as dt
 import math
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Complex, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from weald.data import dates
 from weald.data.columns import COMPLEX_REFUSAL, UnusableValueError
@@ -52,9 +54,19 @@ def to_instant(value: Any) -> float:
     return float(dates.to_seconds(np.asarray(dates.to_datetime64(date))))
 
 
-def is_zoned(value: Any) -> bool:
-    """Of a value that `to_instant` has taken."""
-    return getattr(dt.datetime.fromisoformat(value) if isinstance(value, str) else value, "tzinfo", None) is not None
+def zones_of(values: Iterable[Any]) -> set[str]:
+    """Of values that `to_instant` has taken."""
+    found = (getattr(dt.datetime.fromisoformat(v) if isinstance(v, str) else v, "tzinfo", None) for v in values)
+    return set(map(name_zone, {repr(zone): zone for zone in found if zone is not None}.values()))  # some do not hash
+
+
+def name_zone(zone: Any) -> str:
+    """Arrow knows the zones of zoneinfo, pytz and dateutil. Any other counts as its present offset."""
+    try:
+        name = str(pa.timestamp("s", zone).tz)
+    except (pa.ArrowException, TypeError):
+        name = str(pa.timestamp("s", dt.timezone(dt.datetime.now(zone).utcoffset() or dt.timedelta())).tz)
+    return "UTC" if name.upper() in ("+00:00", "ETC/UTC", "UTC", "Z") else name
 
 
 def to_level(value: Any) -> Level | None:

@@ -23,6 +23,7 @@ class Factor:
     codes: NDArray[np.integer[Any]]  # -1 is missing
     distinct: list[Any]
     categorical: bool = False  # the container itself calls these categories
+    ordered: bool = False  # and says that `distinct` ascends
     untyped: bool = False  # from a NumPy string array, which can hold a number only as text
 
     def used(self) -> NDArray[np.intp]:
@@ -62,7 +63,9 @@ def from_pandas(series: "pd.Series[Any]") -> Values:
     if isinstance(dtype, np.dtype):
         return from_numpy(series.to_numpy())
     if isinstance(dtype, pd.CategoricalDtype):
-        return Factor(series.cat.codes.to_numpy(), dtype.categories.tolist(), categorical=True)
+        return Factor(
+            series.cat.codes.to_numpy(), dtype.categories.tolist(), categorical=True, ordered=bool(dtype.ordered)
+        )
     if isinstance(dtype, pd.SparseDtype):
         return from_numpy(np.asarray(series))
     if isinstance(dtype, pd.PeriodDtype):
@@ -92,7 +95,7 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Values:
     except pa.ArrowNotImplementedError:
         return from_numpy(np.fromiter(array.to_pylist(), object))
     codes = coded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
-    return Factor(codes, coded.dictionary.to_pylist(), categorical)
+    return Factor(codes, coded.dictionary.to_pylist(), categorical, ordered=categorical and kind.ordered)
 
 
 def _fits_a_float(integers: pa.Array | pa.ChunkedArray) -> bool:

@@ -36,11 +36,12 @@ class Table(ABC):
             self._factors[position] = values
         return values
 
-    def is_zoned(self, position: int, values: Values) -> bool:
-        """Whether a column of dates, which was read as `values`, names a time zone."""
+    def zones(self, position: int, values: Values) -> set[str]:
+        """The time zones that a column, which was read as `values`, names."""
         if isinstance(values, Factor):
-            return any(cells.is_zoned(values.distinct[code]) for code in values.used().tolist())
-        return self._zone_of_type(position) is not None
+            return cells.zones_of(values.distinct[code] for code in values.used().tolist())
+        zone = self._zone_of_type(position) if values.dtype.kind == "M" else None
+        return set() if zone is None else {cells.name_zone(zone)}
 
     def plain_numbers(self) -> list[bool]:
         """For each column, whether its type alone shows that it holds numbers which a float keeps apart."""

@@ -1,4 +1,4 @@
-"""Dates and durations as seconds, and the calendar features of a date. All of it is in UTC."""
+"""Dates and durations as seconds, and the calendar features of a date."""
 
 import datetime as dt
 from collections.abc import Callable

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald.data import cells
+from weald.data import cells, zones
 from weald.data.containers import SparseTable, Table, float_type, open_table, select_columns
 from weald.data.encoders import learn_column
 from weald.data.schema import Column, Level, Schema, Unseen, listing  # pickles of 0.1.0 look for Column here
@@ -31,24 +32,39 @@ def learn_schema(X: Any, categorical_features: Any = "auto") -> Schema:
             continue
         try:
             values = table.column(position)
-            column = learn_column(name, values, categorical=position in declared)
+            column = learn_column(
+                name, values, partial(table.zones, position, values), categorical=position in declared
+            )
         except ValueError as error:
             raise _in_column(name, error) from None
-        if column.kind == "date":
-            column = replace(column, zoned=table.is_zoned(position, values))
         columns.append(column)
     return Schema(tuple(columns), table.named)
 
 
 def extend_schema(schema: Schema, X: Any) -> Schema:
-    """With the categories that are new in X after the known ones, which keep their numbers."""
+    """With the categories that are new in X after the known ones, which keep their numbers.
+
+    An ordered column gains none, since they would have no place in its order.
+    """
+    schema = replace(schema, columns=tuple(replace(column, is_empty=False) for column in schema.columns))
     table, columns = open_table(X), list(schema.columns)
     for index, position in enumerate(schema.locate(table)):
-        if (column := columns[index]).kind == "category":
+        if (column := columns[index]).kind == "category" and not column.is_ordered:
             unseen: Unseen = {}
             _encode_column(schema, index, table, position, unseen)
             columns[index] = replace(column, levels=column.levels + cells.in_order(set(unseen.get(index, []))))
     return Schema(tuple(columns), schema.named)
+
+
+def mark_empty_columns(schema: Schema, X: Matrix, earlier: Schema | None = None) -> Schema:
+    """Those that have no value in the encoded rows X, and had none for an `earlier` model."""
+    if not isinstance(X, np.ndarray):  # an absent entry is 0
+        return schema
+    columns, firsts = list(schema.columns), schema.first_features
+    for index in np.flatnonzero(np.isnan(X[0, firsts]) & np.isnan(X[-1, firsts])).tolist():
+        if np.isnan(X[:, firsts[index]]).all() and (earlier is None or earlier.columns[index].is_empty):
+            columns[index] = replace(columns[index], is_empty=True)
+    return replace(schema, columns=tuple(columns)) if any(column.is_empty for column in columns) else schema
 
 
 def encode(schema: Schema, X: Any, strict: bool) -> Matrix:
@@ -91,7 +107,7 @@ def _encode_row(schema: Schema, frame: pd.DataFrame, unseen: Unseen) -> Matrix:
         except ValueError as error:
             raise _in_column(column.name, error) from None
         if column.kind == "date" and not math.isnan(first):
-            _warn_if_zones_differ(column, cells.is_zoned(value))
+            _warn_if_zones_differ(column, cells.zones_of([value]))
         features += column.encoder.features(first)
         if new:
             unseen[index], new = new, []
@@ -134,23 +150,28 @@ def _encode_column(schema: Schema, index: int, table: Table, position: int, unse
     except ValueError as error:
         raise _in_column(column.name, error) from None
     if column.kind == "date" and not np.isnan(first).all():
-        _warn_if_zones_differ(column, table.is_zoned(position, values))
+        _warn_if_zones_differ(column, table.zones(position, values))
     if new:
         unseen[index] = new
     return first
 
 
-def _warn_if_zones_differ(column: Column, zoned: bool) -> None:
-    if zoned != column.zoned:
+def _warn_if_zones_differ(column: Column, named: set[str]) -> None:
+    if bool(named) != column.zoned:
         had, has = ("a", "none") if column.zoned else ("no", "one")
         warn(
             f"Column {column.name!r} had {had} time zone in training, but has {has} here. Times without a zone are "
             "taken as UTC. If they are local times, give the column as it was in training."
         )
+    elif column.parts and zones.is_fixed_offset(column.zone) and (others := sorted(named - {column.zone, "UTC"})):
+        warn(
+            f"Column {column.name!r} had the offset {column.zone} in training, but has {listing(others)} here. Its "
+            f"hours are still those of {column.zone}. To follow summer time, fit it in a zone such as 'Europe/Paris'."
+        )
 
 
 def _declared_positions(declared: Any, names: list[str]) -> set[int]:
-    if declared is None or (isinstance(declared, str) and declared == "auto"):
+    if declared is None or (isinstance(declared, str) and declared in ("auto", "from_dtype")):
         return set()
     if not pd.api.types.is_list_like(declared):
         raise ValueError(f"categorical_features must be 'auto', or a list of names, positions or flags: {declared!r}.")

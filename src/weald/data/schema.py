@@ -27,6 +27,7 @@ Level: TypeAlias = bool | int | float | str
 BOOLEAN_LEVELS = (False, True)
 DATE_PARTS = ("month", "weekday", "hour")
 _FLOATS = frozenset((np.dtype(np.float32), np.dtype(np.float64)))
+_LATER_FIELDS = ("zone", "is_ordered", "is_empty")  # a file lists them only where they are not the default
 _SHOWN = 5  # names or values in one message
 
 Unseen = dict[int, list[Level]]  # by position in the schema
@@ -59,6 +60,13 @@ class Column:
     levels: tuple[Level, ...] = ()
     parts: tuple[str, ...] = ()  # of a date
     zoned: bool = False  # its dates named a time zone
+    zone: str = "UTC"  # in which its `parts` are taken: a name, or an offset such as "+05:30"
+    is_ordered: bool = False  # its `levels` ascend, and are split as numbers are
+    is_empty: bool = False  # it had no value, so whatever it holds later is ignored
+
+    @property
+    def n_unordered_levels(self) -> int:
+        return len(self.levels) if self.kind == "category" and not self.is_ordered else 0
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -66,9 +74,9 @@ class Column:
 
     @cached_property
     def encoder(self) -> "Encoder":
-        from weald.data.encoders import ENCODERS
+        from weald.data.encoders import ENCODERS, EmptyEncoder
 
-        return ENCODERS[self.kind](self)
+        return (EmptyEncoder if self.is_empty else ENCODERS[self.kind])(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "encoder"}
@@ -102,7 +110,7 @@ class Schema:
     @cached_property
     def n_levels(self) -> NDArray[np.int32]:
         """The number of levels of each feature, or 0 if it is numeric."""
-        counts = [len(column.levels) if column.kind == "category" else 0 for column in self.columns]
+        counts = [column.n_unordered_levels for column in self.columns]
         return np.array(counts, np.int32)[self.feature_columns]
 
     def encode(self, X: Any, *, strict: bool = False) -> Matrix:
@@ -138,6 +146,10 @@ class Schema:
                 f"X has {table.n_columns} features, but weald is expecting {len(self.columns)} features as input."
             )
         return range(table.n_columns)
+
+    @property
+    def fits_format_1(self) -> bool:
+        return all(column.zone == "UTC" and not column.is_ordered for column in self.columns)
 
     def to_dict(self) -> dict[str, Any]:
         return {"named": self.named, "columns": [_column_to_dict(column) for column in self.columns]}
@@ -198,17 +210,19 @@ def _column_to_dict(column: Column) -> dict[str, Any]:
         "levels": levels,
         "parts": list(column.parts),
         "zoned": column.zoned,
-    }
+    } | {name: value for name in _LATER_FIELDS if (value := getattr(column, name)) != getattr(Column, name)}
 
 
 def _column_from_dict(saved: Any) -> Column:
     match saved:
         case {"name": str(name), "kind": kind, "levels": list(levels), "parts": list(parts), "zoned": bool(zoned)}:
-            column = Column(name, kind, tuple(map(_level_from_json, levels)), tuple(parts), zoned)
+            later = {key: saved[key] for key in _LATER_FIELDS if key in saved}
+            column = Column(name, kind, tuple(map(_level_from_json, levels)), tuple(parts), zoned, **later)
+            later_fit = all(type(value) is type(getattr(Column, key)) for key, value in later.items())
             fixed_levels = BOOLEAN_LEVELS if kind == "boolean" else ()
             levels_fit = len(set(column.levels)) == len(levels) if kind == "category" else column.levels == fixed_levels
             parts_fit = parts == [part for part in DATE_PARTS if kind == "date" and part in parts]
-            if kind in get_args(Kind) and levels_fit and parts_fit:
+            if kind in get_args(Kind) and levels_fit and parts_fit and later_fit:
                 return column
     raise ValueError("The schema is damaged: a column's name, kind, levels, parts or zone are not valid.")
 

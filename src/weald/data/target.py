@@ -98,8 +98,11 @@ def check_total_weight(weights: NDArray[np.float64]) -> None:
 def weigh_classes(
     class_weight: Any, classes: NDArray[Any], y: NDArray[np.int32], weights: NDArray[np.float64] | None
 ) -> NDArray[np.float64]:
-    """A factor for each class. "balanced" gives every class the same total weight."""
-    if isinstance(class_weight, str) and class_weight == "balanced":
+    """A factor for each class. "balanced" gives every class the same total weight.
+
+    Bags are drawn by weight, which balances each of them too. So "balanced_subsample" is the same.
+    """
+    if isinstance(class_weight, str) and class_weight in ("balanced", "balanced_subsample"):
         totals = np.bincount(y, weights, len(classes))
         share = totals.sum() / np.count_nonzero(totals)
         return np.asarray(share / np.where(totals > 0, totals, np.inf))

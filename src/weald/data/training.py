@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from weald.data import target
 from weald.data.containers import open_table, select_columns, select_rows
-from weald.data.encoding import extend_schema, learn_schema
+from weald.data.encoding import extend_schema, learn_schema, mark_empty_columns
 from weald.data.schema import Schema
 from weald.runtime.arrays import Floats, IndexArray, Matrix
 
@@ -30,6 +30,7 @@ class TrainingSet:
     times: IndexArray | None = None  # each row's rank among the distinct times
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)  # for what is derived from these rows
     class_factors: Floats | None = None  # what `class_weight` multiplied the weights of each class by
+    weights_are_counts: bool = True  # so that a whole weight equals repeating the row. Otherwise they have no unit.
 
     @property
     def n_rows(self) -> int:
@@ -41,8 +42,8 @@ class TrainingSet:
 
     @property
     def repeats(self) -> Floats | None:
-        """How many observations each row stands for: its weight if all weights are whole, and otherwise one."""
-        return self.weights if self.weights is not None and (self.weights % 1 == 0).all() else None
+        """How many observations each row stands for: its weight if weights are counts, and at least one."""
+        return np.maximum(self.weights, 1) if self.weights is not None and self.weights_are_counts else None
 
     @property
     def rows_are_independent(self) -> bool:
@@ -59,6 +60,10 @@ class TrainingSet:
         taken: dict[str, Any] = {name: values[positions] for name, values in by_row.items() if values is not None}
         kept = positions if self.kept is None else self.kept[positions]
         return replace(self, X=_take_rows(self.X, positions), y=self.y[positions], kept=kept, cache={}, **taken)
+
+    def with_relative_weights(self) -> "TrainingSet":
+        """For what is chosen from the data, which must not depend on the weights' unit. It shares the bins."""
+        return replace(self, weights_are_counts=False)
 
     def without_class_weights(self) -> "TrainingSet":
         if self.class_factors is None or self.weights is None:
@@ -108,7 +113,9 @@ def prepare(
         table, y, weights = table.take(kept), y[kept], weights[kept]
         groups, times = (None if values is None else values[kept] for values in (groups, times))
     schema = extend_schema(like[0], table) if like else learn_schema(table, categorical_features)
-    return TrainingSet(schema, task, schema.encode(table), y, weights, n_rows, X, kept, groups, times, {}, factors)
+    matrix = schema.encode(table)
+    schema = mark_empty_columns(schema, matrix, like[0] if like else None)
+    return TrainingSet(schema, task, matrix, y, weights, n_rows, X, kept, groups, times, {}, factors)
 
 
 def prepare_validation(

@@ -80,9 +80,14 @@ class AdaBoost(TreeEnsemble):
         """The predictions after each round."""
         return self._staged_predictions(X)
 
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """`score` after each round."""
+        return (self._score_of(predicted, y, sample_weight) for predicted in self.staged_predict(X))
+
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
         if self.estimator is not None:
             check_member(self.estimator, self, "estimator")
+        data = data.with_relative_weights() if self.n_estimators == "auto" else data
         learners, rules = self._learners(data), self._rules()
         trial = self._try(data, learners, rules, context) if self.n_estimators == "auto" else None
         if trial:

@@ -1,7 +1,7 @@
 """What bagging and the forests share: bags, out-of-bag estimates and warm starts."""
 
 import zlib
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,16 +22,21 @@ from weald.estimators.parameters import (
     whole,
 )
 from weald.estimators.tree_models import TreeEnsemble
-from weald.methods.bagging import AnyLearner, Bagger, Bags, Learner, OutOfBag
+from weald.methods.bagging import AnyLearner, Bagger, Learner, OutOfBag, TreeLearner
+from weald.methods.bags import Bags
 from weald.methods.fit import Context, Fit
 from weald.methods.members import model_of
+from weald.methods.tree import TreeSettings
+from weald.methods.weights import capped, share_of_average_row
 from weald.model.committee import Committee
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
 from weald.runtime.notices import warn
+from weald.runtime.threads import count_threads
 
 # Without it, one row on which all trees agree and are wrong makes the log loss infinite.
 PRIOR_VOTE = 0.25
+_SAVED_OF_BAGS = ("seed", "n_rows", "n_draws", "with_replacement")
 
 
 @with_parameters
@@ -68,7 +73,7 @@ class Bagged(TreeEnsemble):
     def in_bag_counts_(self) -> NDArray[np.uint32]:
         """How often each member (a row here) drew each row of the training table (a column here)."""
         n_members, draws = self.n_estimators_, self.draws_
-        bags = Bags(**draws["bags"])
+        bags = Bags(**draws["bags"], chances=draws.get("chances"))
         counts = np.zeros((n_members, draws["n_given_rows"]), np.uint32)
         for of_member, seed in zip(counts, bags.seeds(n_members).tolist(), strict=True):
             of_member[slice(None) if draws["kept"] is None else draws["kept"]] = bags.counts(seed)
@@ -81,6 +86,30 @@ class Bagged(TreeEnsemble):
 
     def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
         raise NotImplementedError
+
+    def _tree_learner(self, data: TrainingSet, bags: Bags, settings: TreeSettings) -> TreeLearner:
+        if self.n_estimators == "auto" or bags.leave_rows_out:
+            data = data.with_relative_weights()
+        # With pure leaves, weight would only make the trees fence in the heavy class more tightly.
+        steers_classes = data.task.n_classes and (data.class_factors is not None or not data.weights_are_counts)
+        is_open = not bags.with_replacement and not settings.min_weight_fraction_leaf
+        if steers_classes and is_open and data.weights is not None:
+            settings = replace(settings, min_weight_fraction_leaf=share_of_average_row(data.weights))
+        return TreeLearner(data, bags, settings, self._votes, self._prior_vote(data), count_threads(self.n_jobs))
+
+    def _chances(self, weights: Floats) -> Floats:
+        return capped(weights)
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None, like: Model | None = None
+    ) -> TrainingSet:
+        """A model of format 1 may have read the same columns by older rules, and a warm start keeps to those."""
+        data = super()._prepare(X, y, sample_weight, groups, time, like)
+        if self.warm_start and self.__sklearn_is_fitted__() and (model := model_of(self)).schema != data.schema:
+            kinds = [[(column.name, column.kind) for column in each.schema.columns] for each in (model, data)]
+            if kinds[0] == kinds[1] and np.array_equal(np.asarray(model.task.labels), np.asarray(data.task.labels)):
+                return super()._prepare(X, y, sample_weight, groups, time, model)
+        return data
 
     @property
     def _votes(self) -> bool:
@@ -99,7 +128,13 @@ class Bagged(TreeEnsemble):
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
         resumes = self.warm_start and self.__sklearn_is_fitted__()
         bags = self._bags(data, self.draws_["bags"]["seed"] if resumes else context.seed)
-        draws = {"bags": asdict(bags), "fingerprint": fingerprint(data), "n_given_rows": data.n_given_rows}
+        draws = {
+            "bags": {name: getattr(bags, name) for name in _SAVED_OF_BAGS},
+            "fingerprint": fingerprint(data),
+            "n_given_rows": data.n_given_rows,
+        }
+        if resumes and all(self.draws_[name] == value for name, value in draws.items()):
+            bags = replace(bags, chances=self.draws_.get("chances"))  # format 1 has none
         learner = self._learner(data, bags)
         members = self._members_to_resume(data, draws, learner) if resumes else []
 
@@ -113,7 +148,7 @@ class Bagged(TreeEnsemble):
         else:
             bagger.bag(self.n_estimators)
 
-        attributes: dict[str, Any] = {"draws_": draws | {"kept": data.kept}}
+        attributes: dict[str, Any] = {"draws_": draws | {"kept": data.kept, "chances": bags.chances}}
         if out_of_bag is not None and self.oob_score:
             attributes |= self._out_of_bag_attributes(data, out_of_bag)
         held_out = out_of_bag.responses() if out_of_bag is not None and data.rows_are_independent else None
@@ -125,7 +160,9 @@ class Bagged(TreeEnsemble):
         n_draws = int(asked) if isinstance(asked, int | np.integer) else max(1, round(asked * data.n_rows))
         if n_draws > data.n_rows and not self.bootstrap:
             raise ValueError(f"max_samples is {n_draws}, but without bootstrap there are only {data.n_rows} to draw.")
-        bags = Bags(seed, data.n_rows, n_draws, bool(self.bootstrap))
+        weights = data.weights
+        chances = self._chances(weights) if self.bootstrap and weights is not None and np.ptp(weights) else None
+        bags = Bags(seed, data.n_rows, n_draws, bool(self.bootstrap), chances)
         if self.oob_score and not bags.leave_rows_out:
             raise ValueError("oob_score needs rows that are left out: set bootstrap=True, or a lower max_samples.")
         return bags
@@ -151,6 +188,11 @@ class Bagged(TreeEnsemble):
         if data.times is not None:
             warn("Bags ignore time, so oob_score_ flatters the model on later rows.")
         responses = out_of_bag.responses()
+        if n_unknown := np.count_nonzero(np.isnan(responses[:, 0])):
+            warn(
+                f"Some inputs do not have OOB scores: {n_unknown:,} of the {data.n_rows:,} rows were in every bag, so "
+                "their predictions are NaN and oob_score_ leaves them out. Raise n_estimators, or lower max_samples."
+            )
         by_given_row = np.full((data.n_given_rows, data.task.n_outputs), np.nan)
         by_given_row[slice(None) if data.kept is None else data.kept] = responses
         figures = {"oob_curve_": np.array(out_of_bag.curve), "oob_score_": self._score_out_of_bag(data, responses)}

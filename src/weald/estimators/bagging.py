@@ -9,18 +9,19 @@ from sklearn.utils import Tags
 from weald.data.training import TrainingSet
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Classifier, Regressor, with_parameters
-from weald.estimators.parameters import CHECKED_ON_USE, NONE, SHARE, Parameter, count_features, whole
+from weald.estimators.parameters import BOOLEAN, CHECKED_ON_USE, NONE, SHARE, Parameter, count_features, whole
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from weald.methods.bagging import AnyLearner, Bags, Learner, TreeLearner
-from weald.methods.members import check_member, limited_by_members
-from weald.methods.weights import lightest_leaf
-from weald.runtime.threads import count_threads
+from weald.methods.bagging import AnyLearner, Learner
+from weald.methods.bags import Bags
+from weald.methods.members import check_member, fit_parameter, limited_by_members
+from weald.runtime.arrays import Floats
 
 
 @with_parameters
 class _Bagging(Bagged):
     estimator: Any = field(default=None, kw_only=False)
     max_features: Any = None
+    bootstrap_features: bool = False
 
     _level: ClassVar[float] = 0.05  # a member that searches every feature costs several of a forest's
     _glossary: ClassVar[dict[str, Parameter]] = {
@@ -28,6 +29,7 @@ class _Bagging(Bagged):
         "max_features": Parameter(
             [whole(1), SHARE, NONE], "How many features are drawn for each member: a count or a share."
         ),
+        "bootstrap_features": Parameter([BOOLEAN], "Whether a member's features are drawn with replacement."),
     }
 
     @property
@@ -39,22 +41,28 @@ class _Bagging(Bagged):
 
     def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
         tree = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
-        base = self.estimator
-        if base is None:
-            base = tree(max_bins="auto", min_weight_fraction_leaf=lightest_leaf(self, data))
+        base = tree(max_bins="auto") if self.estimator is None else self.estimator
         check_member(base, self, "estimator")
-        if not (type(base) is tree and base._is_plain):
+        if self.bootstrap_features or not (type(base) is tree and base._is_plain):
             n_columns = count_features(self.max_features, len(data.schema.columns))
-            return AnyLearner(data, bags, base, tree(), n_columns, self._votes, self.n_jobs)
+            return AnyLearner(
+                data, bags, base, tree(), n_columns, bool(self.bootstrap_features), self._votes, self.n_jobs
+            )
         base._check_parameters()
         n_features = count_features(self.max_features, data.schema.n_features)
         subspace = n_features if n_features < data.schema.n_features else None
         settings = replace(base._settings(data), features_per_tree=subspace)
-        return TreeLearner(data, bags, settings, self._votes, self._prior_vote(data), count_threads(self.n_jobs))
+        return self._tree_learner(data, bags, settings)
+
+    def _chances(self, weights: Floats) -> Floats:
+        """Where the member takes no weights, the draws must stand for all of them."""
+        if self.estimator is None or fit_parameter(self.estimator, "sample_weight"):
+            return super()._chances(weights)
+        return weights
 
     def _prior_vote(self, data: TrainingSet) -> float:
         """An estimator that the user chose gets the plain mean, whether or not it is one of our trees."""
-        return super()._prior_vote(data) if self.estimator is None else 0.0
+        return super()._prior_vote(data) if self.estimator is None and not self.bootstrap_features else 0.0
 
     def __sklearn_tags__(self) -> Tags:
         return limited_by_members(super().__sklearn_tags__(), [self.estimator])

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_random_state
 
 import weald
@@ -96,6 +97,10 @@ class Estimator(Native, BaseEstimator):
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
         raise NotImplementedError
 
+    def _score_of(self, predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
+        """What `score` makes of these predictions."""
+        raise NotImplementedError
+
     def _context(self) -> Context:
         """The start of every fit."""
         self._check_parameters()
@@ -180,6 +185,9 @@ class Classifier(ClassifierMixin, Estimator):
     def n_classes_(self) -> int:
         return len(self.classes_)
 
+    def _score_of(self, predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         return model_of(self).responses(X, self.n_jobs)
@@ -192,3 +200,6 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     _task: ClassVar[type[Task]] = Regression
+
+    def _score_of(self, predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
+        return float(r2_score(y, predicted, sample_weight=sample_weight))

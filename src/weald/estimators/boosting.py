@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import d2_pinball_score
 
 from weald import losses
 from weald.data.folds import is_auto
 from weald.data.training import TrainingSet, prepare_validation
+from weald.data.wild_targets import describe_wild
 from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.boosting_settings import directions, given_settings
 from weald.estimators.callbacks import CallbackSupportMixin, ScikitLearnTasks, observers_of, with_callbacks
@@ -19,6 +21,7 @@ from weald.estimators.continuing import (
     as_one_fit,
     base_learner_of,
     check_can_continue,
+    for_more_levels,
     frozen_part,
     is_averaged,
     rounds_of,
@@ -90,7 +93,7 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
     vector_leaves: bool | str = "auto"
     monotonic_cst: Any = None
     early_stopping: bool | str = "auto"
-    n_iter_no_change: int | str = "auto"
+    n_iter_no_change: int | str | None = "auto"
     validation_fraction: float | str = "auto"
     cv: Any = "auto"
     scoring: Any = "loss"
@@ -129,7 +132,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
             'Keep the round with the best held-out `scoring`. "auto" does so unless `n_estimators` is given without '
             "`X_val` or `n_iter_no_change`.",
         ),
-        "n_iter_no_change": Parameter([whole(1), AUTO], "Stop after this many rounds without a better held-out score."),
+        "n_iter_no_change": Parameter(
+            [whole(1), AUTO, NONE],
+            "Stop after this many rounds without a better held-out score. None turns early stopping off.",
+        ),
         "validation_fraction": Parameter([PROPER_FRACTION, AUTO], "Stop early on this share of the rows, not folds."),
         "scoring": Parameter(
             [instance_of(str, "str"), CALLABLE, NONE],
@@ -186,8 +192,12 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         data = reader._prepare(model.schema.arrange(X), y, sample_weight, like=model if frozen else None)
         if frozen:
             check_can_continue(self, self._request(data), "The frozen model")
+            frozen = for_more_levels(frozen, model.schema, data.schema)
         shapes = shapes_in(self.recipe_, directions(self.monotonic_cst, data.schema, data.task.n_classes))
-        return fresh._keep(fit_settled(data, Plan(self._loss(), base_learner_of(self), shapes), context, frozen))  # type: ignore[no-any-return]
+        plan = Plan(
+            self._loss(), base_learner_of(self), shapes, is_auto(self.n_estimators), not is_auto(self.l2_regularization)
+        )
+        return fresh._keep(fit_settled(data, plan, context, frozen))  # type: ignore[no-any-return]
 
     def predict(self, X: Any, *, n_rounds: int | None = None) -> NDArray[Any]:
         """The most probable class of each row, or its number. With `n_rounds`, by only the first so many rounds."""
@@ -197,6 +207,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """The predictions after each round."""
         return self._staged_predictions(X)
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """`score` after each round."""
+        return (self._score_of(predicted, y, sample_weight) for predicted in self.staged_predict(X))
 
     @property
     def _is_favourite(self) -> bool:
@@ -218,7 +232,9 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         request = replace(request, n_rounds=n_rounds or request.n_rounds)
         if earlier:
             check_can_continue(earlier, request, "warm_start's model" if earlier is self else "init_model")
-        frozen = rounds_of(earlier) if earlier else None
+        if type(request.loss) in (losses.SquaredError, losses.Poisson) and (wild := describe_wild(data.y, data.kept)):
+            warn(wild)
+        frozen = for_more_levels(rounds_of(earlier), model_of(earlier).schema, data.schema) if earlier else None
         return fit_boosting(data, request, self.cv, context, validation=validation, scoring=self.scoring, frozen=frozen)
 
     def _request(self, data: TrainingSet, has_validation: bool = False) -> Request:
@@ -235,6 +251,8 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
 
     def _stops_early(self, has_validation: bool) -> bool:
         if is_auto(self.early_stopping):
+            if self.n_iter_no_change is None:
+                return False
             return has_validation or is_auto(self.n_estimators) or not is_auto(self.n_iter_no_change)
         return bool(self.early_stopping)
 
@@ -332,6 +350,16 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
             'The level of the "quantile" loss (0.5 unless given) or a list of them, or that of "huber" (0.9).',
         ),
     }
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared. For several quantiles, the mean share of the best constant's pinball loss that each removes."""
+        return self._score_of(self.predict(X), y, sample_weight)
+
+    def _score_of(self, predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
+        if np.ndim(predicted) == 1 or not isinstance(loss := self._loss(), losses.Quantile):
+            return super()._score_of(predicted, y, sample_weight)
+        pairs = zip(loss._levels.tolist(), predicted.T, strict=True)
+        return float(np.mean([d2_pinball_score(y, each, sample_weight=sample_weight, alpha=q) for q, each in pairs]))
 
     def _loss(self) -> losses.Loss:
         if type(self.loss) in _CLASS_LOSSES.values():

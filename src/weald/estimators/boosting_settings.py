@@ -1,7 +1,6 @@
 """A booster's parameters as the settings of its trees, for one table."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from weald.data.folds import is_auto
 from weald.data.schema import Schema
 from weald.data.training import TrainingSet
 from weald.estimators.parameters import count_features, count_rows
-from weald.methods.boosting.settings import BoostingSettings
+from weald.methods.boosting.settings import PARAMETERS
 
 _LINEAR_DEFAULTS = {"learning_rate": 0.3}
 _LINEAR_SETTINGS = ("learning_rate", "l1_regularization", "l2_regularization")
@@ -18,7 +17,7 @@ _LINEAR_SETTINGS = ("learning_rate", "l1_regularization", "l2_regularization")
 
 def given_settings(booster: Any, data: TrainingSet) -> dict[str, Any]:
     """Those that are not left to the recipe, with shares turned into counts."""
-    given = {f.name: value for f in fields(BoostingSettings) if not is_auto(value := getattr(booster, f.name))}
+    given = {name: value for name in PARAMETERS if not is_auto(value := getattr(booster, name))}
     if booster.base_learner == "linear":
         for name, value in given.items():
             if name not in _LINEAR_SETTINGS and not np.array_equal(value, getattr(type(booster), name)):
@@ -53,6 +52,9 @@ def directions(constraints: Any, schema: Schema, n_classes: int) -> tuple[int, .
     if n_classes > 2:
         raise ValueError("monotonic_cst needs two classes or a regression: several classes have no one direction.")
     for column, direction in zip(schema.columns, signs, strict=True):
-        if direction and (column.kind == "category" or column.parts):
-            raise ValueError(f"monotonic_cst constrains {column.name!r}, a {column.kind}. Give it as a number.")
+        if direction and (column.n_unordered_levels or column.parts):
+            raise ValueError(
+                f"monotonic_cst constrains {column.name!r}, a {column.kind}. "
+                "Give it as a number, or as an ordered category."
+            )
     return tuple(map(int, signs[schema.feature_columns]))

@@ -3,19 +3,30 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from weald.data.schema import Schema
 from weald.methods.boosting.plan import Request, shapes_in
 from weald.methods.fit import Fit
 from weald.methods.members import model_of
+from weald.model.anatomy import taking_new_levels_as_missing
 from weald.model.linear import LinearSum
-from weald.model.scorers import Additive
+from weald.model.scorers import Additive, TreeSum
 
 
 def rounds_of(booster: Any) -> Additive:
     scorer = model_of(booster).scorer
     assert isinstance(scorer, Additive)
     return scorer
+
+
+def for_more_levels(rounds: Additive, fitted: Schema, extended: Schema) -> Additive:
+    """The same rounds, to which the categories that they never knew are still missing."""
+    if not isinstance(rounds, TreeSum) or np.array_equal(fitted.n_levels, extended.n_levels):
+        return rounds
+    trees = (taking_new_levels_as_missing(tree, fitted.n_levels, extended.n_levels) for tree in rounds.trees)
+    return replace(rounds, trees=tuple(trees))
 
 
 def base_learner_of(booster: Any) -> str:

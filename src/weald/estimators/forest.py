@@ -12,12 +12,12 @@ from weald.estimators.bagged import Bagged
 from weald.estimators.base import Classifier, Regressor, with_parameters
 from weald.estimators.parameters import BOOLEAN, Parameter
 from weald.estimators.tree import NUMBER_CRITERION, GrowsTrees
-from weald.methods.bagging import Bags, Learner, TreeLearner
+from weald.methods.bagging import Learner
+from weald.methods.bags import Bags
 from weald.methods.fit import Context, Fit
 from weald.methods.quantiles import find_leaf_targets, forest_quantiles
 from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
-from weald.runtime.threads import count_threads
 
 _TIME_FOR_TREES = 0.7  # of a time limit, where the targets are then sorted into the leaves
 
@@ -32,7 +32,7 @@ class _Forest(Bagged, GrowsTrees):
 
     def _learner(self, data: TrainingSet, bags: Bags) -> Learner:
         settings = replace(self._settings(data), random_thresholds=self._random_thresholds)
-        return TreeLearner(data, bags, settings, self._votes, self._prior_vote(data), count_threads(self.n_jobs))
+        return self._tree_learner(data, bags, settings)
 
 
 @with_parameters

@@ -56,7 +56,7 @@ class IntervalRegressor(Regressor):
         return bounds
 
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
-        seed = context.seed
+        data, seed = data.with_relative_weights(), context.seed
         split, inner_cv = intervals.split_for_calibration(data, self.cv, self.coverage, seed)
         levels = intervals.quantile_levels(self.coverage)
         booster = GradientBoostingRegressor(

@@ -39,10 +39,14 @@ from weald.runtime.threads import count_threads, map_in_threads
 AUTO_BINS = 65_535  # the most that 16 bits hold, beside a code for missing values
 _PRUNING_FOLDS = 5
 
-CLASS_CRITERION = Parameter([one_of("gini", "entropy")], "The impurity that splits reduce.")
-NUMBER_CRITERION = Parameter(
-    [one_of("squared_error", "absolute_error")], "What splits reduce. A leaf predicts its mean, or its median."
+CLASS_CRITERION = Parameter(
+    [one_of("gini", "entropy", "log_loss")], 'The impurity that splits reduce. "log_loss" is "entropy".'
 )
+NUMBER_CRITERION = Parameter(
+    [one_of("squared_error", "friedman_mse", "absolute_error", "poisson")],
+    'What splits reduce. A leaf predicts its mean, or under "absolute_error" its median.',
+)
+_SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}  # each pair chooses the same splits
 
 
 @with_parameters
@@ -72,10 +76,14 @@ class GrowsTrees(Estimator):
 
     def _settings(self, data: TrainingSet) -> TreeSettings:
         """How a member of an ensemble is grown with these parameters."""
+        if self.criterion == "poisson" and data.y.min() < 0:
+            raise ValueError(
+                f"Some value(s) of y are negative, down to {data.y.min():g}, which criterion='poisson' forbids."
+            )
         n_features = data.schema.n_features
         max_features = self._auto_max_features(n_features) if self.max_features == "auto" else self.max_features
         return TreeSettings(
-            criterion=self.criterion,
+            criterion=self._criterion,
             max_depth=self.max_depth,
             max_leaf_nodes=self.max_leaf_nodes,
             min_samples_split=count_rows(self.min_samples_split, data.n_rows),
@@ -85,6 +93,10 @@ class GrowsTrees(Estimator):
             max_features=count_features(max_features, n_features),
             max_bins=AUTO_BINS if self.max_bins == "auto" else self.max_bins,
         )
+
+    @property
+    def _criterion(self) -> str:
+        return _SYNONYMS.get(self.criterion, self.criterion)
 
     def _auto_max_features(self, n_features: int) -> int:
         return n_features
@@ -159,12 +171,12 @@ class DecisionTree(GrowsTrees):
     @property
     def tree_(self) -> TreeView:
         """A copy of the nodes, as arrays with scikit-learn's names."""
-        return TreeView._of(only_tree(self), model_of(self).schema, self.criterion)
+        return TreeView._of(only_tree(self), model_of(self), self._criterion)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that splits removed."""
-        return impurity_importances(self._scorer, model_of(self).schema, self.criterion)
+        return impurity_importances(self._scorer, model_of(self).schema, self._criterion)
 
     @property
     def _scorer(self) -> TreeSum:
@@ -181,7 +193,7 @@ class DecisionTree(GrowsTrees):
 
     @property
     def _cost(self) -> str:
-        return self.criterion
+        return self._criterion
 
     def _settings(self, data: TrainingSet) -> TreeSettings:
         return replace(super()._settings(data), random_thresholds=self.splitter == "random")
@@ -192,6 +204,8 @@ class DecisionTree(GrowsTrees):
             raise ValueError("ccp_alpha is for cost-complexity pruning. Leave it out with pruning='reduced_error'.")
         if validation is not None and (alpha_is_given or self.pruning is None):
             raise ValueError("X_val would go unused: it needs `pruning` to be set, and ccp_alpha to be 'auto'.")
+        if self.pruning and not alpha_is_given:
+            data = data.with_relative_weights()
         if self.pruning or alpha_is_given:
             pruning.check_scale(data)
         if self.pruning == "reduced_error":
@@ -218,7 +232,7 @@ class DecisionTree(GrowsTrees):
             if fold is None:
                 return self._grow(data, context)
             data, validation = data.take(fold[0]), data.take(fold[1])
-        cost = "misclassification" if data.task.n_classes else self.criterion
+        cost = "misclassification" if data.task.n_classes else self._criterion
         return pruning.prune_by_reduced_error(self._grow(data, context), validation, cost)
 
     def _prune_by_cost_complexity(self, data: TrainingSet, validation: TrainingSet | None, context: Context) -> Fit:
@@ -289,7 +303,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
     @property
     def _cost(self) -> str:
-        return self.criterion if self.pruning_cost == "impurity" else self.pruning_cost
+        return self._criterion if self.pruning_cost == "impurity" else self.pruning_cost
 
 
 @with_parameters

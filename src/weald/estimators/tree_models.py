@@ -1,5 +1,6 @@
 """What every ensemble of trees lets a user look at."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -50,13 +51,33 @@ class TreeEnsemble(Estimator):
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that splits removed."""
-        return impurity_importances(self._trees, model_of(self).schema, self._blank_tree().criterion)
+        return impurity_importances(self._trees, model_of(self).schema, self._blank_tree()._criterion)
 
     @property
     def estimators_(self) -> list[Any]:
         """The fitted members. Each of weald's own trees is a decision tree that takes the ensemble's tables."""
-        if self._fitted_estimators:
-            return list(self._fitted_estimators)
+        return list(self)
+
+    def __len__(self) -> int:
+        return len(self._fitted_estimators or self._trees.trees)
+
+    def __bool__(self) -> bool:
+        """Or an unfitted ensemble would be asked for its length."""
+        return True
+
+    def __getitem__(self, index: int | slice) -> Any:
+        """The same as `estimators_[index]`, but it makes only those."""
+        positions = range(len(self))[index]
+        return (
+            list(self._estimators_at(positions)) if isinstance(positions, range) else self[positions : positions + 1][0]
+        )
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._estimators_at(range(len(self)))
+
+    def _estimators_at(self, positions: range) -> Iterator[Any]:
+        if fitted := self._fitted_estimators:
+            return (fitted[position] for position in positions)
         model, blank = model_of(self), self._blank_tree()
 
         def task_of(n_scores: int) -> Task:
@@ -65,8 +86,8 @@ class TreeEnsemble(Estimator):
             # A vector leaf gives a column for each of its steps.
             return Regression() if n_scores == 1 else Quantiles("identity", n_scores)
 
-        scorers = (alone(tree, model.schema.n_features) for tree in self._trees.trees)
-        return [clone(blank)._keep(Fit(Model(model.schema, task_of(each.n_scores), each))) for each in scorers]
+        scorers = (alone(self._trees.trees[position], model.schema.n_features) for position in positions)
+        return (clone(blank)._keep(Fit(Model(model.schema, task_of(each.n_scores), each))) for each in scorers)
 
     def _context(self) -> Context:
         return replace(super()._context(), deadline=Deadline(self.time_limit), verbose=self.verbose)

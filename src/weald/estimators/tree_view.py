@@ -1,6 +1,6 @@
 """Ways to look into fitted trees, each made on demand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from weald.data.schema import Level, Schema
 from weald.model.anatomy import Indices, climb, node_impurities, split_gains
+from weald.model.model import Model
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
@@ -35,15 +36,26 @@ class TreeView:
     node_count: int
     n_leaves: int
     max_depth: int
+    _model: Model = field(repr=False)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The leaf that each row of a table reaches."""
+        trees = self._model.scorer.tree_sum
+        assert trees is not None
+        return trees.leaves(self._model.schema.encode(X), 1)[:, 0].astype(np.intp)
 
     @classmethod
-    def _of(cls, tree: Tree, schema: Schema, criterion: str) -> "TreeView":
+    def _of(cls, tree: Tree, model: Model, criterion: str) -> "TreeView":
+        schema = model.schema
         nodes, is_leaf = tree.nodes, tree.is_leaf
         left = nodes["left"].astype(np.intp)
         categories = {}
         for node in np.flatnonzero(nodes["is_categorical"]).tolist():
             levels = schema.columns[schema.feature_columns[nodes["feature"][node]]].levels
-            categories[node] = [levels[code] for code in tree.listed_levels(node)]
+            codes = tree.listed_levels(node)
+            if nodes["lists_missing_side"][node]:
+                codes = np.setdiff1d(np.arange(len(levels), dtype=np.int32), codes)
+            categories[node] = [levels[code] for code in codes]
         return cls(
             children_left=np.where(is_leaf, _NO_CHILD, left),
             children_right=np.where(is_leaf, _NO_CHILD, left + 1),
@@ -59,6 +71,7 @@ class TreeView:
             node_count=len(nodes),
             n_leaves=tree.n_leaves,
             max_depth=len(tree.levels()) - 1,
+            _model=model,
         )
 
 

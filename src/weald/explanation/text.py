@@ -67,11 +67,17 @@ def branch_rules(tree: Tree, node: int, schema: Schema, decimals: int | None = N
     name, column = printable(schema.feature_names[feature]), schema.columns[schema.feature_columns[feature]]
     if split["is_categorical"]:
         listed = ", ".join(printable(column.levels[code]) for code in tree.listed_levels(node))
-        rules = (f"{name} in {{{listed}}}", f"{name} not in {{{listed}}} or missing")
-        return (rules[1], rules[0]) if missing_left else rules
-    if threshold == np.inf:
+        left, right = f"{name} in {{{listed}}}", f"{name} not in {{{listed}}}"
+        if not len(tree.listed_levels(node)):
+            left, right = f"{name} is missing", f"{name} is not missing"
+            return (left, right) if missing_left else (right, left)
+        left, right = (left, right) if tree.listed_go_left(node) else (right, left)
+    elif threshold == np.inf:
         return f"{name} is not missing", f"{name} is missing"
-    if column.kind == "boolean":
+    elif column.is_ordered:
+        last = printable(column.levels[int(threshold)])
+        left, right = f"{name} <= {last}", f"{name} > {last}"
+    elif column.kind == "boolean":
         left, right = f"{name} is False", f"{name} is True"
     else:
         is_instant = column.kind == "date" and schema.feature_names[feature] == column.name

@@ -54,6 +54,11 @@ class Loss(ABC):
         return None
 
     @property
+    def _is_in_standard_units(self) -> bool:
+        """Whether it is one of the losses that the default penalties were chosen for."""
+        return False
+
+    @property
     def _adapts(self) -> bool:
         """Whether `_for_round` gives another loss."""
         return False
@@ -74,7 +79,7 @@ class Loss(ABC):
         for _ in range(1 if n_outputs == 1 else 5):
             for output in range(n_outputs):
                 start[output] += self._steps(y, np.repeat(start[:, None], len(y), axis=1), output, rows, limit)[0]
-        return start
+        return np.where(np.abs(start) < 1e299, start, 0)  # or else no constant is best
 
     def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> "Loss":
         return self
@@ -99,11 +104,13 @@ class Loss(ABC):
 
     def _steps(self, y: NDArray[Any], scores: Floats, output: int, groups: Groups, limit: float) -> Floats:
         """What to add to one output of each group's rows to minimise their loss."""
-        moved = scores.copy()
+        moved, gradients = scores.copy(), self._gradients(y, scores)[output]
+        # A loss such as Cox's is flat under a shift. What is left of its slope is rounding, which leads nowhere.
+        is_flat = np.abs(groups.sums(gradients)) <= 1e-10 * groups.sums(np.abs(gradients))
 
         def slopes_at(steps: Floats) -> Floats:
             moved[output] = scores[output] + groups.spread(steps)
-            return groups.sums(self._gradients(y, moved)[output])
+            return np.where(is_flat, 0, groups.sums(self._gradients(y, moved)[output]))
 
         return line_search(slopes_at, groups.n_groups, limit)
 

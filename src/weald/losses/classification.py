@@ -18,8 +18,11 @@ class _ClassLoss(Loss):
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
         n_classes = max(2, n_outputs)
         totals = replace(rows, of_row=np.where(rows.of_row, n_classes, y), n_groups=n_classes).sums(None)
+        if not totals.all():  # a class that only the held-out rows have starts as half a row, or it would sink the mean
+            everywhere = replace(rows, of_row=y, n_groups=n_classes).sums(None)
+            totals = np.where(totals > 0, totals, np.minimum(everywhere, 1) / 2)
         shares = totals / (totals.sum() or 1)
-        logs = _kernel.log(np.where(shares > 0, shares, 1e-9))  # a fold may lack a class
+        logs = _kernel.log(np.where(shares > 0, shares, 1e-9))
         return logs[1:] - logs[0] if n_outputs == 1 else logs
 
 
@@ -46,6 +49,10 @@ class LogLoss(_ClassLoss):
     @property
     def _compiled(self) -> Compiled | None:
         return _kernel.log_loss if type(self) is LogLoss else None
+
+    @property
+    def _is_in_standard_units(self) -> bool:
+        return type(self) is LogLoss
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from weald.losses.base import Loss
 from weald.losses.communicator import Communicator
 from weald.losses.groups import Groups
 from weald.runtime.arrays import Floats, IndexArray
+from weald.tasks.links import Link
 
 # Copies of a row are added exactly up to this total. Beyond it, rounding each row first would cost too many bits.
 _MOST_REPEATS = 2**26
@@ -30,7 +31,9 @@ class Objective:
     y: NDArray[Any]
     weights: Floats | None
     total_weight: float  # of the whole table
-    are_repeats: bool  # whether the weights count copies of rows
+    weight_unit: float  # what the given weights were divided by
+    observations: float  # that a weight of 1 stands for, or 0 if every row is one
+    are_repeats: bool  # whether the weights are whole counts, to be added exactly as copies would be
     communicator: Communicator
     rows: IndexArray | None = None  # None is all of them
 
@@ -39,16 +42,20 @@ class Objective:
         n_outputs = loss._count_outputs(data.task.n_classes)
         least, most = communicator.allreduce(np.array([-data.y.min(), data.y.max()]), np.maximum) * [-1, 1]
         loss._check_target(least, most)
-        weights = data.weights
-        are_whole = weights is not None and not communicator.total(data.repeats is None)
-        if weights is not None and not are_whole:
-            # Penalties are in units of a row, so weights that do not count rows are scaled to a median of 1.
+        weights, unit = data.weights, 1.0
+        if weights is not None:
             everyone = communicator.spanning(Groups(np.zeros(data.n_rows, np.int32), 1, None, math.nan, 1))
-            weights = weights / everyone.quantiles(weights, 0.5)
+            median = float(everyone.quantiles(weights, 0.5)[0])
+            unit = min(1.0, median) if data.weights_are_counts else median
+            with np.errstate(over="ignore"):
+                weights = weights / unit if communicator.total(bool((weights != unit).any())) else None
         total = communicator.total(float(data.n_rows if weights is None else weights.sum()))
         if not np.isfinite(total):
             raise ValueError("The weights add up to more than a float can hold. Scale them down.")
-        return cls(loss, n_outputs, data.y, weights, total, are_whole and total <= _MOST_REPEATS, communicator)
+        observations = unit if data.weights_are_counts else 0.0
+        are_whole = weights is not None and observations == 1 and not communicator.total(bool((weights % 1).any()))
+        are_repeats = are_whole and total <= _MOST_REPEATS
+        return cls(loss, n_outputs, data.y, weights, total, unit, observations, are_repeats, communicator)
 
     @cached_property
     def is_held_out(self) -> NDArray[np.bool_] | None:
@@ -61,6 +68,24 @@ class Objective:
     def start(self, n_threads: int) -> Floats:
         """The best constant for each output."""
         return self.loss._start(self._own_y, self.n_outputs, self._one_group(n_threads))
+
+    def hessian_unit(self, link: Link, n_threads: int) -> float:
+        """What stands to this loss as a hessian of 1 does to the log loss or squared error, whatever the unit of y.
+
+        On a logarithmic scale it is the dispersion at the start: the gradient's mean square over the mean hessian.
+        """
+        if self.loss._is_in_standard_units or not self.loss._has_hessian:
+            return 1.0
+        scores = np.repeat(self.start(n_threads)[:, None], len(self._own_y), axis=1)
+        derivatives, rows = self.loss._derivatives(self._own_y, scores), self._one_group(n_threads)
+        gradients, hessians = derivatives[..., 0], derivatives[..., 1]
+        unit = float(rows.means(hessians.mean(axis=0))[0])
+        if unit and link not in ("identity", "sorted"):
+            with np.errstate(over="ignore"):
+                unit = float(rows.means((gradients / unit * gradients).mean(axis=0))[0])
+            unit *= self.n_outputs / max(1, self.n_outputs - 1)  # as the hessians of several classes are scaled
+        mantissa, exponent = math.frexp(unit if 0 < unit < math.inf else 1)
+        return math.ldexp(float(np.float32(mantissa)), exponent)  # so that the order of addition does not show
 
     def for_round(self, scores: Floats, n_threads: int) -> "Objective":
         """Some losses take a scale from the residuals of each round."""

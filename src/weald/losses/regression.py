@@ -39,6 +39,10 @@ class SquaredError(Loss):
     def _compiled(self) -> Compiled | None:
         return _kernel.squared_error if type(self) is SquaredError else None
 
+    @property
+    def _is_in_standard_units(self) -> bool:
+        return type(self) is SquaredError
+
 
 @dataclass(frozen=True)
 class AbsoluteError(Loss):

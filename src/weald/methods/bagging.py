@@ -8,8 +8,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
-from weald import _kernel
 from weald.data.training import TrainingSet
+from weald.methods.bags import Bags, Seeds
 from weald.methods.fit import Context
 from weald.methods.members import answer, committee_of, fit_member
 from weald.methods.tree import TreeSettings, grow_trees
@@ -20,8 +20,6 @@ from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.progress import Meter, Pace, Progress
 
-Seeds = NDArray[np.uint64]
-
 # How the number of members is chosen when it is left open.
 BATCH = 25
 FEWEST, MOST = 100, 300
@@ -29,31 +27,6 @@ MEMBERS_WITHOUT_CURVE = 200  # where no row is ever left out
 MOST_BYTES = 2**29  # past FEWEST, no trees are added to a model of this size
 
 MOST_DENSE_CLASSES = 32  # with more, a share for each class in every node would be most of a forest's memory
-
-
-@dataclass(frozen=True)
-class Bags:
-    """The rows of each member. Member m's depend only on m and the seed, so batches and threads do not matter."""
-
-    seed: int
-    n_rows: int
-    n_draws: int
-    with_replacement: bool
-
-    @property
-    def leave_rows_out(self) -> bool:
-        return self.with_replacement or self.n_draws < self.n_rows
-
-    @property
-    def bag(self) -> _kernel.Bag:
-        return _kernel.Bag(self.n_draws if self.leave_rows_out else 0, self.with_replacement)
-
-    def seeds(self, n_members: int) -> Seeds:
-        return np.asarray(np.random.SeedSequence(self.seed).generate_state(n_members, np.uint64), np.uint64)
-
-    def counts(self, seed: int) -> NDArray[np.uint32]:
-        """How often each row is drawn for the member with this seed."""
-        return self.bag.draw(seed, self.n_rows)
 
 
 class Learner(Protocol):
@@ -82,7 +55,7 @@ class TreeLearner:
 
     def fit(self, seeds: Seeds) -> list[Tree]:
         is_sparse = self.data.task.n_classes > MOST_DENSE_CLASSES
-        return grow_trees(self.data, self.settings, seeds, self.n_threads, self.bags.bag, sparse_values=is_sparse)
+        return grow_trees(self.data, self.settings, seeds, self.n_threads, self.bags, sparse_values=is_sparse)
 
     def answers(self, members: Sequence[Tree], rows: Sequence[NDArray[np.intp]]) -> Iterator[Floats]:
         trees = self.combine(members)
@@ -114,6 +87,7 @@ class AnyLearner:
     estimator: Any
     unanimous: Any  # stands in where a bag holds one class, which many classifiers refuse
     n_columns: int
+    replaces_columns: bool  # whether they are drawn with replacement. One that is drawn twice is given once.
     votes: bool
     n_jobs: int | None
 
@@ -139,11 +113,11 @@ class AnyLearner:
         )
 
     def _draw_columns(self, seed: int) -> list[int]:
-        drawn = np.random.default_rng(seed).choice(len(self.data.schema.columns), self.n_columns, replace=False)
-        return sorted(drawn.tolist())
+        drawn = np.random.default_rng(seed).choice(len(self.data.schema.columns), self.n_columns, self.replaces_columns)
+        return sorted(set(drawn.tolist()))
 
     def _task(self, seed: int, columns: list[int]) -> Any:
-        rows = self.data.take(np.repeat(np.arange(self.data.n_rows), self.bags.counts(seed)))
+        rows = self.bags.rows(self.data, seed)
         estimator = self.unanimous if rows.task.n_classes and np.ptp(rows.y) == 0 else self.estimator
         subspace = columns if len(columns) < len(rows.schema.columns) else None
         return delayed(fit_member)(estimator, rows, columns=subspace, seed=seed % 2**31)

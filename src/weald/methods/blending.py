@@ -37,7 +37,10 @@ def learn_weights(members: Iterable[Any], held_out: Sequence[Floats], data: Trai
     learned = answered.astype(np.float64) if answered.any() else np.ones(len(held_out))
     if telling.any():
         is_favourite = np.array([isinstance(member, Native) and member._is_favourite for member in members])
-        prior_rows, evidence = np.where(is_favourite, FAVOURITE_PRIOR_ROWS, PRIOR_ROWS), count_evidence(data)
+        prior_rows, evidence = (
+            np.where(is_favourite, FAVOURITE_PRIOR_ROWS, PRIOR_ROWS),
+            count_evidence(data.with_relative_weights()),
+        )
         learned[answered] = _most_probable(
             outcomes[telling][:, answered], evidence[telling], prior_rows[answered], classify
         )

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from weald import _kernel
 from weald.data.training import TrainingSet
+from weald.methods.weights import count_evidence
 from weald.model.anatomy import Indices, alone, climb, cut_back, node_impurities, parents, split_gains
 from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
@@ -101,7 +103,7 @@ def held_out_table(table: pd.DataFrame, trials: Sequence[tuple[WeakestLinks, Tra
         total += links.leaf_totals(errors, alphas)
         squares += links.leaf_totals(squared_errors, alphas)
         weight += rows.total_weight
-        n_observations += rows.n_rows if rows.repeats is None else rows.total_weight
+        n_observations += count_evidence(rows.with_relative_weights()).sum()
     error = np.maximum(total / weight, 0)
     variance = np.maximum(squares / weight - error * error, 0)
     return table.assign(error=error, standard_error=np.sqrt(variance / n_observations))
@@ -165,6 +167,10 @@ def _error_function(tree: Tree, cost: str) -> Callable[[Indices, Indices], Float
         return lambda nodes, y: np.square(values[nodes, 0] - y)
     if cost == "absolute_error":
         return lambda nodes, y: np.abs(values[nodes, 0] - y)
+    if cost == "poisson":  # half the deviance. Only a tree of nothing but zeros has a node that predicts 0.
+        means = np.maximum(values[:, 0], np.finfo(float).tiny)
+        logs = _kernel.log(means)
+        return lambda nodes, y: y * (_kernel.log(np.where(y > 0, y, 1)) - logs[nodes]) - (y - means[nodes])
     if cost == "misclassification":
         by_class = 1 - tree.as_votes().values
     else:  # the Brier score, under entropy too: a pure leaf's log loss is infinite

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from weald import _kernel
 from weald.data.bins import binned
 from weald.data.training import TrainingSet
+from weald.methods.bags import Bags
 from weald.model.tree import Tree
 
 # A split of many categories must gain this many times what noise would. At 1, the best of several noise columns passes.
 CATEGORY_GUARD = 1.25
 LONE_TREE_CATEGORY_GUARD = 2.0  # no other tree averages a lucky split away, and pruning takes its gain at face value
-EVERY_ROW = _kernel.Bag()
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,19 @@ def grow_trees(
     settings: TreeSettings,
     seeds: NDArray[np.uint64],
     n_threads: int,
-    bag: _kernel.Bag = EVERY_ROW,
+    bags: Bags | None = None,
     weights: NDArray[np.float64] | None = None,
     leaves: NDArray[np.int32] | None = None,
     sparse_values: bool = False,
 ) -> list[Tree]:
-    """A tree for each seed, on the rows that the bag draws with that seed.
+    """A tree for each seed, on the rows that `bags` draws with that seed, or else on all.
 
     `weights` are grown on in place of the data's own, which still decide the bins and what a row stands for.
     A lone tree writes in `leaves` the leaf of each row that it learns from.
     """
-    total_weight = (data.total_weight if weights is None else weights.sum()) * (bag.n_draws / data.n_rows or 1)
+    bags = bags or Bags(0, data.n_rows, data.n_rows, with_replacement=False)
+    weights = bags.leftover(data.weights if weights is None else weights)
+    total_weight = bags.expected_weight(weights)
     limits = _kernel.Limits(
         max_depth=settings.max_depth or 0,
         max_leaves=settings.max_leaf_nodes or 0,
@@ -63,16 +65,16 @@ def grow_trees(
     grown = _kernel.grow_cart_trees(
         binned(data, settings.max_bins, n_threads, for_boosting=False),
         targets=np.asarray(data.y, np.float64),
-        weights=data.weights if weights is None else weights,
-        repeats=data.repeats,
+        weights=weights,
+        repeats=None if bags.with_replacement else data.repeats,
         n_classes=data.task.n_classes,
         criterion=settings.criterion,
-        exact=settings.max_bins is None or not bag.with_replacement,
+        exact=settings.max_bins is None or not bags.with_replacement,
         fit_every_row=settings.fit_every_row,
         sparse_values=sparse_values,
         features_per_tree=settings.features_per_tree or 0,
         limits=limits,
-        bag=bag,
+        bag=bags.bag,
         seeds=seeds,
         leaves=leaves,
         n_threads=n_threads,

@@ -9,13 +9,18 @@ from weald.runtime.arrays import Floats
 
 
 def count_evidence(data: TrainingSet) -> Floats:
-    """The weights in units of one observation: whole weights as they are, others scaled to Kish's effective size."""
+    """The weights in units of one observation. They sum to Kish's effective size, or as counts to more."""
     if data.weights is None:
         return np.ones(data.n_rows)
-    if data.repeats is not None:
-        return data.repeats
     shares = data.weights / data.weights.sum()
-    return np.asarray(shares / np.square(shares).sum())
+    effective = np.asarray(shares / np.square(shares).sum())
+    return np.maximum(effective, data.weights) if data.weights_are_counts else effective
+
+
+def capped(weights: Floats) -> Floats:
+    """In units of the median, and with none above the number of rows, so that no row can crowd out all the others."""
+    median = np.median(weights)
+    return np.asarray(np.minimum(weights, float(median) * len(weights)) / median)
 
 
 def lightest_leaf(ensemble: Any, data: TrainingSet) -> float:
@@ -24,3 +29,8 @@ def lightest_leaf(ensemble: Any, data: TrainingSet) -> float:
     Pure leaves take no notice of weights, so a class that is weighed down to nothing would keep its own.
     """
     return 0.0 if getattr(ensemble, "class_weight", None) is None else 0.1 / data.n_rows
+
+
+def share_of_average_row(weights: Floats) -> float:
+    """Of the total weight. It is a little less, so that rows of equal weight still reach it."""
+    return float(capped(weights).mean() * np.median(weights) / weights.sum()) * (1 - 1e-9)

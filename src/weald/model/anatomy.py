@@ -71,13 +71,23 @@ def cut_back(tree: Tree, cuts: NDArray[np.bool_]) -> Tree:
 
     nodes, is_split = tree.nodes[kept], is_split[kept]
     nodes["left"] = (np.cumsum(kept) - 1)[nodes["left"]]
-    for name, in_a_leaf in {"feature": -1, "left": 0, "threshold": 0, "missing_left": 0, "is_categorical": 0}.items():
-        nodes[name][~is_split] = in_a_leaf
-    categories: list[int] = []
+    nodes["feature"][~is_split] = -1
+    for name in ("left", "threshold", "missing_left", "is_categorical", "lists_missing_side"):
+        nodes[name][~is_split] = 0
     former = np.flatnonzero(kept)
-    for node in np.flatnonzero(nodes["is_categorical"]):
-        levels = tree.listed_levels(former[node]).tolist()
-        nodes["threshold"][node] = len(categories)
-        categories += [len(levels), *levels]
+    categorical = np.flatnonzero(nodes["is_categorical"]).tolist()
+    lists = {node: tree.listed_levels(former[node]).tolist() for node in categorical}
     impurities = tree.impurities[kept] if tree.impurities.size else tree.impurities
-    return Tree(nodes, tree.values[kept], impurities, np.array(categories, np.int32))
+    return Tree(nodes, tree.values[kept], impurities, tree.categories).with_lists(lists)
+
+
+def taking_new_levels_as_missing(tree: Tree, n_known: Indices, n_levels: Indices) -> Tree:
+    """For a schema that has gained levels, so that the tree answers as before. The counts are by feature."""
+    if not tree.nodes["lists_missing_side"].any():
+        return tree
+    lists = {}
+    for node in np.flatnonzero(tree.nodes["is_categorical"]).tolist():
+        feature, lists[node] = tree.nodes["feature"][node], tree.listed_levels(node).tolist()
+        if tree.nodes["lists_missing_side"][node]:
+            lists[node] += range(n_known[feature], n_levels[feature])
+    return tree.with_lists(lists)

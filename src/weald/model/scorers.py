@@ -47,7 +47,7 @@ class Additive(Scorer):
 
     @abstractmethod
     def followed_by(self, later: Self) -> Self:
-        """The sum of the two. The later one may know more levels of a category, which this one takes as missing."""
+        """The sum of the two. The later one may know more levels of a category."""
 
 
 @dataclass(frozen=True, eq=False)

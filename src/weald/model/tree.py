@@ -1,5 +1,6 @@
 """One fitted tree, in the layout that the kernel reads (kernel/data/tree.hpp)."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ NODE = np.dtype(
         ("n_rows", "u4"),
         ("missing_left", "?"),
         ("is_categorical", "?"),
-        ("padding", "u2"),
+        ("lists_missing_side", "?"),  # otherwise the listed levels go the other way from missing values
+        ("padding", "u1"),
     ]
 )
 
@@ -29,7 +31,7 @@ class Tree(NamedTuple):
     # The `values`. A forest of many classes keeps those of its leaves alone, as SparseValues.
     stored_values: Any
     impurities: Floats  # of the nodes; empty for class shares, which imply them
-    # For each categorical split, a count and then the ascending levels that go the other way from missing values.
+    # For each categorical split, a count and then the ascending levels of one side. All others take the other.
     categories: NDArray[np.int32]
 
     @classmethod
@@ -84,6 +86,17 @@ class Tree(NamedTuple):
     def listed_levels(self, node: int) -> NDArray[np.int32]:
         start = int(self.nodes["threshold"][node])
         return self.categories[start + 1 : start + 1 + self.categories[start]]
+
+    def listed_go_left(self, node: int) -> bool:
+        return bool(self.nodes["missing_left"][node] == self.nodes["lists_missing_side"][node])
+
+    def with_lists(self, lists: Mapping[int, Sequence[int]]) -> "Tree":
+        """With these levels listed at its categorical splits, which are all given, in order."""
+        nodes, categories = self.nodes.copy(), list[int]()
+        for node, levels in lists.items():
+            nodes["threshold"][node] = len(categories)
+            categories += [len(levels), *levels]
+        return self._replace(nodes=nodes, categories=np.array(categories, np.int32))
 
     def levels(self) -> list[NDArray[np.int32]]:
         """The nodes at each depth."""

@@ -84,7 +84,7 @@ def read_column(table: Table, feature: str | int) -> tuple[int, Column, Floats]:
     else:
         raise ValueError(f"X has no column {feature!r}. Give a name, or a position from 0 to {len(names) - 1}.")
     cells = table.column(position)
-    column = learn_column(names[position], cells, categorical=False)
+    column = learn_column(names[position], cells, lambda: table.zones(position, cells), categorical=False)
     values = column.encoder.encode(cells, []).astype(np.float64)
     if not np.isfinite(values).any():
         raise ValueError(f"Column {column.name!r} has no values to draw.")

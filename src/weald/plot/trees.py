@@ -136,9 +136,9 @@ def _branches(
     for child, rule in enumerate(branch_rules(grown, branch.node, schema, decimals), int(split["left"])):
         takes_missing = rule.endswith(_MISSING)
         test = rule.removeprefix(f"{printable(name)} ").removesuffix(_MISSING)
-        if split["is_categorical"]:
-            levels = [column.levels[code] for code in grown.listed_levels(branch.node)]
-            test = _membership("not in" if takes_missing else "in", levels, width)
+        if split["is_categorical"] and len(codes := grown.listed_levels(branch.node)):
+            is_listed = (child == split["left"]) == grown.listed_go_left(branch.node)
+            test = _membership("in" if is_listed else "not in", [column.levels[code] for code in codes], width)
         elif test.startswith("<="):
             test = f"≤{test[2:]}"
         text = (" " if len(name) + len(test) < width else "\n").join([shortened(name, width), test])

@@ -1,12 +1,17 @@
 """One encoder for each kind of column. It learns the column, turns its values into features, and turns them back."""
 
+from collections.abc import Callable
+
 from weald.data.columns import Values
 from weald.data.encoders.base import Encoder, Profile
 from weald.data.encoders.booleans import BooleanEncoder
 from weald.data.encoders.categories import CategoryEncoder
 from weald.data.encoders.dates import DateEncoder
+from weald.data.encoders.empty import EmptyEncoder
 from weald.data.encoders.numbers import NumberEncoder
 from weald.data.schema import Column, Kind
+
+__all__ = ["ENCODERS", "EmptyEncoder", "learn_column"]
 
 # A column is of the first kind that accepts it.
 ENCODERS: dict[Kind, type[Encoder]] = {
@@ -17,6 +22,6 @@ ENCODERS: dict[Kind, type[Encoder]] = {
 }
 
 
-def learn_column(name: str, values: Values, *, categorical: bool) -> Column:
-    profile = Profile(values, categorical)
+def learn_column(name: str, values: Values, zones: Callable[[], set[str]], *, categorical: bool) -> Column:
+    profile = Profile(values, categorical, zones)
     return next(encoder for encoder in ENCODERS.values() if encoder.accepts(profile)).learn(name, profile)

@@ -1,6 +1,7 @@
 """What the encoders share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +15,9 @@ from weald.data.schema import Column, Level
 class Profile:
     """A training column, as far as it tells its kind: a typed `array`, or else the values that are `present`."""
 
-    def __init__(self, values: Values, categorical: bool) -> None:
+    def __init__(self, values: Values, categorical: bool, zones: Callable[[], set[str]]) -> None:
+        self.zones = zones  # to be asked only of dates
+        self.order = values.distinct if isinstance(values, Factor) and values.ordered else None
         self.is_categorical = categorical or (isinstance(values, Factor) and values.categorical)
         values = factorize(values) if categorical else values
         self.array = None if isinstance(values, Factor) else values

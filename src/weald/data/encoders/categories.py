@@ -49,6 +49,9 @@ class CategoryEncoder(LevelEncoder):
     @classmethod
     def learn(cls, name: str, profile: Profile) -> Column:
         levels = {level for level in map(cells.to_level, profile.present) if level is not None}
+        if profile.order is not None and levels:  # a level that no row has still has its place
+            declared = dict.fromkeys(level for level in map(cells.to_level, profile.order) if level is not None)
+            return Column(name, "category", tuple(declared), is_ordered=True)
         if not profile.is_categorical:
             _warn_if_meant_otherwise(name, profile)
         return Column(name, "category", cells.in_order(levels))

@@ -9,7 +9,8 @@ from weald.data.folds import Fold, hold_out, inner_folds
 from weald.data.training import TrainingSet
 from weald.losses import Loss
 from weald.methods.boosting import recipe
-from weald.methods.boosting.plan import Outline, Plan, Request, make_plan, shapes_in
+from weald.methods.boosting.plan import Outline, Plan, Request, make_plan, plan_without_held_out, shapes_in
+from weald.methods.boosting.rarity import can_choose_rounds, count_rare, describe_too_rare
 from weald.methods.boosting.trainer import Trainer
 from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring, choose_scoring
@@ -30,9 +31,9 @@ def fit_boosting(
     frozen: Additive | None,
 ) -> Fit:
     data, scoring = _with_scoring(data, request.loss, scoring)
-    outline = Outline(
-        data.n_rows, data.schema.n_features, data.task.n_classes, validation is not None, data.times is not None
-    )
+    has_validation, has_times = validation is not None, data.times is not None
+    n_rare = count_rare(data, request.loss)
+    outline = Outline(data.n_rows, data.schema.n_features, data.task.n_classes, has_validation, has_times, n_rare)
     plan = make_plan(request, outline)
     folds = _split(data, plan, cv, context.seed)
     n_learned = max((len(train) for train, _ in folds), default=0)
@@ -43,6 +44,12 @@ def fit_boosting(
         )
     if plan.split != "none" and not folds:
         plan = make_plan(replace(request, stops_early=False), outline)
+    elif folds and not can_choose_rounds(folds, data, request.loss):
+        plan, folds = plan_without_held_out(request, outline), []
+        warn(
+            f"{describe_too_rare(data, request.loss)}: no inner split has some on both sides. So nothing was held "
+            f"out, and the number of rounds is {plan.shapes[0].max_rounds:,}. To choose it, give n_estimators or X_val."
+        )
 
     fits_again = _leaves_latest_rows_unused(folds, data)
     first = context.part(_TIME_FOR_FOLDS) if fits_again else context
@@ -55,7 +62,7 @@ def fit_boosting(
         return fit
 
     described = fit.attributes["recipe_"]
-    settled = Plan(plan.loss, plan.base_learner, shapes_in(described, plan.shapes[0].settings.monotonic_cst))
+    settled = request.plan(*shapes_in(described, plan.shapes[0].settings.monotonic_cst))
     unwatched = Context(
         context.seed + len(folds) * len(plan.shapes), context.n_threads, context.deadline, context.verbose
     )

@@ -135,7 +135,7 @@ class LinearBooster(Booster):
         derivatives = np.zeros((*self.scores.shape, 2))
         objective.derivatives(self.scores, derivatives, self.n_threads)
         gradient, hessian = derivatives[output].T
-        curvature = max((self._shares * hessian).sum(), 1e-12)
+        curvature = max((self._shares * hessian).sum(), 1e-12 * self.settings.hessian_unit)
         intercept = -(self._shares * gradient).sum() / curvature
         fitted, residuals = slopes.copy(), -gradient / curvature - intercept
         design, l1, l2 = self.design, self._l1 / curvature, self._l2 / curvature

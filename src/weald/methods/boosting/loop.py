@@ -108,4 +108,6 @@ def _is_hopeless(run: Run, runs: Sequence[Run]) -> bool:
     if len(run.evaluations) < 100 or run.shape.patience is None:
         return False
     cost, halfway = run.best.cost, run.evaluations[len(run.evaluations) // 2].cost
-    return cost - min(other.best.cost for other in runs) > max(0.02 * abs(cost), 2 * (halfway - cost))
+    # Under a logarithmic link the unit of y shifts the loss, so its size says nothing.
+    clearly = 0.1 * (run.evaluations[0].cost - cost) if run.boosters[0].link == "log" else 0.02 * abs(cost)
+    return cost - min(other.best.cost for other in runs) > max(clearly, 2 * (halfway - cost))

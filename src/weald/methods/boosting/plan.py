@@ -1,16 +1,17 @@
 """Deciding what to fit. It reads no row, so one machine and a cluster decide alike."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import pandas as pd
 
 from weald.losses import Loss
 from weald.methods.boosting import recipe
-from weald.methods.boosting.settings import BoostingSettings
+from weald.methods.boosting.settings import PARAMETERS, BoostingSettings
 
-_RECORDED = [field.name for field in fields(BoostingSettings) if field.name != "monotonic_cst"]
+_RECORDED = [name for name in PARAMETERS if name != "monotonic_cst"]
 _COUNTS = ("max_leaf_nodes", "max_depth", "min_samples_split", "min_samples_leaf", "max_features", "max_bins")
 
 
@@ -27,6 +28,10 @@ class Request:
     validation_fraction: float | None
     has_own_folds: bool
 
+    def plan(self, *shapes: "Shape") -> "Plan":
+        """With nothing held out."""
+        return Plan(self.loss, self.base_learner, shapes, self.n_rounds is None, "l2_regularization" in self.given)
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -37,6 +42,7 @@ class Outline:
     n_classes: int
     has_validation: bool = False
     has_times: bool = False
+    n_rare: float = math.inf  # the rows outside the commonest class, or with a count above 0
     is_spread: bool = False  # over a cluster, where every further booster costs its own traffic
 
 
@@ -53,6 +59,8 @@ class Plan:
     loss: Loss
     base_learner: str
     shapes: tuple[Shape, ...]
+    is_automatic: bool  # then the unit of the weights does not matter
+    has_own_l2: bool
     split: Literal["none", "hold-out", "folds"] = "none"
     fraction: float = 0.0  # of the rows that are in a hold-out
 
@@ -60,7 +68,7 @@ class Plan:
 def make_plan(request: Request, table: Outline) -> Plan:
     plain = recipe.plain_settings(table.n_rows, request.given)
     if not request.stops_early:
-        return Plan(request.loss, request.base_learner, (Shape(plain, request.n_rounds or recipe.PLAIN_ROUNDS),))
+        return request.plan(Shape(plain, request.n_rounds or recipe.PLAIN_ROUNDS))
 
     candidates = [plain]
     if request.n_rounds is None and request.base_learner == "tree":
@@ -69,12 +77,20 @@ def make_plan(request: Request, table: Outline) -> Plan:
     max_rounds = request.n_rounds or recipe.most_rounds(table.n_rows)
     shapes = tuple(Shape(each, max_rounds, request.patience or recipe.patience_for(each)) for each in candidates)
     if table.has_validation:
-        return Plan(request.loss, request.base_learner, shapes)
+        return request.plan(*shapes)
 
     wants_folds = request.n_rounds is None and request.validation_fraction is None and not table.is_spread
-    if wants_folds and (request.has_own_folds or table.has_times or not recipe.is_large(table.n_rows)):
-        return Plan(request.loss, request.base_learner, shapes, "folds")
-    return Plan(request.loss, request.base_learner, shapes, "hold-out", request.validation_fraction or recipe.HELD_OUT)
+    one_will_do = recipe.is_large(table.n_rows) and table.n_rare >= recipe.FEWEST_RARE_FOR_HOLD_OUT
+    if wants_folds and (request.has_own_folds or table.has_times or not one_will_do):
+        return replace(request.plan(*shapes), split="folds")
+    return replace(request.plan(*shapes), split="hold-out", fraction=request.validation_fraction or recipe.HELD_OUT)
+
+
+def plan_without_held_out(request: Request, table: Outline) -> Plan:
+    """Where no split can tell when to stop. A rare class bears about a round for each of its rows."""
+    plan = make_plan(replace(request, stops_early=False), table)
+    n_rounds = request.n_rounds or int(min(recipe.PLAIN_ROUNDS, table.n_rare))
+    return replace(plan, shapes=(replace(plan.shapes[0], max_rounds=n_rounds),))
 
 
 def describe(shapes: Sequence[Shape], n_folds: int, losses: Sequence[float], scores: Sequence[float]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from weald.methods.boosting.settings import BoostingSettings
 PLAIN_ROUNDS = 100  # where nothing is held out to choose by
 N_FOLDS = 5
 HELD_OUT = 0.1  # the share of the rows in a single hold-out
+FEWEST_RARE_FOR_HOLD_OUT = 200  # with fewer rows of a rare class, a tenth of them is too few to stop by
 _MANY_CLASSES = 10  # from here on, one tree for them all is as accurate as one for each
 
 

@@ -1,6 +1,6 @@
 """What shapes one booster's steps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -32,6 +32,13 @@ class BoostingSettings:
     max_bins: int | None = 255
     vector_leaves: bool = False
     monotonic_cst: tuple[int, ...] = ()  # by feature; empty if there is none
+    hessian_unit: float = 1.0  # of the loss. It is set just before boosting.
+
+    def in_units(self, weight_unit: float, hessian_unit: float, has_own_l2: bool) -> "BoostingSettings":
+        """A user's penalties are in the units of the given weights and loss. The recipe's counts typical rows."""
+        l2 = self.l2_regularization / weight_unit if has_own_l2 else self.l2_regularization * hessian_unit
+        l1 = self.l1_regularization / weight_unit
+        return replace(self, l1_regularization=l1, l2_regularization=l2, hessian_unit=hessian_unit)
 
     def mixed_tree(self, seed: int) -> "BoostingSettings":
         """Of one tree under `splitter="mixed"`. Small trees with the best thresholds find steps that others miss."""
@@ -46,7 +53,7 @@ class BoostingSettings:
             max_leaves=self.max_leaf_nodes or 0,
             min_rows_split=self.min_samples_split,
             min_rows_leaf=self.min_samples_leaf,
-            min_weight_leaf=least_hessian if link in ("logit", "softmax") else 0,
+            min_weight_leaf=least_hessian * self.hessian_unit if link in ("logit", "softmax") else 0,
             min_gain=self.min_impurity_decrease * total_weight,
             max_features=self.max_features or 0,
             random_thresholds=self.splitter == "random",
@@ -63,3 +70,6 @@ class BoostingSettings:
             max_step=self.longest_step(link),
             monotone=self.monotonic_cst,
         )
+
+
+PARAMETERS = tuple(field.name for field in fields(BoostingSettings) if field.name != "hessian_unit")

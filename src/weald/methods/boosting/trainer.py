@@ -70,7 +70,7 @@ class Trainer:
         self._learner = _LEARNERS[plan.base_learner]
         self.history: list[Progress] = []
 
-        objective = Objective.of(plan.loss, data, communicator)
+        objective = Objective.of(plan.loss, data.with_relative_weights() if plan.is_automatic else data, communicator)
         self._task, self._n_outputs = data.task.boosted(plan.loss.link, objective.n_outputs), objective.n_outputs
         parts = [replace(objective, rows=train) for train, _ in folds] or [objective]
         tests, decides = [test for _, test in folds], plan.shapes[0].patience is not None
@@ -80,9 +80,12 @@ class Trainer:
         if X_val is not None and not isinstance(X_val, np.ndarray):
             X_val = X_val.tocsc()  # as the kernel reads it, or it would be converted for every tree
 
+        link = self._task.link
+        hessian_unit = parts[0].hessian_unit(link, context.n_threads)
+
         def booster(shape: Shape, objective: Objective) -> Booster:
-            link = self._task.link
-            return self._learner(data, X_val, objective, link, shape.settings, next(seeds), context.n_threads)
+            settings = shape.settings.in_units(objective.weight_unit, hessian_unit, plan.has_own_l2)
+            return self._learner(data, X_val, objective, link, settings, next(seeds), context.n_threads)
 
         self.runs = [Run(shape, [booster(shape, part) for part in parts]) for shape in plan.shapes]
         if frozen:

@@ -56,6 +56,7 @@ class TreeBooster(Booster):
             self._table,
             weights=objective.weights,
             are_repeats=objective.are_repeats,
+            observations=objective.observations,
             held_out=objective.is_held_out,
             limits=self.settings.limits(objective.total_weight, self.link),
             penalties=self._penalties,

@@ -21,6 +21,8 @@ from weald.tasks import Classification, Intervals, Regression, Task
 def write_model(model: Model, writer: ValueWriter, estimators: Sequence[Any]) -> dict[str, Any]:
     """A committee's members are written as the `estimators` that they came from."""
     scorer = _write_scorer(model.scorer, writer)
+    if not model.schema.fits_format_1:
+        writer.format = max(writer.format, 2)
     if estimators:
         scorer["members"] = [writer.write(estimator) for estimator in estimators]
     return {

@@ -20,6 +20,7 @@ COLUMNS = (
     "levels",
 )
 
+_LISTS_MISSING_SIDE = 16  # the one flag that format 1 lacks
 _MEMORY_PER_ENTRY = 16
 _MEMORY_PER_TREE = 1024
 
@@ -31,6 +32,8 @@ def write_trees(trees: tuple[Tree, ...], n_features: int, writer: Writer) -> dic
     if any(tree.has_sparse_values for tree in trees):
         writer.format = max(writer.format, 2)
         columns |= sparse_values.to_columns(trees)
+    if (columns["flags"] & _LISTS_MISSING_SIDE).any():
+        writer.format = max(writer.format, 2)
     return {name: _write_column(entries, writer) for name, entries in columns.items()}
 
 

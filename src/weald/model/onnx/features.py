@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from weald.data.schema import Column, Schema
+from weald.data.zones import offset_table
 from weald.model.onnx.graph import Graph
 
 _MATRIX = "X"
@@ -59,7 +60,8 @@ class Inputs:
         else:
             cells = graph.apply("Unsqueeze", self._names[position], [1])
         if column.kind in ("number", "date") and not is_text:
-            return [cells, *(_PARTS[part](graph, cells) for part in column.parts)]
+            local = _local_seconds(graph, cells, column.zone) if column.parts and column.zone != "UTC" else cells
+            return [cells, *(_PARTS[part](graph, local) for part in column.parts)]
         if column.kind in ("number", "date") or (column.levels and _takes_text(column) and not is_text):
             raise ValueError(
                 f"Cannot export column {given.name!r} to ONNX: the ensemble and a member of it read it as different "
@@ -83,6 +85,19 @@ def _takes_text(column: Column) -> bool:
         isinstance(level, float) or (isinstance(level, int) and abs(level) <= 2**53) for level in column.levels
     ]
     return column.kind == "category" and not (are_doubles and all(are_doubles))
+
+
+def _local_seconds(graph: Graph, seconds: str, zone: str) -> str:
+    """A binary search of the zone's table."""
+    starts, offsets = offset_table(zone)
+    n_steps = (len(starts) - 1).bit_length()
+    padded = graph.apply("Identity", np.pad(starts, (0, 2**n_steps - len(starts)), constant_values=np.inf))
+    found: Any = np.zeros((1, 1), np.int64)
+    for step in reversed(range(n_steps)):
+        further = graph.apply("Add", found, np.int64(2**step))
+        has_begun = graph.apply("LessOrEqual", graph.apply("Gather", padded, further), seconds)
+        found = graph.apply("Where", has_begun, further, found)
+    return graph.apply("Add", seconds, graph.apply("Gather", offsets, found, axis=0))
 
 
 def _quotient(graph: Graph, dividend: str, divisor: float) -> str:

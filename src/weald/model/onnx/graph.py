@@ -52,6 +52,20 @@ class Graph:
             self._count(node.attribute[-1].ByteSize())
         return results
 
+    def multiply(self, tensor: str, factor: float) -> str:
+        return self._scale("Mul", tensor, float(factor))
+
+    def divide(self, tensor: str, divisor: float) -> str:
+        return self._scale("Div", tensor, float(divisor))
+
+    def _scale(self, operator: str, tensor: str, by: float) -> str:
+        """onnxruntime drops a step by what is 1 as a float32. Two steps, by twice that and by a half, stay."""
+        if by == 1:
+            return tensor
+        if abs(by - 1) < 1e-6:
+            return self.apply(operator, self.apply(operator, tensor, 2 * by), 0.5)
+        return self.apply(operator, tensor, by)
+
     def finish(self) -> onnx.ModelProto:
         return helper.make_model_gen_version(
             self._graph, opset_imports=_OPSETS, producer_name="weald", producer_version=weald.__version__

@@ -80,7 +80,7 @@ def _scores(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[int]
 def _linear_scores(graph: Graph, linear: LinearSum, features: str) -> str:
     by_feature = linear.coefficients_by_feature()
     is_missing = graph.apply("IsNaN", features)
-    centred = graph.apply("Where", is_missing, 0.0, graph.apply("Sub", features, linear.means))
+    centred = graph.apply("Where", is_missing, 0.0, graph.apply("Sum", features, -linear.means))
     slopes = np.where(linear.n_levels[:, None], 0.0, [coefficients[0] for coefficients in by_feature])
     terms = [graph.apply("MatMul", centred, slopes), linear.offsets[-1]]
     codes = graph.apply("Where", is_missing, -1.0, features)
@@ -101,8 +101,8 @@ def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positi
     weights = committee.weights[answered]
     if committee.rule == "median":
         return _weighted_median(graph, graph.apply("Concat", *answers, axis=1), weights)
-    terms = [graph.apply("Mul", answer, weight) for answer, weight in zip(answers, weights, strict=True)]
-    return graph.apply("Div", graph.apply("Sum", *terms), float(committee.divisor or weights.cumsum()[-1]))
+    terms = [graph.multiply(answer, weight) for answer, weight in zip(answers, weights, strict=True)]
+    return graph.divide(graph.apply("Sum", *terms), committee.divisor or weights.cumsum()[-1])
 
 
 def _answer(graph: Graph, committee: Committee, member: Task, responses: str) -> str:

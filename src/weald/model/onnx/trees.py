@@ -25,10 +25,10 @@ def tree_sum(graph: Graph, scorer: TreeSum, features: str) -> str:
     elif all(tree.width == 1 for tree in scorer.trees):
         numbers = [weight * _leaf_values(tree)[:, 0] for tree, weight in zip(scorer.terms, scorer.weights, strict=True)]
         sums = _ensemble(graph, scorer.trees, numbers, scorer.outputs, len(scorer.offset), features)
-        sums = graph.apply("Add", sums, scorer.offset)
+        sums = graph.apply("Sum", sums, scorer.offset)  # onnxruntime drops an Add of what is 0 as a float32
     else:
         sums = _sum_in_order(graph, scorer, features)
-    return graph.apply("Div", sums, float(scorer.divisor))
+    return graph.divide(sums, scorer.divisor)
 
 
 def tree_answers(graph: Graph, trees: Sequence[Tree], features: str) -> str:
@@ -85,8 +85,8 @@ def _ensemble(
     splits = nodes[is_split]
     left = splits["left"] + np.repeat(starts, sizes)[is_split]
     right = left + (splits["left"] > 0)
-    # The true branch of a categorical split is that of its listed levels, which missing values never take.
-    is_swapped = splits["is_categorical"] & splits["missing_left"]
+    # The true branch of a categorical split is that of its listed levels.
+    is_swapped = splits["is_categorical"] & (splits["missing_left"] != splits["lists_missing_side"])
     if_true, if_false = np.where(is_swapped, right, left), np.where(is_swapped, left, right)
     leaf_targets = np.repeat(targets, [tree.n_leaves for tree in trees])
     return graph.apply(
@@ -97,7 +97,7 @@ def _ensemble(
         nodes_featureids=splits["feature"].clip(0).tolist(),
         nodes_modes=np.where(splits["is_categorical"], _BRANCH_MEMBER, _BRANCH_LEQ).astype(np.uint8),
         nodes_splits=np.ascontiguousarray(splits["threshold"]),
-        nodes_missing_value_tracks_true=(splits["missing_left"] & ~is_swapped).astype(int).tolist(),
+        nodes_missing_value_tracks_true=(splits["missing_left"] != is_swapped).astype(int).tolist(),
         nodes_truenodeids=ids[if_true].tolist(),
         nodes_trueleafs=is_leaf[if_true].astype(int).tolist(),
         nodes_falsenodeids=ids[if_false].tolist(),
