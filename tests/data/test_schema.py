@@ -39,7 +39,7 @@ FRAMES = {
     ),
     "pandas on arrow": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": pl.DataFrame,
-    "polars categories": lambda columns: pl.DataFrame(columns).cast({"tree": pl.Enum(["oak", "elm", "ash"])}),
+    "polars categories": lambda columns: pl.DataFrame(columns).cast({"tree": pl.Categorical}),
     "arrow": pa.table,
     "arrow in chunks": lambda columns: pa.concat_tables([pa.table(columns)[:1], pa.table(columns)[1:]]),
     "record batch": pa.record_batch,

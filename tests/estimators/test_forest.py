@@ -43,7 +43,8 @@ def test_in_bag_counts_are_the_rows_that_each_tree_was_grown_on(bootstrap, max_s
     assert (counts.max() > 1) == bootstrap
     for tree, drawn, rows in zip(forest.estimators_, counts, forest.estimators_samples_, strict=True):
         assert tree.tree_.n_node_samples[0] == np.count_nonzero(drawn)
-        assert tree.tree_.value[0, 0, 0] == pytest.approx(np.average(Y[rows], weights=WEIGHTS[rows]))
+        weights = None if bootstrap else WEIGHTS[rows]  # a bootstrap has spent them on its draws
+        assert tree.tree_.value[0, 0, 0] == pytest.approx(np.average(Y[rows], weights=weights))
 
 
 def test_out_of_bag_numbers_come_from_the_trees_that_left_each_row_out():
@@ -70,15 +71,17 @@ def test_out_of_bag_probabilities_agree_with_the_score_and_the_curve():
     assert forest.oob_score_ == f1_score(LABELS, decisions, average="macro")
 
 
-def test_a_row_that_no_tree_left_out_gets_nan():
-    forest = RandomForestRegressor(1, oob_score=True, random_state=0).fit(X[:10], np.full(10, 100.0))
+def test_a_row_that_no_tree_left_out_gets_nan_and_a_warning():
+    with pytest.warns(UserWarning, match="do not have OOB scores: 6 of the 10 rows"):
+        forest = RandomForestRegressor(1, oob_score=True, random_state=0).fit(X[:10], np.full(10, 100.0))
     assert_array_equal(forest.oob_prediction_, np.where(forest.in_bag_counts_[0] == 0, 100, np.nan))
-    assert np.isnan(RandomForestRegressor(oob_score=True).fit(X[:1], Y[:1]).oob_score_)
+    with pytest.warns(UserWarning, match="1 of the 1 rows"):
+        assert np.isnan(RandomForestRegressor(oob_score=True).fit(X[:1], Y[:1]).oob_score_)
 
 
 def test_out_of_bag_rows_are_not_taken_as_held_out_when_rows_come_in_groups():
     with pytest.warns(UserWarning, match="Bags split groups"):
-        forest = RandomForestRegressor(5, oob_score=True).fit(X, Y, groups=np.arange(200) // 5)
+        forest = RandomForestRegressor(30, oob_score=True, random_state=0).fit(X, Y, groups=np.arange(200) // 5)
     assert forest._held_out is None
 
 

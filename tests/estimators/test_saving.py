@@ -150,6 +150,7 @@ def test_a_model_with_a_users_own_loss_keeps_its_link():
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 def test_a_parameter_that_is_code_does_not_stop_a_save_but_must_be_given_again_to_refit(model, name, replacement):
     model = clone(model).fit(X, TARGETS["number"])
     loaded = reloaded(reloaded(model))

@@ -95,7 +95,7 @@ def test_validation_rows_of_weight_zero_do_not_count():
         ({"pruning": "reduced_error"}, {"X_val": X, "y_val": Y[:9] > 0}, "300 rows, but y_val has 9"),
         ({"pruning": "reduced_error"}, {"X_val": X[:, :2], "y_val": Y > 0}, "validation set: X has 2 features"),
         ({"pruning": "reduced_error", "ccp_alpha": 0.1}, {}, "ccp_alpha is for cost-complexity"),
-        ({"criterion": "log_loss"}, {}, "'criterion'.*'entropy'"),
+        ({"criterion": "twoing"}, {}, "'criterion'.*'entropy'"),
     ],
 )
 def test_what_cannot_be_obeyed_is_refused(parameters, arguments, message):

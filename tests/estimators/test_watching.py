@@ -275,6 +275,7 @@ def test_a_time_limit_holds_between_another_librarys_fits(kind, clock, monkeypat
     assert_array_equal(model.predict(Z), kind(Slow(), n_estimators=4, **options).fit(Z, NUMBERS).predict(Z))
 
 
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 def test_a_forest_that_is_cut_short_has_the_out_of_bag_answers_of_its_trees():
     options = {"oob_score": True, "random_state": 0, "n_jobs": 3}
     cut = weald.RandomForestRegressor(500, time_limit=1e-9, **options).fit(Z, NUMBERS)

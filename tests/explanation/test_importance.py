@@ -117,6 +117,7 @@ def test_rows_of_weight_zero_count_for_nothing(forest):
         weald.BaggingClassifier(LogisticRegression(), n_estimators=4, max_features=2),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 def test_out_of_bag_rows_get_the_answers_of_the_fit(model):
     X, y = numbers()
     labels, weights = np.digitize(y, [-1, 1]), np.arange(300) % 3

@@ -24,6 +24,7 @@ def random_tree(rng, n_splits, n_features, width):
         if node["feature"] == 0:
             levels = np.flatnonzero(rng.random(N_LEVELS) < rng.random())
             node["is_categorical"], node["threshold"] = True, len(categories)
+            node["lists_missing_side"] = rng.randint(2)
             categories += [len(levels), *levels]
         leaves += [left, left + 1]
     return Tree(nodes, rng.randint(3, size=(len(nodes), width)) / 3, np.empty(0), np.array(categories, np.int32))
@@ -90,7 +91,7 @@ def test_a_row_gets_the_same_bits_in_any_batch_container_and_number_of_threads()
 
 def test_every_instruction_set_gives_the_same_bits():
     values, expected = explained(*random_case(1, 50, n_features=30, n_splits=200))
-    assert zlib.crc32(values.tobytes() + expected.tobytes()) == 2112195735
+    assert zlib.crc32(values.tobytes() + expected.tobytes()) == 2941512414
 
 
 def test_a_signal_is_heard_while_the_work_goes_on():

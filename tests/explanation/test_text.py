@@ -38,7 +38,10 @@ def test_a_leaf_names_its_class_and_can_show_the_weights():
         ([7, 7, np.nan, np.nan], ["x is not missing", "x is missing"]),
         (1.8e9 + np.arange(4), ["x <= 1800000001.5 or missing", "x > 1800000001.5"]),
         ([False, False, True, True], ["x is False or missing", "x is True"]),
-        (["ash", "oak", "elm", None], ["x in {ash, oak}", "x not in {ash, oak} or missing"]),
+        (["ash", "oak", "elm", None], ["x not in {elm}", "x in {elm} or missing"]),
+        (["ash", "ash", "elm", "oak"], ["x not in {elm, oak} or missing", "x in {elm, oak}"]),
+        (["ash", "oak", None, None], ["x is not missing", "x is missing"]),
+        (pd.Categorical(["S", "M", "L", "XL"], ["S", "M", "L", "XL"], ordered=True), ["x <= M or missing", "x > M"]),
         (
             pd.to_datetime(["2016", "2019", "2021", "2022"]),
             ["x <= 2020-01-01 12:00 or missing", "x > 2020-01-01 12:00"],

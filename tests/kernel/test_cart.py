@@ -14,10 +14,11 @@ from tests.reference.prediction import leaves, rows_at_nodes
 from tests.reference.splits import Search, assert_grown_greedily, cost
 from weald import _kernel
 from weald.data.training import prepare
-from weald.methods.tree import EVERY_ROW, TreeSettings, grow_trees
+from weald.methods.bags import Bags
+from weald.methods.tree import TreeSettings, grow_trees
 from weald.tasks import Classification, Regression
 
-CRITERIA = ["gini", "entropy", "squared_error", "absolute_error"]
+CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]
 SEED = 7
 
 
@@ -29,10 +30,12 @@ def random_target(rng, criterion, n_rows):
     if is_for_classes(criterion):
         classes = rng.integers(0, pick(rng, 2, 2, 3, 7, 12, 30), n_rows)  # each count has a search of its own
         return np.unique(classes, return_inverse=True)[1]
+    if criterion == "poisson":
+        return rng.poisson(pick(rng, 0.5, 5), n_rows) * pick(rng, 1, 0.3)
     return rng.normal(size=n_rows).round(pick(rng, 0, 9))
 
 
-def grow(X, y, weights, criterion, bag=EVERY_ROW, categorical="auto", **settings):
+def grow(X, y, weights, criterion, bags=None, categorical="auto", **settings):
     weights = None if (weights == 1).all() else weights
     data = prepare(
         X,
@@ -41,10 +44,13 @@ def grow(X, y, weights, criterion, bag=EVERY_ROW, categorical="auto", **settings
         sample_weight=weights,
         categorical_features=categorical,
     )
-    return grow_trees(data, TreeSettings(criterion, **settings), np.array([SEED], np.uint64), 1, bag)[0]
+    return grow_trees(data, TreeSettings(criterion, **settings), np.array([SEED], np.uint64), 1, bags)[0]
 
 
 def search_of(X, y, weights, criterion, **rules):
+    if criterion == "poisson":  # no leaf may predict 0
+        allowed = rules.get("may_be_leaf", len)
+        rules["may_be_leaf"] = lambda rows: allowed(rows) and y[rows].any()
     return Search(X, lambda rows: cost(criterion, y[rows], weights[rows]), **rules)
 
 
@@ -56,9 +62,11 @@ def assert_nodes_describe_their_rows(tree, X, y, weights, criterion):
         if is_for_classes(criterion):
             assert_allclose(value, np.bincount(y[rows], w, len(value)) / w.sum())
         else:
-            power = 2 if criterion == "squared_error" else 1
             least = pytest.approx(cost(criterion, y[rows], w), abs=1e-9)
-            assert w @ np.abs(y[rows] - value) ** power == least
+            if criterion == "absolute_error":
+                assert w @ np.abs(y[rows] - value) == least
+            else:
+                assert value == pytest.approx(np.average(y[rows], weights=w), abs=1e-12)
             assert tree.impurities[at] * w.sum() == least
         if node["left"] and not np.isnan(X[rows, node["feature"]]).any():
             left, right = tree.nodes["weight"][node["left"] : node["left"] + 2]
@@ -101,10 +109,10 @@ def test_every_split_is_the_best_that_the_limits_allow(criterion, seed):
 def test_a_bagged_tree_is_the_best_tree_of_the_rows_in_its_bag(criterion, seed):
     rng = np.random.default_rng(seed)
     X, y = awkward_table(rng, 60), random_target(rng, criterion, 60)
-    bag = _kernel.Bag(50, with_replacement=seed > 0)
-    tree = grow(X, y, np.ones(60), criterion, bag, max_bins=255)
+    bags = Bags(0, 60, 50, with_replacement=seed > 0)
+    tree = grow(X, y, np.ones(60), criterion, bags, max_bins=255)
 
-    counts = bag.draw(SEED, 60)
+    counts = bags.counts(SEED)
     assert counts.sum() == 50
     X, y, weights = X[counts > 0], y[counts > 0], counts[counts > 0] * 1.0
     assert_nodes_describe_their_rows(tree, X, y, weights, criterion)
@@ -123,7 +131,7 @@ def test_with_plenty_of_evidence_categories_are_split_into_the_best_subsets(crit
     assert_grown_greedily(tree, X, search_of(X, y, repeats, criterion, categorical=(0,)), tolerance=1e3)
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", CRITERIA[:4])
 @pytest.mark.parametrize("seed", range(6))
 def test_random_features_and_thresholds_still_grow_until_no_leaf_can_be_split(criterion, seed):
     rng = np.random.default_rng(seed)

@@ -44,7 +44,8 @@ def test_the_largest_gradients_in_one_bin_do_not_overflow(sign):
 def test_an_outlier_or_a_heavy_row_leaves_the_others_their_precision():
     x, y, weights = X[:, :1].copy(), 1.0 * (X[:, 0] > 0), np.full(N, 0.5)
     x[:2, 0], y[:2] = [9, 10], [1e9, -1e9]
-    assert np.mean(np.abs(regressor(min_samples_leaf=1).fit(x, y).predict(x) - y)[2:] < 0.5) > 0.99
+    with pytest.warns(UserWarning, match="far out"):
+        assert np.mean(np.abs(regressor(min_samples_leaf=1).fit(x, y).predict(x) - y)[2:] < 0.5) > 0.99
     weights[0], y[:2] = 1e9 + 0.5, 1
     assert np.mean(np.abs(regressor(min_samples_leaf=1).fit(x, y, weights).predict(x) - y) < 0.5) > 0.99
 

@@ -25,7 +25,7 @@ def assert_grows_as_the_reference(rng, X, max_bins, max_leaves, n_threads=1):
     grower = _kernel.GradientGrower(
         binned(data, max_bins, n_threads),
         weights=None if (weights == 1).all() else weights,
-        are_repeats=data.repeats is not None and (weights != 1).any().item(),
+        are_repeats=bool((weights % 1 == 0).all() and (weights != 1).any()),
         held_out=held_out if held_out.any() else None,
         limits=_kernel.Limits(min_rows_leaf=least_rows, min_weight_leaf=least_hessian, **limits),
         penalties=_kernel.Penalties(l1=l1, l2=l2),

@@ -23,6 +23,7 @@ def random_tree(rng, n_leaves, width, thresholds, n_levels, is_chain=False):
         if node["feature"] == N_NUMBERS:
             listed = np.flatnonzero(rng.random(n_levels) < pick(rng, 0.05, 0.5))
             node["is_categorical"], node["threshold"] = True, len(categories)
+            node["lists_missing_side"] = rng.integers(2)
             categories += [len(listed), *listed]
         open_leaves += [left, left + 1]
     return Tree(nodes, rng.normal(size=(len(nodes), width)), np.empty(0), np.array(categories, np.int32))

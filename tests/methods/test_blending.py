@@ -71,11 +71,13 @@ def test_perfect_members_share_the_weight():
     assert weights_for(held_out, y) == pytest.approx([0.5, 0.5, 0], abs=1e-3)
 
 
-def test_whole_weights_count_as_repeated_rows():
+@pytest.mark.parametrize("unit", [1e-9, 0.3, 1_000])
+def test_the_unit_of_the_weights_does_not_matter(unit):
     held_out, y = noisy([1, 2], 30)
     counts = np.arange(30) % 3 + 1
-    repeated = weights_for([each.repeat(counts) for each in held_out], y.repeat(counts))
-    assert weights_for(held_out, y, sample_weight=counts) == pytest.approx(repeated)
+    expected = weights_for(held_out, y, sample_weight=counts)
+    assert weights_for(held_out, y, sample_weight=counts * unit) == pytest.approx(expected)
+    assert weights_for(held_out, y) != pytest.approx(expected)
 
 
 def test_a_light_member_is_dropped_only_if_it_is_not_needed():

@@ -86,7 +86,8 @@ def test_cross_validated_errors_are_those_of_refitting_at_each_alpha(rule):
             predictions[row, test] = refit.predict(X[test])
     losses = (predictions - y) ** 2
     errors = np.average(losses, axis=1, weights=weights)
-    spreads = np.sqrt(np.average((losses - errors[:, None]) ** 2, axis=1, weights=weights) / 90)
+    n_effective = sum(weights[test].sum() ** 2 / (weights[test] ** 2).sum() for _, test in KFold(3).split(X))
+    spreads = np.sqrt(np.average((losses - errors[:, None]) ** 2, axis=1, weights=weights) / n_effective)
     assert_allclose(table["error"], errors)
     assert_allclose(table["standard_error"], spreads)
 

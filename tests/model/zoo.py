@@ -1,5 +1,6 @@
 """A small fitted model of every kind, on a table with every kind of column."""
 
+import warnings
 from functools import cache
 from unittest import mock
 
@@ -22,6 +23,8 @@ def table(n_rows=150, seed=0):
             "felled": pd.Timestamp("2023-01-01") + pd.to_timedelta(random.integers(0, 20_000, n_rows), "h"),
         }
     )
+    X["girth"] = pd.cut(X["size"] + random.normal(size=n_rows), [-9, -1, 0, 1, 9], labels=["S", "M", "L", "XL"])
+    X["sold"] = (X["felled"] + pd.Timedelta(hours=100)).dt.tz_localize("UTC").dt.tz_convert("America/New_York")
     signal = X["size"] + X["wood"].isin(["ash", "oak"]) + (X["shop"] == 20) + (X["felled"].dt.month > 6)
     number = signal.to_numpy() + X["is_dry"].to_numpy(float) + random.normal(0, 0.3, n_rows)
     targets = {
@@ -97,7 +100,9 @@ def fitted(kind):
     """Shared between tests, which must not change it."""
     target, make = KINDS[kind]
     X, targets = table()
-    with mock.patch.dict("weald.estimators.intervals._BOOSTING", n_estimators=4):  # which has no parameter for size
+    small = mock.patch.dict("weald.estimators.intervals._BOOSTING", n_estimators=4)  # which has no parameter for size
+    with small, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Some inputs do not have OOB scores")
         return make().set_params(random_state=0).fit(X, targets[target])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy.special import xlogy
 
 from tests.reference.prediction import rows_at_nodes
 
@@ -15,6 +16,8 @@ def cost(criterion, y, weights):
         return weights @ (y - weights @ y / weights.sum()) ** 2
     if criterion == "absolute_error":
         return (np.abs(y[:, None] - y) @ weights).min()
+    if criterion == "poisson":  # half the deviance
+        return weights @ xlogy(y, y / (weights @ y / weights.sum() or 1))
     shares = np.bincount(y, weights) / weights.sum()
     shares = shares[shares > 0]
     return weights.sum() * shares @ (1 - shares if criterion == "gini" else -np.log2(shares))

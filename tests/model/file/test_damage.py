@@ -98,7 +98,7 @@ def test_every_index_of_sparse_shares_is_checked(column, change, message):
         ("forest", "class", "WeightedEnsembleClassifier", "Upgrade weald"),
         ("forest", "class", "load", "uses 'load'"),
         ("intervals", "attributes.margin_", "wide", "no bounds"),
-        ("bagging_members", "model.scorer.columns", [[0], [0], [6]], "a column that the model lacks"),
+        ("bagging_members", "model.scorer.columns", [[0], [0], [8]], "a column that the model lacks"),
         ("bagging_members", "model.scorer.members", [1, 2, 3], "not a fitted estimator"),
     ],
 )

@@ -5,8 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import weald
 from tests.model import zoo
 from tests.model.file import forging
 from weald.estimators.saving import to_bytes
@@ -40,6 +42,7 @@ def read_tree(take):
         node["test"] = as_float(take("threshold"))
         if flags & 8:
             node["test"] = (np.cumsum([take("levels") + 1 for _ in range(take("levels"))]) - 1).tolist()
+            node["listed_go_left"] = bool(flags & 4) == bool(flags & 16)
         corrections = (
             take("rows_correction"),
             take("weight_correction"),
@@ -67,8 +70,10 @@ def described(tree, at):
     statistics["impurity"] = tree.impurities[at] if tree.impurities.size else 0
     if not node["left"]:
         return statistics
-    test = tree.listed_levels(at).tolist() if node["is_categorical"] else node["threshold"]
-    return statistics | {name: node[name] for name in ("left", "feature", "missing_left")} | {"test": test}
+    split = {name: node[name] for name in ("left", "feature", "missing_left")} | {"test": node["threshold"]}
+    if node["is_categorical"]:
+        split |= {"test": tree.listed_levels(at).tolist(), "listed_go_left": tree.listed_go_left(at)}
+    return statistics | split
 
 
 @pytest.mark.parametrize("kind", ["tree", "tree_pruned", "tree_best_first", "forest_numbers", "boosting_classes"])
@@ -92,9 +97,21 @@ def test_the_written_specification_gives_the_same_sparse_shares():
         np.testing.assert_array_equal(shares, tree.values[tree.is_leaf])
 
 
-@pytest.mark.parametrize("kind", zoo.KINDS)
-def test_a_file_has_the_lowest_format_that_it_needs(kind):
-    assert forging.HEADER.unpack_from(to_bytes(zoo.fitted(kind)))[1] == (2 if kind == "forest_many_classes" else 1)
+@pytest.mark.parametrize(
+    ("column", "n_classes", "needed"),
+    [
+        (np.arange(80), 2, 1),
+        (np.arange(80), 40, 2),
+        (["ash", "oak"] * 40, 2, 1),
+        (["ash", None] * 40, 2, 2),
+        (pd.Categorical(["ash", "oak"] * 40, ordered=True), 2, 2),
+        (pd.date_range("2020", periods=80, tz="UTC"), 2, 1),
+        (pd.date_range("2020", periods=80, tz="Asia/Tokyo"), 2, 2),
+    ],
+)
+def test_a_file_has_the_lowest_format_that_it_needs(column, n_classes, needed):
+    forest = weald.RandomForestClassifier(2, random_state=0).fit(pd.DataFrame({"x": column}), np.arange(80) % n_classes)
+    assert forging.HEADER.unpack_from(to_bytes(forest))[1] == needed
 
 
 @pytest.mark.parametrize("kind", zoo.KINDS)

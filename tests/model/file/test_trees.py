@@ -24,6 +24,7 @@ def any_tree(random):
             len(categories) if node["is_categorical"] else random.choice([random.normal(), np.inf, -0.0])
         )
         if node["is_categorical"]:
+            node["lists_missing_side"] = random.integers(2)
             levels = np.unique(random.integers(10**6, size=random.integers(5)))
             categories += [len(levels), *levels]
         leaves += [left, left + 1]

@@ -20,7 +20,7 @@ def as_input(column, declared):
     if declared == "tensor(string)":
         return np.array(["" if pd.isna(cell) else str(cell) for cell in column], object)
     if column.dtype.kind == "M":
-        column = (column - pd.Timestamp(0).as_unit("s")).dt.total_seconds()
+        column = (column - pd.Timestamp(0, tz=column.dt.tz and "UTC").as_unit("s")).dt.total_seconds()
     return column.to_numpy(float, na_value=np.nan)
 
 
@@ -182,3 +182,11 @@ def test_a_missing_extra_gets_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r'pip install "weald\[onnx\]"'):
         weald.to_onnx(zoo.fitted("tree"))
+
+
+@pytest.mark.parametrize("unit", [1e-50, 1e50])
+@pytest.mark.parametrize("kind", ["boosting_huber", "boosting_linear", "forest_numbers", "adaboost_median"])
+def test_the_runtime_drops_no_constant_for_being_tiny(kind, unit):
+    X, targets = zoo.table()
+    model = zoo.KINDS[kind][1]().set_params(random_state=0).fit(X, targets["number"] * unit)
+    np.testing.assert_allclose(run(model, X)["prediction"] / unit, model.predict(X) / unit, atol=1e-9)

@@ -10,7 +10,7 @@ from weald.data.training import TrainingSet
 from weald.losses import Loss
 from weald.methods.boosting import recipe
 from weald.methods.boosting.plan import Outline, Plan, Request, make_plan, plan_without_held_out, shapes_in
-from weald.methods.boosting.rarity import can_choose_rounds, count_rare, describe_too_rare
+from weald.methods.boosting.rarity import can_choose_rounds, count_rare, warn_too_rare
 from weald.methods.boosting.trainer import Trainer
 from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring, choose_scoring
@@ -46,10 +46,7 @@ def fit_boosting(
         plan = make_plan(replace(request, stops_early=False), outline)
     elif folds and not can_choose_rounds(folds, data, request.loss):
         plan, folds = plan_without_held_out(request, outline), []
-        warn(
-            f"{describe_too_rare(data, request.loss)}: no inner split has some on both sides. So nothing was held "
-            f"out, and the number of rounds is {plan.shapes[0].max_rounds:,}. To choose it, give n_estimators or X_val."
-        )
+        warn_too_rare(data, request.loss, plan.shapes[0].max_rounds)
 
     fits_again = _leaves_latest_rows_unused(folds, data)
     first = context.part(_TIME_FOR_FOLDS) if fits_again else context

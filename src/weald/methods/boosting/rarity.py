@@ -8,6 +8,9 @@ import numpy as np
 from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.losses import Loss
+from weald.runtime.notices import warn
+
+_TINY_TABLE = 10  # rows. In such a table every class is rare, which needs no telling.
 
 
 def count_rare(data: TrainingSet, loss: Loss) -> float:
@@ -28,7 +31,15 @@ def can_choose_rounds(folds: Sequence[Fold], data: TrainingSet, loss: Loss) -> b
     return bool(is_tested.sum() > 1 if data.task.n_classes else is_tested[1])
 
 
-def describe_too_rare(data: TrainingSet, loss: Loss) -> str:
+def warn_too_rare(data: TrainingSet, loss: Loss, n_rounds: int) -> None:
+    if data.n_rows > _TINY_TABLE:
+        warn(
+            f"{_describe_rarest(data, loss)}: no inner split has some on both sides. So nothing was held out, and the "
+            f"number of rounds is {n_rounds:,}. To choose it, give n_estimators or X_val."
+        )
+
+
+def _describe_rarest(data: TrainingSet, loss: Loss) -> str:
     n_rare = int(count_rare(data, loss))
     if not data.task.n_classes:
         return f"Counts above 0 are too rare to hold out, with {n_rare:,} of the {data.n_rows:,} rows"
