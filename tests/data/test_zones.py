@@ -42,7 +42,7 @@ def test_calendar_parts_are_those_of_the_zones_clocks(zone):
     seconds = np.random.default_rng(0).integers(0, 2_100_000_000 // 1_800, 50_000) * 1_800
     at = pd.Series(pd.to_datetime(seconds, unit="s", utc=True).tz_convert(zone))
     X = at.to_frame("at")
-    assert_array_equal(learn_schema(X).encode(X).T, [seconds, at.dt.month, at.dt.weekday, at.dt.hour])
+    assert_array_equal(learn_schema(X).encode(X).T, [seconds, at.dt.month, at.dt.day_of_week, at.dt.hour])
 
 
 def test_a_column_of_several_zones_is_taken_in_utc_with_a_warning():

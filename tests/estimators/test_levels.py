@@ -27,10 +27,9 @@ def test_a_level_that_training_saw_is_not_a_missing_value(name):
 
 
 def test_a_level_that_a_node_lacks_does_not_follow_its_missing_values():
-    shops = ["ash", "elm", "oak", None, "fir"] * 10
-    X = pd.DataFrame({"shop": shops, "is_fir": [shop == "fir" for shop in shops]})
-    model = weald.DecisionTreeRegressor().fit(X[["is_fir", "shop"]], [0, 0, 0, 10, 1_000] * 10)
-    assert model.predict(pd.DataFrame({"shop": ["fir", None], "is_fir": False})).tolist() == [0, 10]
+    X = pd.DataFrame({"shop": ["ash", "elm", None, "fir", "ash"] * 10, "is_large": [0, 0, 0, 1, 1] * 10})
+    model = weald.DecisionTreeRegressor().fit(X, [0, 0, 10, 1_000, 1_000] * 10)
+    assert model.predict(pd.DataFrame({"shop": ["fir", None], "is_large": 0})).tolist() == [0, 10]
 
 
 def test_frozen_rounds_take_a_level_that_they_never_knew_as_missing():

@@ -20,7 +20,7 @@ class Scaled(Loss):
     def __init__(self, factor, link):
         self.factor, self.link = factor, link
 
-    def loss(self, y, raw):
+    def value(self, y, raw):
         return self.factor * (np.logaddexp(0, raw) - y * raw if self.link == "logit" else (raw - y) ** 2 / 2)
 
     def gradient(self, y, raw):
@@ -42,7 +42,7 @@ class Cox(Loss):
         totals[order] = np.exp(raw[order]).cumsum()
         return totals
 
-    def loss(self, y, raw):
+    def value(self, y, raw):
         return np.log(self._at_risk(y, raw)) - raw
 
     def gradient(self, y, raw):

@@ -180,13 +180,16 @@ class alignas(64) FeatureTrials {
     i32* keys = trial_.keys.at_least(node_.n);
     levels_.rank(trial_.codes.data(), table_.most_codes(), order_, keys);
     u32 n_keys = levels_.n_levels();
+    double penalty = limits_.category_guard * levels_.chance_gain();
     i32 drawn = 0;
     if (limits_.random_thresholds) {
       drawn = random_.below(n_keys - 1);
+      // The penalty is what the best cut gains by chance. A random cut pays the same share of its own gain.
+      double most = penalty > 0 ? cuts_.best(keys, 0, n_keys, -kInfinity).gain : 0;
       for (u32 i = 0; i < node_.n; i++) keys[i] = keys[i] > drawn;
       n_keys = 2;
+      if (most > penalty) penalty *= std::max(0.0, cuts_.best(keys, 0, n_keys, -kInfinity).gain) / most;
     }
-    double penalty = limits_.category_guard * levels_.chance_gain();
     trial_.cut = cuts_.best(keys, 0, n_keys, gain_to_beat() + penalty);
     trial_.cut.gain -= penalty;
     if (!trial_.cut) return;

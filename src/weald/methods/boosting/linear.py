@@ -135,7 +135,11 @@ class LinearBooster(Booster):
         derivatives = np.zeros((*self.scores.shape, 2))
         objective.derivatives(self.scores, derivatives, self.n_threads)
         gradient, hessian = derivatives[output].T
-        curvature = max((self._shares * hessian).sum(), 1e-12 * self.settings.hessian_unit)
+        if objective.loss._has_hessian:
+            curvature = max((self._shares * hessian).sum(), 1e-12 * self.settings.hessian_unit)
+        else:  # so that the direction is of the scores' size, and is not lost to rounding beside the slopes
+            reach = (self._shares * np.abs(objective.y - self.scores[output])).sum() if self.link == "identity" else 1
+            curvature = (self._shares * np.abs(gradient)).sum() / (reach or 1) or 1
         intercept = -(self._shares * gradient).sum() / curvature
         fitted, residuals = slopes.copy(), -gradient / curvature - intercept
         design, l1, l2 = self.design, self._l1 / curvature, self._l2 / curvature
