@@ -15,8 +15,8 @@ FASHION := /usr/share/datasets/fashion-mnist
 LETTER := /usr/lib/R/site-library/mlbench
 FUZZ_SECONDS ?= 120
 
-.PHONY: help demo test test-browser test-clang test-aarch64 test-lowest test-wheel lint format docs \
-	bench bench-accuracy benchmark fuzz sanitize sanitize-address sanitize-thread clean
+.PHONY: help demo test test-scikit-learn test-browser test-clang test-aarch64 test-lowest test-wheel \
+	lint format docs bench bench-accuracy benchmark fuzz sanitize sanitize-address sanitize-thread clean
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-16s %s\n", $$1, $$2}'
@@ -26,6 +26,12 @@ demo: $(WEALD)  ## compare the methods on the spam table, and write spam-report.
 
 test: $(TESTS)  ## run the tests; ARGS go to pytest
 	$(BIN)/pytest -n auto --maxprocesses 4 --ignore tests/browser $(ARGS)
+
+SCIKIT_LEARN_TESTS := tree.tests.test_tree ensemble._hist_gradient_boosting.tests.test_gradient_boosting \
+	$(addprefix ensemble.tests.test_,forest bagging weight_boosting voting)
+
+test-scikit-learn: $(TESTS)  ## run scikit-learn's own tests on weald's classes, to see where they differ
+	-$(BIN)/python -m pytest -p tests.swapped_in -W default --tb=line --pyargs $(addprefix sklearn.,$(SCIKIT_LEARN_TESTS)) $(ARGS)
 
 test-browser: $(TESTS) $(VENV)/group-browser  ## open the report in headless Chromium
 	command -v chromium || { $(APT) update && $(APT) install -y chromium; }

@@ -78,9 +78,34 @@ def test_running_out_of_memory_at_any_point_is_a_memory_error(name):
         for spare_megabytes in (10, 40, 70):
             in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
             resource.setrlimit(resource.RLIMIT_AS, (in_use + spare_megabytes * 2**20, resource.RLIM_INFINITY))
-            with pytest.raises(MemoryError):
+            with pytest.raises(MemoryError, match="3,000,000 rows"):
                 model.fit(many, their_targets)
             resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
             assert_array_equal(model.fit(X, y).predict(X), expected)
+
+    assert_passes_in_a_forked_child(check)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        (
+            "RandomForestRegressor",
+            {"n_estimators": 10**5},
+            r"100,000 trees of 1\.\d MB each .* 1\d\d\.\d GB",
+        ),
+        ("RandomForestClassifier", {}, "out-of-bag answers for 20,000 rows and 5,000 classes would take about 1.6 GB"),
+        ("GradientBoostingClassifier", {"n_estimators": 5}, "5,000 outputs would take about 2.4 GB.* fewer classes"),
+    ],
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on address space")
+def test_a_fit_that_is_sure_not_to_fit_is_refused_with_its_size(name, settings, message):
+    X = np.random.default_rng(0).normal(size=(20_000, 2))
+
+    def check():
+        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, resource.RLIM_INFINITY))
+        with pytest.raises(MemoryError, match=message):
+            default(name, n_jobs=2, **settings).fit(X, np.arange(20_000) % 5_000)
 
     assert_passes_in_a_forked_child(check)

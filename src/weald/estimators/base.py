@@ -22,6 +22,7 @@ from weald.methods.fit import Context, Fit
 from weald.methods.members import Native, model_of
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
+from weald.runtime.memory import explaining_shortage
 from weald.runtime.threads import count_threads
 from weald.tasks import Classification, Regression, Task
 
@@ -70,7 +71,8 @@ class Estimator(Native, BaseEstimator):
         than the others. `time` is the name of a column of X, or a date or number for each row.
         """
         context = self._context()
-        return self._keep(self._fit(self._prepare(X, y, sample_weight, groups, time), context))
+        with explaining_shortage(self, X):
+            return self._keep(self._fit(self._prepare(X, y, sample_weight, groups, time), context))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row, or its number."""
@@ -125,7 +127,8 @@ class Estimator(Native, BaseEstimator):
 
     def _fit_prepared(self, data: TrainingSet) -> Self:
         """Estimators that are fitted on the same `data` share its bins."""
-        return self._keep(self._fit(data, self._context()))
+        with explaining_shortage(self, data.X):
+            return self._keep(self._fit(data, self._context()))
 
     def _keep(self, fit: Fit) -> Self:
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}

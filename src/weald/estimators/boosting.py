@@ -54,6 +54,7 @@ from weald.methods.members import model_of
 from weald.model.model import Model
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
+from weald.runtime.memory import explaining_shortage
 from weald.runtime.notices import warn
 
 _CLASS_LOSSES = {"log_loss": losses.LogLoss, "exponential": losses.Exponential}
@@ -165,7 +166,8 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         It may return True to stop the fit. With `init_model`, a fitted booster, the rounds are added to a copy of it.
         """
         context, observers, earlier = self._context(), observers_of(callbacks), self._earlier(init_model)
-        data = self._prepare(X, y, sample_weight, groups, time, like=model_of(earlier) if earlier else None)
+        with explaining_shortage(self, X):
+            data = self._prepare(X, y, sample_weight, groups, time, like=model_of(earlier) if earlier else None)
         validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
         n_rounds = _unless_auto(self.n_estimators)
         tasks = ScikitLearnTasks(self, n_rounds, X, y, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
@@ -235,7 +237,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         if type(request.loss) in (losses.SquaredError, losses.Poisson) and (wild := describe_wild(data.y, data.kept)):
             warn(wild)
         frozen = for_more_levels(rounds_of(earlier), model_of(earlier).schema, data.schema) if earlier else None
-        return fit_boosting(data, request, self.cv, context, validation=validation, scoring=self.scoring, frozen=frozen)
+        with explaining_shortage(self, data.X):
+            return fit_boosting(
+                data, request, self.cv, context, validation=validation, scoring=self.scoring, frozen=frozen
+            )
 
     def _request(self, data: TrainingSet, has_validation: bool = False) -> Request:
         return Request(

@@ -34,6 +34,7 @@ from weald.model.model import Model
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
+from weald.runtime.memory import explaining_shortage
 from weald.runtime.threads import count_threads, map_in_threads
 
 AUTO_BINS = 65_535  # the most that 16 bits hold, beside a code for missing values
@@ -138,9 +139,10 @@ class DecisionTree(GrowsTrees):
         sample_weight_val: Any = None,
     ) -> Self:
         """Fit, pruning by the validation rows if given. Rows that are split off instead obey `groups` and `time`."""
-        context, data = self._context(), self._prepare(X, y, sample_weight, groups, time)
-        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
-        return self._keep(self._fit(data, context, validation))
+        with explaining_shortage(self, X):
+            context, data = self._context(), self._prepare(X, y, sample_weight, groups, time)
+            validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
+            return self._keep(self._fit(data, context, validation))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Grow a tree aside, and give its nested subtrees' `ccp_alphas`, `impurities` (costs) and `n_leaves`."""

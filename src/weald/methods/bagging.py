@@ -15,7 +15,8 @@ from weald.methods.members import answer, committee_of, fit_member
 from weald.methods.tree import TreeSettings, grow_trees
 from weald.model.committee import Committee
 from weald.model.scorers import Scorer, TreeSum
-from weald.model.tree import Tree
+from weald.model.tree import NODE, Tree
+from weald.runtime import memory
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.progress import Meter, Pace, Progress
@@ -38,6 +39,10 @@ class Learner(Protocol):
         """Each member's answer for its own list of training rows."""
 
     def count_bytes(self, members: Sequence[Any]) -> int: ...
+
+    @property
+    def most_bytes(self) -> int:
+        """That one member can take, or 0 if that is unknown."""
 
     def combine(self, members: Sequence[Any]) -> Scorer: ...
 
@@ -65,6 +70,11 @@ class TreeLearner:
     def count_bytes(self, members: Sequence[Tree]) -> int:
         return sum(tree.n_bytes for tree in members)
 
+    @property
+    def most_bytes(self) -> int:
+        width = min(self.data.task.n_outputs, MOST_DENSE_CLASSES)
+        return 2 * self.data.n_rows * (NODE.itemsize + 8 * (width + 1))
+
     def combine(self, members: Sequence[Tree]) -> TreeSum:
         n_trees = len(members)
         return TreeSum(
@@ -90,6 +100,7 @@ class AnyLearner:
     replaces_columns: bool  # whether they are drawn with replacement. One that is drawn twice is given once.
     votes: bool
     n_jobs: int | None
+    most_bytes = 0
 
     def fit(self, seeds: Seeds) -> list[tuple[Any, list[int]]]:
         subspaces = [self._draw_columns(seed) for seed in seeds.tolist()]
@@ -127,6 +138,11 @@ class OutOfBag:
     """For each training row, the mean answer of the members so far that did not see it."""
 
     def __init__(self, data: TrainingSet, prior_vote: float, keeps_curve: bool) -> None:
+        memory.require(
+            2 * 8 * data.n_rows * data.task.n_outputs,
+            f"The out-of-bag answers for {data.n_rows:,} rows and {data.task.n_outputs:,} classes",
+            "Give n_estimators, and leave oob_score off.",
+        )
         self.n_members = 0
         self.curve: list[float] = []  # after each member: the error rate, or the mean squared error
         self._data, self._prior_vote, self._keeps_curve = data, prior_vote, keeps_curve
@@ -171,6 +187,7 @@ class Bagger:
 
     def bag(self, n_members: int) -> None:
         with self._context.meter("member", n_members) as meter:
+            self._check_memory(n_members, meter)
             self._grow_to(n_members, meter)
 
     def bag_until_level(self, level: float) -> None:
@@ -183,6 +200,7 @@ class Bagger:
             return self.bag(MEMBERS_WITHOUT_CURVE)
         errors = {}
         with self._context.meter("member", MOST) as meter:
+            self._check_memory(FEWEST, meter)
             for count in range(2 * BATCH, MOST + 1, BATCH):
                 if not self._grow_to(count, meter):
                     break
@@ -192,6 +210,18 @@ class Bagger:
                     if is_level or self._learner.count_bytes(self._members[:count]) > MOST_BYTES:
                         break
         return self._answer_out_of_bag(len(self._members))  # a warm start may have brought more
+
+    def _check_memory(self, n_members: int, meter: Meter) -> None:
+        """If it could run short, the first few members tell what all will take."""
+        if self._context.deadline.is_set or memory.has_room(n_members * self._learner.most_bytes):
+            return
+        self._grow_to(min(self._context.n_threads, BATCH, n_members), meter)
+        each = self._learner.count_bytes(self._members) / len(self._members)
+        memory.require(
+            each * (n_members - len(self._members)),
+            f"{n_members:,} trees of {each / 1e6:,.1f} MB each",
+            "Raise min_samples_leaf, or lower max_samples or n_estimators.",
+        )
 
     def _grow_to(self, n_members: int, meter: Meter) -> bool:
         """Whether there was time."""

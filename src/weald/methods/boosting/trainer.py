@@ -22,6 +22,7 @@ from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring
 from weald.model.model import Model
 from weald.model.scorers import Additive
+from weald.runtime import memory
 from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.progress import Meter, Progress
 
@@ -43,6 +44,17 @@ def meter_for(plan: Plan, context: Context, n_frozen: int, is_held_out: bool, sc
     total = n_frozen + max(shape.max_rounds for shape in plan.shapes)
     loss = "held-out loss" if is_held_out else "training loss"
     return context.meter("round", total, loss, scoring.name if scoring else "")
+
+
+def _check_memory(n_boosters: int, n_rows: int, n_outputs: int) -> None:
+    """Each booster keeps a score, a gradient and a hessian for every row and output."""
+    classes = f" and {n_outputs:,} outputs" if n_outputs > 1 else ""
+    one_booster = "Give n_estimators, which fits one booster, or use" if n_boosters > 1 else "Use"
+    memory.require(
+        3 * 8 * n_boosters * n_rows * n_outputs,
+        f"The scores and gradients of {n_rows:,} rows{classes}",
+        f"{one_booster} a sample of the rows{', or fewer classes' if classes else ''}.",
+    )
 
 
 class Trainer:
@@ -80,6 +92,7 @@ class Trainer:
         if X_val is not None and not isinstance(X_val, np.ndarray):
             X_val = X_val.tocsc()  # as the kernel reads it, or it would be converted for every tree
 
+        _check_memory(len(plan.shapes) * len(parts), data.n_rows, self._n_outputs)
         link = self._task.link
         hessian_unit = parts[0].hessian_unit(link, context.n_threads)
 
