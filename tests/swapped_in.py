@@ -4,25 +4,34 @@ Many fail for reasons that docs/moving-over.md gives, or because they read sciki
 differences, and no part of the test suite.
 """
 
+from functools import partial
+
 from sklearn import ensemble, tree
 
 import weald
 
-_RENAMED = {"Voting": "WeightedEnsemble", "HistGradientBoosting": "GradientBoosting"}
-_STEMS = ["DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "AdaBoost", *_RENAMED]
+
+def as_histogram_booster(ours, max_iter=100, **parameters):
+    return ours(n_estimators=max_iter, **parameters)
 
 
-def with_their_names(ours):
-    """The histogram booster's `max_iter` is `n_estimators`, and giving it asks for a plain model."""
-
-    def make(max_iter=100, **parameters):
-        return ours(n_estimators=max_iter, **parameters)
-
-    return make
+def as_voting(ours, estimators, weights=None, verbose=False, **parameters):
+    hard = {"voting": "hard"} if ours is weald.WeightedEnsembleClassifier else {}
+    return ours(estimators, weights="equal" if weights is None else weights, **hard | parameters)
 
 
-for stem in _STEMS:
-    for kind in "Classifier", "Regressor":
-        ours = getattr(weald, _RENAMED.get(stem, stem) + kind)
-        module = tree if stem == "DecisionTree" else ensemble
-        setattr(module, stem + kind, with_their_names(ours) if stem.startswith("Hist") else ours)
+def as_bagging(ours, *estimator, n_estimators=10, **parameters):
+    """weald's default is ten times as many or more, which slow members make too slow."""
+    return ours(*estimator, n_estimators=n_estimators, **parameters)
+
+
+for kind in "Classifier", "Regressor":
+    setattr(tree, f"DecisionTree{kind}", getattr(weald, f"DecisionTree{kind}"))
+    for stem in "RandomForest", "ExtraTrees", "AdaBoost":
+        setattr(ensemble, stem + kind, getattr(weald, stem + kind))
+    for theirs, stem, adapter in [
+        ("Bagging", "Bagging", as_bagging),
+        ("Voting", "WeightedEnsemble", as_voting),
+        ("HistGradientBoosting", "GradientBoosting", as_histogram_booster),
+    ]:
+        setattr(ensemble, theirs + kind, partial(adapter, getattr(weald, stem + kind)))

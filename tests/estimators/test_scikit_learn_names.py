@@ -1,5 +1,7 @@
 """Small parts of scikit-learn's interface, each against scikit-learn or against its definition."""
 
+from operator import attrgetter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +68,20 @@ def test_staged_scores_end_at_the_score(name):
 def test_the_arrays_of_a_tree_find_each_rows_leaf():
     model = fitted("DecisionTreeRegressor")
     assert_array_equal(model.tree_.value[model.tree_.apply(X), 0, 0], model.predict(X))
+    assert (model.tree_.decision_path(X) != model.decision_path(X)).nnz == 0
+
+
+def test_a_fitted_tree_has_scikit_learns_counts():
+    ours, peer = (
+        kind(max_features="sqrt").fit(X, COUNTS % 3)
+        for kind in (weald.DecisionTreeClassifier, tree.DecisionTreeClassifier)
+    )
+    for name in "max_features_", "n_outputs_", "tree_.n_features", "tree_.n_outputs", "tree_.n_classes":
+        assert attrgetter(name)(ours) == attrgetter(name)(peer)
+
+
+def test_a_bootstrap_may_draw_more_rows_than_there_are():
+    assert weald.RandomForestRegressor(1, max_samples=1.5).fit(X, Y).in_bag_counts_.sum() == 300
 
 
 def test_features_can_be_drawn_with_replacement():
@@ -76,5 +92,6 @@ def test_features_can_be_drawn_with_replacement():
 def test_from_dtype_and_no_patience_mean_what_they_do_in_scikit_learn():
     table = pd.DataFrame({"shop": pd.Categorical(np.arange(200) % 4), "x": X[:, 0]})
     model = weald.GradientBoostingRegressor(categorical_features="from_dtype", n_iter_no_change=None).fit(table, Y)
-    assert len(model) == 100
+    assert model.n_iter_ == 100
+    assert model.is_categorical_.tolist() == [True, False]
     assert any(member.tree_.categories for member in model)

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,8 +17,8 @@ from weald.estimators.parameters import (
     BOOLEAN,
     CALLABLE,
     NONE,
-    SHARE,
     Parameter,
+    number,
     one_of,
     whole,
 )
@@ -55,7 +56,10 @@ class Bagged(TreeEnsemble):
             [whole(1), AUTO], 'The number of members. "auto" adds them until the out-of-bag error levels off.'
         ),
         "bootstrap": Parameter([BOOLEAN], "Whether a member's rows are drawn with replacement."),
-        "max_samples": Parameter([whole(1), SHARE, NONE], "How many rows are drawn for a member: a count or a share."),
+        "max_samples": Parameter(
+            [whole(1), number("with a point, above 0", lambda x: not isinstance(x, Integral) and 0 < x < 2**31), NONE],
+            "How many rows are drawn for a member: a count or a share. With `bootstrap` it may be more than all.",
+        ),
         "oob_score": Parameter(
             [BOOLEAN, CALLABLE],
             "Whether to set the `oob_` attributes. A function of (y, predictions) replaces accuracy or R squared.",
@@ -158,6 +162,8 @@ class Bagged(TreeEnsemble):
     def _bags(self, data: TrainingSet, seed: int) -> Bags:
         asked = 1.0 if self.max_samples is None else self.max_samples
         n_draws = int(asked) if isinstance(asked, int | np.integer) else max(1, round(asked * data.n_rows))
+        if n_draws >= 2**31:
+            raise ValueError(f"max_samples asks for {n_draws:,} rows a member, which is more than can be drawn.")
         if n_draws > data.n_rows and not self.bootstrap:
             raise ValueError(f"max_samples is {n_draws}, but without bootstrap there are only {data.n_rows} to draw.")
         weights = data.weights

@@ -90,6 +90,12 @@ class Estimator(Native, BaseEstimator):
         return len(model_of(self).schema.columns)
 
     @property
+    def n_outputs_(self) -> int:
+        """The number of target columns."""
+        model_of(self)  # which must exist
+        return 1
+
+    @property
     def feature_names_in_(self) -> NDArray[Any]:
         schema = model_of(self).schema
         if not schema.named:

@@ -215,6 +215,17 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         return (self._score_of(predicted, y, sample_weight) for predicted in self.staged_predict(X))
 
     @property
+    def n_iter_(self) -> int:
+        """The same as `n_estimators_`."""
+        return int(self.n_estimators_)
+
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_] | None:
+        """For each column, whether it is a category. None if no column is."""
+        flags = np.array([column.kind == "category" for column in model_of(self).schema.columns])
+        return flags if flags.any() else None
+
+    @property
     def _is_favourite(self) -> bool:
         """In a blend. Boosted trees that choose their own rounds are the best method on most tables."""
         return self.base_learner == "tree" and is_auto(self.n_estimators) and self._stops_early(has_validation=False)

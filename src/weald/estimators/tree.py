@@ -81,8 +81,6 @@ class GrowsTrees(Estimator):
             raise ValueError(
                 f"Some value(s) of y are negative, down to {data.y.min():g}, which criterion='poisson' forbids."
             )
-        n_features = data.schema.n_features
-        max_features = self._auto_max_features(n_features) if self.max_features == "auto" else self.max_features
         return TreeSettings(
             criterion=self._criterion,
             max_depth=self.max_depth,
@@ -91,13 +89,17 @@ class GrowsTrees(Estimator):
             min_samples_leaf=count_rows(self.min_samples_leaf, data.n_rows),
             min_weight_fraction_leaf=self.min_weight_fraction_leaf,
             min_impurity_decrease=self.min_impurity_decrease,
-            max_features=count_features(max_features, n_features),
+            max_features=self._count_features(data.schema.n_features),
             max_bins=AUTO_BINS if self.max_bins == "auto" else self.max_bins,
         )
 
     @property
     def _criterion(self) -> str:
         return _SYNONYMS.get(self.criterion, self.criterion)
+
+    def _count_features(self, n_features: int) -> int:
+        asked = self._auto_max_features(n_features) if self.max_features == "auto" else self.max_features
+        return count_features(asked, n_features)
 
     def _auto_max_features(self, n_features: int) -> int:
         return n_features
@@ -174,6 +176,11 @@ class DecisionTree(GrowsTrees):
     def tree_(self) -> TreeView:
         """A copy of the nodes, as arrays with scikit-learn's names."""
         return TreeView._of(only_tree(self), model_of(self), self._criterion)
+
+    @property
+    def max_features_(self) -> int:
+        """How many features `max_features` draws for each split."""
+        return self._count_features(model_of(self).schema.n_features)
 
     @property
     def feature_importances_(self) -> Floats:

@@ -36,13 +36,23 @@ class TreeView:
     node_count: int
     n_leaves: int
     max_depth: int
+    n_features: int
+    n_outputs: int
+    n_classes: NDArray[np.intp]  # one entry, which is 1 in regression
     _model: Model = field(repr=False)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The leaf that each row of a table reaches."""
-        trees = self._model.scorer.tree_sum
-        assert trees is not None
-        return trees.leaves(self._model.schema.encode(X), 1)[:, 0].astype(np.intp)
+        return self._trees.leaves(self._model.schema.encode(X), 1)[:, 0].astype(np.intp)
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of the nodes that each row passes."""
+        return paths_to(self._trees.trees[0], self.apply(X))
+
+    @property
+    def _trees(self) -> TreeSum:
+        assert self._model.scorer.tree_sum is not None
+        return self._model.scorer.tree_sum
 
     @classmethod
     def _of(cls, tree: Tree, model: Model, criterion: str) -> "TreeView":
@@ -71,6 +81,9 @@ class TreeView:
             node_count=len(nodes),
             n_leaves=tree.n_leaves,
             max_depth=len(tree.levels()) - 1,
+            n_features=schema.n_features,
+            n_outputs=1,
+            n_classes=np.array([tree.values.shape[1]], np.intp),
             _model=model,
         )
 
