@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from weald.io.writing import atomic_write, write_table
+from weald.io.table_writer import write_table
+from weald.io.writing import atomic_write
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.csv.gz", "out.parquet"])

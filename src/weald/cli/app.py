@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except typer.TyperException as error:
             terminal.fail(error.format_message())
         except (ValueError, OSError, ImportError) as error:
-            terminal.fail(str(error))
+            terminal.fail(terminal.describe_error(error))
         except MemoryError:
             terminal.fail("Out of memory. Try fewer rows or columns, or fewer --jobs.")
     return BAD_INPUT

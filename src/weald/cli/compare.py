@@ -1,6 +1,7 @@
 """`weald compare` and `weald demo`."""
 
 import shlex
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.resources import files
@@ -53,7 +54,7 @@ def compare(
     from weald.cli.backend.cluster import on_cluster
     from weald.cli.backend.dataset import open_dataset
     from weald.evaluation.catalogue import make_estimator
-    from weald.io.writing import check_destinations, check_page_name
+    from weald.io.writing import check_destinations, check_page_name, naming_failures
 
     check_destinations([path for path in (outputs.save, outputs.report) if path is not None], [data])
     if outputs.report is not None:
@@ -93,22 +94,40 @@ def compare(
         if so_far and so_far._n_failed(so_far.winner) < len(so_far.folds):
             show(so_far)
         raise
-    try:
-        show(result)
-    finally:  # a pager that was closed early is no reason to lose the files
-        if outputs.save is not None:
-            with terminal.progress("Fitting the winner on all rows"):
-                dataset.save_model(result.refit(), outputs.save)
-            terminal.note(f"Saved {result.winner} to {outputs.save!r}.")
-        if outputs.report is not None:
-            from weald.report import write_report
 
-            source, command = "standard input" if data == "-" else Path(data).name, shlex.join(["weald", *context.obj])
-            with terminal.progress("Drawing the report"):
-                write_report(
-                    result, outputs.report, source=source, command=command, reading=dataset.account, findings=findings
-                )
-            terminal.note(f"Wrote the report to {outputs.report!r}.")
+    def save(path: str) -> None:
+        with terminal.progress("Fitting the winner on all rows"):
+            dataset.save_model(result.refit(), path)
+        terminal.note(f"Saved {result.winner} to {path!r}.")
+
+    def report(path: str) -> None:
+        from weald.report import write_report
+
+        source, command = "standard input" if data == "-" else Path(data).name, shlex.join(["weald", *context.obj])
+        with terminal.progress("Drawing the report"):
+            write_report(result, path, source=source, command=command, reading=dataset.account, findings=findings)
+        terminal.note(f"Wrote the report to {path!r}.")
+
+    try:
+        with naming_failures("to standard output"):
+            show(result)
+    finally:  # a pager that was closed early is no reason to lose the files
+        _write_each([(save, outputs.save), (report, outputs.report)])
+
+
+def _write_each(outputs: Sequence[tuple[Callable[[str], None], str | None]]) -> None:
+    """One that fails must not cost the others, after all that work."""
+    failures = []
+    for write, path in outputs:
+        if path is None:
+            continue
+        try:
+            write(path)
+        except (ValueError, OSError, MemoryError) as error:
+            reason = "Out of memory." if isinstance(error, MemoryError) else terminal.describe_error(error)
+            failures.append(reason if repr(path) in reason else f"Cannot write {path!r}: {reason}")
+    if failures:
+        raise ValueError(" ".join(failures))
 
 
 def demo(context: Context, contest: ContestFlags, fitting: FittingFlags, outputs: OutputFlags) -> None:

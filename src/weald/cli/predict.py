@@ -21,16 +21,22 @@ def predict(
     positive: Annotated[str | None, flag("LABEL", "The class for --threshold.  [default: as in training]")] = None,
     reasons: Annotated[int, flag("N", "Add each row's N strongest contributions.", min=0)] = 0,
     strict: Annotated[bool, Option("--strict", help="Refuse categories that the model has not seen.")] = False,
+    exact_text: Annotated[
+        bool, Option("--exact-text", help="Put no apostrophe before text that a spreadsheet would run.")
+    ] = False,
     jobs: Annotated[int | None, flag("N", "Threads to use.  [default: every core]")] = None,
     reading: ReadingFlags,
 ) -> None:
     """Predict for each row of a table, with a saved model."""
     from weald.cli.backend.prediction import Request, predict_file
-    from weald.io.writing import check_destinations, write_table
+    from weald.io.table_writer import write_table
+    from weald.io.writing import check_destinations
 
     check_destinations([] if output == "-" else [output], [model, data])
     request = Request(keep or (), threshold, positive, reasons, strict)
     fitted = weald.load(model).set_params(n_jobs=jobs)
-    write_table(predict_file(fitted, data, reading.options(), request, terminal.note), output)
+    frames = predict_file(fitted, data, reading.options(), request, terminal.note)
+    for note in write_table(frames, output, exact_text=exact_text):
+        terminal.note(note)
     if output != "-":
         terminal.note(f"Wrote the predictions to {output!r}.")

@@ -70,6 +70,13 @@ def fail(message: str) -> None:
     _messages.print(Text.assemble(("Error: ", "bold red"), text(_one_line(message))), soft_wrap=True)
 
 
+def describe_error(error: Exception) -> str:
+    """Without the number that Python puts before a system's message."""
+    if isinstance(error, OSError) and error.strerror and error.filename is None:
+        return error.strerror
+    return str(error)
+
+
 def warning_printer() -> Callable[..., None]:
     """A stand-in for `warnings.showwarning` that says each thing once, however many folds meet it."""
     said: set[str] = set()
