@@ -86,6 +86,25 @@ def test_an_output_never_overwrites_an_input(refusal, forest, link):
     assert (Path("shop.csv").read_bytes(), forest.read_bytes()) == before
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="It stands for a full disk.")
+def test_on_a_full_disk_each_output_is_tried_and_the_one_that_failed_is_named(run, forest):
+    Path("full").symlink_to("/dev/full")
+    message = "Error: Cannot write 'full': No space left on device.\n"
+    compare = "compare shop.csv --target churn --methods tree --folds 2 --repeats 1"
+    assert run(f"{compare} --save full --report page.html", status=2).err.endswith(message)
+    assert Path("page.html").exists()
+    for command in ("fit shop.csv --target churn --method tree --save", "predict forest.weald shop.csv -o"):
+        assert run(f"{command} full", status=2).err.endswith(message)
+
+
+def test_standard_output_by_name_is_appended_to(forest):
+    Path("log.csv").write_text("earlier\n")
+    with Path("log.csv").open("ab") as log:
+        command = [sys.executable, "-m", "weald", "predict", "forest.weald", "shop.csv", "-o", "/dev/stdout"]
+        subprocess.run(command, stdout=log, check=True)
+    assert Path("log.csv").read_text().startswith("earlier\nprediction,")
+
+
 def test_a_damaged_model_is_refused(refusal, forest):
     forest.write_bytes(forest.read_bytes()[:-9])
     assert "damaged" in refusal("predict forest.weald shop.csv")

@@ -1,11 +1,15 @@
 import datetime
 import io
 import re
+import uuid
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 
 import weald
@@ -33,13 +37,13 @@ def test_fit_gives_the_librarys_model_and_predict_its_bits(predict, forest, shop
 def test_many_batches_keep_their_order_and_unseen_categories_are_told_once(run, predict, forest, shop, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1)
     new = pd.concat([shop] * 10, ignore_index=True).assign(id=[f"{n:05}" for n in range(1200)])
-    new.loc[[0, 600, 1199], "city"] = ["Lima", "Lima", "bonn"]
+    new.loc[[0, 600, 1199], "city"] = ["Lima", "Lima", "Quito"]
     new.to_csv("new.csv", index=False)
     table, err = predict("forest.weald new.csv --keep id")
     (warning,) = err.splitlines()
-    assert "'city' has 'Lima', 'bonn' ('bonn' differs from 'Bonn' only in case)" in warning
+    assert "'city' has 'Lima', 'Quito'" in warning
     assert table["id"].equals(new["id"])
-    expected = weald.load(forest).predict_proba(new.replace(["Lima", "bonn"], None))
+    expected = weald.load(forest).predict_proba(new.replace(["Lima", "Quito"], None))
     np.testing.assert_array_equal(table.iloc[:, 2:], expected)
     assert "'Lima'" in run("predict forest.weald new.csv --strict -o out.csv", status=2).err
     assert not Path("out.csv").exists()
@@ -59,6 +63,80 @@ def test_the_threshold_is_for_the_class_that_was_positive_in_training(predict, f
     assert "'left'" in err
     table, _ = predict("forest.weald shop.csv --threshold 0.2 --positive stayed")
     assert (table["prediction"] == "stayed").equals(table["probability_stayed"] >= 0.2)
+
+
+def test_letter_case_is_matched_where_only_one_level_fits(predict, refusal):
+    weald.DecisionTreeRegressor().fit(pd.DataFrame({"a": ["female", "us", "US", None]}), [1, 2, 3, 4]).save("m")
+    Path("new.csv").write_text("a\nFemale\nFEMALE\nUs\nUS\n")
+    table, err = predict("m new.csv")
+    assert table["prediction"].tolist() == [1, 1, 4, 3]
+    assert "'Female' as 'female' in column 'a'" in err
+    assert "treated as missing: column 'a' has 'Us'" in err
+    assert "'Female' differs from 'female' only in case" in refusal("predict m new.csv --strict")
+
+
+def test_kept_columns_of_parquet_are_copied_untouched(run, forest, shop):
+    uuids = [uuid.UUID(int=2**127 + n) for n in range(3)]
+    kept = {
+        "id": pa.array([Decimal(10**18 + n) for n in range(3)], pa.decimal128(38, 0)),
+        "price": pa.array([Decimal("0.10"), None, Decimal("2.50")]),
+        "uuid": pa.array([each.bytes for each in uuids], pa.uuid()),
+        "raw": pa.array([b"abc", b"\xff\x00", None]),
+        "tags": pa.array([[1, 2], [], None]),
+        "size": pa.array(pd.Categorical(["S", "L", "S"], ["S", "L"], ordered=True)),
+        "nothing": pa.nulls(3),
+    }
+    pq.write_table(pa.table(kept | {"city": ["Bonn"] * 3, "income": [1, 2, 3]}), "new.parquet")
+    run(f"predict forest.weald new.parquet --keep {','.join(kept)} -o out.parquet")
+    assert pq.read_table("out.parquet", columns=list(kept)[:-1]).equals(
+        pq.read_table("new.parquet", columns=list(kept)[:-1])
+    )
+    lines = run(f"predict forest.weald new.parquet --keep {','.join(kept)}").out.splitlines()
+    assert lines[1].startswith(f'1000000000000000000,0.10,{uuids[0]},abc,"[1, 2]",S,,')
+    assert lines[2].startswith(f"1000000000000000001,,{uuids[1]},0xff00,[],L,,")
+
+
+@pytest.mark.parametrize("later", ["x,note\n1,hello\n2,NA\n", 'x,note\n1,"1,234"\n2,01/02/2024\n', "x\n1\n2\n"])
+def test_a_column_that_was_empty_in_training_is_ignored(run, predict, later):
+    Path("t.csv").write_text("x,note,y\n" + "1,,0.5\n2,,1.5\n" * 20)
+    Path("new.csv").write_text(later)
+    run("fit t.csv --target y --method tree --save m")
+    table, err = predict("m new.csv --strict --reasons 2")
+    assert table["prediction"].tolist() == [0.5, 1.5]
+    assert "note" not in err
+    assert re.search("note +empty", run("show m").out)
+
+
+def test_ordered_categories_of_parquet_reach_the_model(run, predict):
+    sizes = pd.Categorical(["XS", "S", "L"] * 20, ["XS", "S", "M", "L", "XL"], ordered=True)
+    pd.DataFrame({"size": sizes, "y": [1.5, 2.5, 9.5] * 20}).to_parquet("t.parquet")
+    run("fit t.parquet --target y --method tree --save m")
+    pd.DataFrame({"size": pd.Categorical(["XL", "XS"], ordered=True)}).to_parquet("new.parquet")
+    assert predict("m new.parquet")[0]["prediction"].tolist() == [9.5, 1.5]
+
+
+@pytest.mark.parametrize("training", ["winter.parquet", "winter.csv --time-zone America/New_York"])
+def test_local_hours_hold_from_winter_to_summer_with_no_option_repeated(run, predict, training):
+    at = pd.date_range("2024-01-01", "2024-07-01", freq="h", tz="America/New_York")
+    table = pd.DataFrame({"at": at, "y": (at.hour == 9) / 2})
+    table[:700].to_parquet("winter.parquet")
+    table[:700].to_csv("winter.csv", index=False)
+    run(f"fit {training} --target y --method tree --save m")
+    table.to_csv("both.csv", index=False)
+    table.assign(at=at.tz_localize(None)).to_csv("plain.csv", index=False)
+    for arguments in ("both.csv", "plain.csv --time-zone America/New_York"):
+        predicted, err = predict(f"m {arguments}")
+        assert (predicted["prediction"].tolist(), err) == (table["y"].tolist(), "")
+
+
+def test_a_model_of_one_offset_says_that_it_does_not_follow_summer_time(run, predict):
+    at = pd.date_range("2024-01-01", "2024-07-01", freq="h", tz="America/New_York")
+    table = pd.DataFrame({"at": at, "y": (at.hour == 9) / 2})
+    table[:200].to_csv("winter.csv", index=False)
+    table.to_csv("both.csv", index=False)
+    run("fit winter.csv --target y --method tree --save m")
+    (note,) = predict("m both.csv")[1].splitlines()
+    assert re.search("offset -05:00 in training.*'-04:00'.*--time-zone", note)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +186,8 @@ def test_no_formula_comes_alive(run):
     run("fit t.csv --target y --drop =note --method tree --save m")
     lines = run("predict m t.csv --keep =note").out.splitlines()
     assert [line.split(",")[:2] for line in lines[:3]] == [["'=note", "prediction"], ["'@A1", "'=1+1"], ["'-B2", "b"]]
+    assert "--exact-text" in run("predict m t.csv").err
+    assert run("predict m t.csv --keep =note --exact-text").out.splitlines()[1].startswith("@A1,=1+1,")
 
 
 def test_reasons_add_up_to_the_probability_of_the_predicted_class(predict, forest, shop):
@@ -187,6 +267,7 @@ def test_export_writes_the_librarys_graph(run, forest):
     [
         (lambda v: f"{v},5", "2.500", 2500, "the decimal mark ',', as in training"),
         (lambda v: f"{v},5", "2500.25", 2500, ""),
+        (lambda v: f"{pd.Timestamp(0) + pd.Timedelta(days=v):%y-%m-%d}", "76-11-05", 2500, ""),
         (lambda v: f"{v / 100}%", "0.25", 2500, "held percentages in training"),
         (lambda v: f"{pd.Timestamp(0) + pd.Timedelta(days=v):%m/%d/%Y}", "11/05/1976", 2500, "'mdy', as in training"),
     ],

@@ -1,6 +1,9 @@
+import os
+
 import pandas as pd
 import pytest
 
+from weald.io.reading import ReadOptions, read
 from weald.io.table_writer import write_table
 from weald.io.writing import atomic_write
 
@@ -29,3 +32,35 @@ def test_control_characters_do_not_reach_a_terminal(capsysbinary, monkeypatch):
     monkeypatch.setattr("sys.stdout.buffer.isatty", lambda: True)
     write_table([pd.DataFrame({"a\x9b": ["x\x1b[2J"]})], "-")
     assert capsysbinary.readouterr().out.decode() == "a\ufffd\nx\ufffd[2J\n"
+
+
+def test_guarded_text_is_told_of_and_read_back_as_it_was(tmp_path):
+    frame = pd.DataFrame({"+a": ["+ve", "-ve", "+44 20 7946", "'=1", "''@x", "'tis", "'-1", "-"], "n": range(8)})
+    (note,) = write_table([frame], path := tmp_path / "out.csv")
+    assert "6 cells" in note
+    assert "--exact-text" in note
+    reading = read(path, ReadOptions())
+    pd.testing.assert_frame_equal(reading.frame, frame)
+    assert "apostrophe" in reading.remarks()[0]
+    assert write_table([frame], path, exact_text=True) == []
+    pd.testing.assert_frame_equal(pd.read_csv(path), frame)
+
+
+@pytest.mark.parametrize("mode", ["ab", "wb"])
+def test_an_open_descriptor_is_written_where_it_stands(tmp_path, mode):
+    with (log := tmp_path / "log").open(mode, buffering=0) as opened:
+        opened.write(b"before ")
+        (link := tmp_path / "stdout").symlink_to(f"/dev/fd/{opened.fileno()}")
+        with atomic_write(link) as file:
+            file.write(b"new ")
+        opened.write(b"after")
+    assert log.read_text() == "before new after"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root may give a file away.")
+def test_a_replaced_file_keeps_its_owner_and_mode(tmp_path):
+    (path := tmp_path / "out").touch(0o640)
+    os.chown(path, 1234, 5678)
+    with atomic_write(path) as file:
+        file.write(b"new")
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (1234, 5678, 0o640)

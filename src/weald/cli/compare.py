@@ -60,7 +60,7 @@ def compare(
     if outputs.report is not None:
         check_page_name(outputs.report)
     methods = contest.methods and [name.strip() for names in contest.methods for name in names.split(",")]
-    dataset = open_dataset(data, reading.options(), **vars(columns))
+    dataset = open_dataset(data, reading.options(fitting.jobs), **vars(columns))
     for name in methods or ():
         make_estimator(name, dataset.task)  # so that a slip is all that is said
     findings = dataset.audit(contest.folds)

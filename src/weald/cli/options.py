@@ -19,7 +19,7 @@ def flag(metavar: str, meaning: str, *names: str, **checks: Any) -> Any:
     return Option(*names, metavar=metavar, help=meaning, **checks)
 
 
-Data = Annotated[str, Argument(metavar="DATA", help="A CSV, TSV, xlsx or Parquet file, or - for standard input.")]
+Data = Annotated[str, Argument(metavar="DATA", help="A CSV, TSV, Excel or Parquet file, or - for standard input.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A .weald file.")]
 
 
@@ -65,18 +65,22 @@ class ReadingFlags:
     separator: Annotated[str | None, flag("CHARACTER", "Between cells: one character, or 'tab'.")] = None
     encoding: Annotated[str | None, flag("NAME", "Of the text, such as cp1250.")] = None
     decimal: Annotated[str | None, flag("MARK", "The decimal mark: '.' or ','.")] = None
-    date_order: Annotated[str | None, flag("ORDER", "For dates like 01/02/2024: dmy or mdy.")] = None
+    date_order: Annotated[str | None, flag("ORDER", "For dates like 01/02/24: dmy, mdy or ymd.")] = None
     sheet: Annotated[str | None, flag("NAME", "The workbook's sheet to read.")] = None
     header_line: Annotated[int | None, flag("N", "The line with the column names, or 0 for none.")] = None
     missing: Annotated[list[str] | None, flag("CELLS", "Cells that mark a gap. '' keeps NA as a category.")] = None
     categories: Annotated[list[str] | None, flag("COLUMNS", "Columns to take as categories.")] = None
+    time_zone: Annotated[str | None, flag("ZONE", "For times with offsets, such as Europe/Paris.")] = None
+    skip_bad_lines: Annotated[
+        bool, Option("--skip-bad-lines", help="Leave out lines that do not split into the table's columns.")
+    ] = False
 
-    def options(self) -> "ReadOptions":
+    def options(self, jobs: int | None) -> "ReadOptions":
         from weald.io.reading import ReadOptions
 
         markers = self.missing and [marker for given in self.missing for marker in _markers(given)]
         given: dict[str, Any] = vars(self) | {"missing": markers, "categories": self.categories or ()}
-        return ReadOptions(**given)
+        return ReadOptions(**given, n_jobs=jobs)
 
 
 def _markers(given: str) -> list[str]:

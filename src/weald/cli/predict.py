@@ -35,7 +35,7 @@ def predict(
     check_destinations([] if output == "-" else [output], [model, data])
     request = Request(keep or (), threshold, positive, reasons, strict)
     fitted = weald.load(model).set_params(n_jobs=jobs)
-    frames = predict_file(fitted, data, reading.options(), request, terminal.note)
+    frames = predict_file(fitted, data, reading.options(jobs), request, terminal.note)
     for note in write_table(frames, output, exact_text=exact_text):
         terminal.note(note)
     if output != "-":

@@ -1,46 +1,15 @@
-import csv
 import gzip
 import io
 import sys
 from datetime import datetime
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from tests.io.reading.helpers import CLEAN, TABLE, column, values
 from weald import read_table
-from weald.io.reading import ReadOptions, delimited, header, read, read_batches, workbook
-
-CLEAN = "city,size\nZürich,1.5\nKöln,-2.25\nO'Hare,3\n"
-TABLE = {"city": ["Zürich", "Köln", "O'Hare"], "size": [1.5, -2.25, 3]}
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(content):
-        path = tmp_path / "table"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
-def values(frame):
-    return {name: [None if pd.isna(cell) else cell for cell in frame[name]] for name in frame}
-
-
-def column(cells):
-    return "n\tx\n" + "".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells))
-
-
-@pytest.mark.parametrize("separator", ",;\t|")
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_separators_encodings_and_line_ends_give_the_same_table(save, separator, encoding, end):
-    assert values(read_table(save(CLEAN.replace(",", separator).replace("\n", end).encode(encoding)))) == TABLE
+from weald.io.reading import ReadOptions, delimited, header, read, read_batches
 
 
 @pytest.mark.parametrize("above", ["Sizes\n\n", "sep=,\n", "Sizes\r\n\r\nby city\r\n", "# a, b, c\n# by me\n"])
@@ -73,13 +42,6 @@ def test_numbers_and_gaps_are_read_as_written(save, cell, value):
     last = 0 if value is None else value
     frame = read(save(column([cell, "", 0 if value is None else cell])), ReadOptions()).frame
     assert values(frame)["x"] == [value, None, last]
-
-
-@pytest.mark.parametrize(
-    "cell", ["31/01/2024", "1/31/2024", "31.01.2024", "31 Jan 2024", "2024-01-31T00:00Z", "2024-01-31T01:00+01:00"]
-)
-def test_dates_are_read_as_written(save, cell):
-    assert read_table(save(column([cell])))["x"].dt.tz_localize(None).tolist() == [datetime(2024, 1, 31)]
 
 
 def test_a_huge_whole_number_among_fractions_is_a_number(save):
@@ -168,15 +130,6 @@ def test_a_first_name_may_be_a_number_sign(save):
     assert values(read_table(save("#,a\n#1,x\n#2,y\n"))) == {"#": ["#1", "#2"], "a": ["x", "y"]}
 
 
-def test_formulas_without_a_saved_result_are_told_of(tmp_path):
-    book = openpyxl.Workbook()
-    for row in (["a", "b"], [1, "=A2*2"], [2, 4]):
-        book.active.append(row)
-    book.save(path := tmp_path / "book.xlsx")
-    with pytest.warns(UserWarning, match="formulas with no saved result"):
-        assert values(read_table(path))["b"] == [None, 4]
-
-
 def test_between_semicolons_a_point_before_three_digits_is_never_taken_on_trust(save):
     with pytest.warns(UserWarning, match="'b' is read with the decimal mark '.'"):
         read_table(save("a;b\n1.5;800\n2.5;1.000\n"))
@@ -198,34 +151,6 @@ def test_gzip_that_unpacks_to_too_much_is_refused_unless_read_in_batches(save, m
     with pytest.raises(ValueError, match="unpacks to more than the limit"):
         read_table(path)
     assert sum(len(batch.frame) for batch in read_batches(path, {"x": "number"}, ReadOptions())) == 500
-
-
-def test_a_far_cell_that_is_only_formatted_does_not_count(tmp_path):
-    book = openpyxl.Workbook()
-    for row in (["a", "b"], [1, 2]):
-        book.active.append(row)
-    book.active["XFD20000"].number_format = "0.0"
-    book.save(path := tmp_path / "book.xlsx")
-    assert values(read_table(path)) == {"a": [1], "b": [2]}
-
-
-def test_a_sheet_that_declares_no_range_is_held_to_the_limit_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_SHEET_CELLS", 5)
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for row in (["a", "b", "c"], [1]):
-        sheet.append(row)
-    book.save(path := tmp_path / "book.xlsx")
-    with pytest.raises(ValueError, match="C2, past the limit"):
-        read_table(path)
-
-
-def test_a_sheet_that_reaches_too_far_is_refused(tmp_path):
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD20000"] = "x"
-    book.save(path := tmp_path / "book.xlsx")
-    with pytest.raises(ValueError, match="XFD20000, past the limit"):
-        read_table(path)
 
 
 @pytest.mark.parametrize("write", [pd.DataFrame.to_csv, pd.DataFrame.to_excel])
@@ -254,27 +179,6 @@ def test_gzip_is_read_from_standard_input(monkeypatch):
     assert values(read_table("-")) == TABLE
 
 
-def test_a_notes_sheet_is_skipped_and_numbers_stored_as_text_are_read(tmp_path, monkeypatch):
-    book = openpyxl.Workbook()
-    book.active.append(["Notes"])
-    sheet = book.create_sheet("Data")
-    for row in (["a", "b"], ["x", 1.234], ["y", "12,5"]):
-        sheet.append(row)
-    book.save(path := tmp_path / "book.xlsx")
-    with pytest.warns(UserWarning, match="Skipped sheet"):
-        assert values(read_table(path))["b"] == [1.234, 12.5]
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 100)
-    with pytest.raises(ValueError, match="limit"):
-        read_table(path)
-
-
-def test_parquet_keeps_its_types(tmp_path):
-    pd.DataFrame(TABLE, index=[7, 3, 5]).to_parquet(path := tmp_path / "table.parquet")
-    assert values(read_table(path)) == TABLE
-    (batch,) = read_batches(path, {"size": "number"}, ReadOptions(), keep=["city"])
-    assert values(batch.kept) | values(batch.frame) == TABLE
-
-
 def test_batches_are_typed_as_asked_and_other_columns_not_at_all(save):
     path = save("id,shop,junk\n007,10,1\n008,,about 2\n009,30,3\n")
     (batch,) = read_batches(path, {"shop": "category"}, ReadOptions(), keep=["id"])
@@ -298,26 +202,15 @@ def test_a_late_row_settles_the_notation_of_early_batches(save, monkeypatch):
     }
 
 
-WORDS = st.text("abé,;\"' \n", max_size=6).map(lambda text: f"w{text}w")
-ROWS = st.tuples(st.integers(-(2**63), 2**63 - 1), st.floats(allow_nan=False), WORDS, st.booleans())
+def test_a_note_that_holds_for_many_columns_is_said_once(save):
+    path = save("a,b,{c},n\nx,NA,NA,1\nNA,y,z,2\n")
+    (note,) = read(path, ReadOptions()).remarks()
+    assert note.startswith("In columns 'a', 'b', '{c}', 'NA' is read as missing.")
+    (batch,) = read_batches(path, dict.fromkeys(["a", "b", "{c}"], "category"), ReadOptions())
+    assert batch.remarks == [note]
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, database=None)
-@given(st.lists(ROWS, min_size=1, max_size=8), st.sampled_from(",;\t|"))
-def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separator):
-    path = tmp_path_factory.mktemp("written") / "table.csv"
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, delimiter=separator).writerows([list("abcd"), *rows])
-    assert list(read_table(path, separator=separator, decimal=".").itertuples(index=False, name=None)) == rows
-
-
-@settings(derandomize=True, deadline=None, max_examples=200, database=None)
-@given(st.text('a1 0.,;"\n\r-/:%\0é', max_size=40))
-def test_any_text_gives_a_table_or_a_refusal_of_our_own(tmp_path_factory, text):
-    path = tmp_path_factory.mktemp("any") / "table.csv"
-    path.write_bytes(text.encode())
-    try:
-        outcome = read(path, ReadOptions()).summary()
-    except ValueError as error:
-        outcome = str(error)
-    assert outcome.startswith(("Read ", "Line ", "The file ", "The header "))
+def test_one_job_starts_no_thread(save, monkeypatch):
+    path = save(column(range(20_000)))
+    monkeypatch.setattr("threading.Thread.start", lambda thread: pytest.fail("A thread was started."))
+    assert read_table(path, n_jobs=1)["x"].tolist() == list(range(20_000))

@@ -68,7 +68,7 @@ def training_table(model: Any) -> dict[str, Any]:
 
 def training_habits(model: Any) -> Habits:
     match kept := training_table(model):
-        case {"decimal": None | "." | ",", "date_order": None | "dmy" | "mdy", "percentages": list()}:
+        case {"decimal": None | "." | ",", "date_order": None | "dmy" | "mdy" | "ymd", "percentages": list()}:
             return Habits(kept["decimal"], kept["date_order"], kept["percentages"])
     return Habits()
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from weald.cli.backend.dataset import training_table
+from weald.data.schema import Column
 from weald.io.reading.options import counted, listed, quoted
 from weald.methods.members import model_of
 
@@ -41,10 +42,18 @@ def describe_columns(model: Any) -> dict[str, list[str]]:
     order = np.arange(len(columns)) if importances is None else np.argsort(-importances, kind="stable")
     described = {
         "column": [columns[j].name for j in order],
-        "kind": [columns[j].kind for j in order],
+        "kind": [_kind(columns[j]) for j in order],
         "levels": [listed(list(map(str, columns[j].levels)), 3) for j in order],
     }
     return described if importances is None else described | {"importance": [f"{importances[j]:.1%}" for j in order]}
+
+
+def _kind(column: Column) -> str:
+    if column.is_empty:
+        return "empty, and ignored"
+    if column.zoned:
+        return f"date in {column.zone}"
+    return "ordered category" if column.is_ordered else column.kind
 
 
 def _changed_parameters(model: Any) -> list[str]:

@@ -9,15 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from weald.cli.backend.dataset import find_class, training_habits, training_table
+from weald.cli.backend.levels import LevelMatcher, describe_respelling
 from weald.cli.backend.reasons import Reasoner
-from weald.data.schema import Column, Level, Schema, Unseen
+from weald.data.schema import Schema, Unseen
 from weald.io.reading import ReadOptions, Source, read_batches
-from weald.io.reading.cells import tidy
 from weald.io.reading.options import listed, quoted
 from weald.methods.members import model_of
 
 _CELLS_AT_ONCE = 2**22
-_UNSEEN_KEPT = 10_000  # of a column, so that memory does not grow with the file
 
 
 @dataclass(frozen=True)
@@ -41,22 +40,36 @@ def predict_file(
     width = getattr(model, "n_classes_", 1) * (schema.n_features if reasoner else 1)
     step = max(1, _CELLS_AT_ONCE // width)
     kinds = {column.name: column.kind for column in schema.columns}
+    matchers = {
+        index: LevelMatcher(column, strict=request.strict)
+        for index, column in enumerate(schema.columns)
+        if column.kind == "category" and not column.is_empty
+    }
+    batches = read_batches(
+        source,
+        kinds,
+        _as_in_training(options, model),
+        request.keep,
+        named=schema.named,
+        in_training=training_habits(model),
+        zones={column.name: column.zone for column in schema.columns if column.zoned},
+        ignored={column.name for column in schema.columns if column.is_empty},
+    )
     unseen: Unseen = {}
-    options, habits = _as_in_training(options, model), training_habits(model)
-    for batch in read_batches(source, kinds, options, request.keep, named=schema.named, in_training=habits):
+    for batch in batches:
         for remark in batch.remarks:
             say(remark)
-        for index, column in enumerate(schema.columns):
-            if column.kind == "category":
-                batch.frame[column.name], new = _as_known(batch.frame[column.name], column)
-                if new:
-                    unseen[index] = list(dict.fromkeys(unseen.get(index, []) + new))[:_UNSEEN_KEPT]
+        for matcher in matchers.values():
+            batch.frame[matcher.column.name] = matcher.match(batch.frame[matcher.column.name])
+        unseen = {index: matcher.unseen for index, matcher in matchers.items() if matcher.unseen}
         if unseen and request.strict:
             schema.report_unseen(unseen, strict=True)
         for start in range(0, len(batch.frame), step):
             X, kept = batch.frame[start : start + step], batch.kept[start : start + step]
             columns, choices = _answers(model, X, decide)
             yield _beside(kept, columns | (reasoner.columns(X, choices) if reasoner else {}))
+    if respelling := describe_respelling(list(matchers.values())):
+        say(respelling)
     if unseen:
         schema.report_unseen(unseen, strict=False)
 
@@ -67,22 +80,6 @@ def _as_in_training(options: ReadOptions, model: Any) -> ReadOptions:
     if markers is None and any("NA" in column.levels for column in model_of(model).schema.columns):
         markers = [""]
     return options if markers is None else replace(options, missing=[*map(str, markers), *(options.missing or ())])
-
-
-def _as_known(cells: "pd.Series[Any]", column: Column) -> tuple["pd.Series[Any]", list[Level]]:
-    """The cells as the model spells them, which may be with spaces that reading trims, and the values made missing."""
-    spellings = {tidy(level): level for level in column.levels if isinstance(level, str)}
-    codes, distinct = pd.factorize(cells)
-    values = np.full(len(distinct) + 1, None)
-    unseen: list[Level] = []
-    for code, value in enumerate(distinct.tolist()):
-        if not np.isnan(column.encoder.encode_cell(value, new := list[Level]())):
-            values[code] = value
-        elif value in spellings:
-            values[code] = spellings[value]
-        else:
-            unseen += new
-    return pd.Series(values[codes], dtype=object), unseen
 
 
 Decide = Callable[[NDArray[Any]], NDArray[np.intp]]

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,7 @@ class TextColumn:
 
     @property
     def is_text(self) -> bool:
-        return bool(pa.types.is_string(self.cells.type))
+        return bool(pa.types.is_string(self.cells.type) or pa.types.is_large_string(self.cells.type))
 
     @property
     def is_empty(self) -> bool:
@@ -71,6 +71,8 @@ class Grid:
     header: list[str]
     batches: Callable[[Sequence[int]], Iterator[list[TextColumn]]]
     skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Both lists may grow while the batches are read."""
     separator: str | None = None
     is_typed: bool = False
 
@@ -94,7 +96,8 @@ def tidy(text: str) -> str:
 
 def plain_spelling(text: str) -> str:
     """What is left of a name or a label without the ways in which people vary in typing it."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_AS_TYPED).split()).rstrip(".")
+    words = unicodedata.normalize("NFKC", text).casefold().translate(_AS_TYPED).split()
+    return " ".join(words).lstrip("'").rstrip(".")
 
 
 def tidy_cells(cells: Array) -> Array:
@@ -104,16 +107,17 @@ def tidy_cells(cells: Array) -> Array:
     cells = pc.utf8_trim_whitespace(cells)
     cells = blank(cells, pc.equal(cells, ""))
     if holds(cells, b"\xcc\xcd\xe1\xe3") and any_true(matches(cells, r".*[\pM\x{1160}-\x{11ff}].*")):
-        return by_distinct(cells, lambda distinct: pa.array(map(tidy, distinct.to_pylist()), pa.string()))
+        return by_distinct(cells, lambda distinct: pa.array(map(tidy, distinct.to_pylist()), cells.type))
     return cells
 
 
-def _text_bytes(cells: Array) -> Iterator[tuple[NDArray[np.int8], NDArray[np.int32]]]:
+def _text_bytes(cells: Array) -> Iterator[tuple[NDArray[np.int8], NDArray[Any]]]:
     """The column's text end to end, and where each cell ends in it. A look at these rules out most slower work."""
     for chunk in cells.chunks:
         _, offsets, text = chunk.buffers()
         if len(chunk) and text is not None:
-            bounds = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+            kind = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+            bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
             yield np.frombuffer(text, np.int8)[bounds[0] : bounds[-1]], bounds[1:] - bounds[0]
 
 

@@ -1,10 +1,12 @@
 """Giving a column of text its type: the one that its cells suggest, or the one that a model expects."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from weald.io.arrow_text import as_text
 from weald.io.reading.cells import (
     Array,
     TextColumn,
@@ -17,16 +19,27 @@ from weald.io.reading.cells import (
     plain_spelling,
     sample,
 )
-from weald.io.reading.dates import has_zone, looks_like_date, parse_dates
+from weald.io.reading.dates import are_seasons, looks_like_date, parse_dates
 from weald.io.reading.notation import Notation
-from weald.io.reading.numbers import CURRENCY, GAP_MARKERS, SPREADSHEET_ERRORS, is_code, looks_numeric, parse_numbers
+from weald.io.reading.notes import Note, literal
+from weald.io.reading.numbers import (
+    CURRENCY,
+    GAP_MARKERS,
+    SPREADSHEET_ERRORS,
+    WITH_UNIT,
+    is_code,
+    looks_numeric,
+    parse_numbers,
+)
 from weald.io.reading.options import Kind, ReadOptions, listed, option, quoted
+from weald.io.reading.plain_columns import PlainColumns
+from weald.io.reading.time_zones import in_zone
 
 _TRUE = pa.array(["true", "t", "yes", "y", "1", "1.0"])
 _FALSE = pa.array(["false", "f", "no", "n", "0", "0.0"])
 _FEW_LEVELS = 10
 _MANY_LEVELS = 200
-_WITH_UNIT = r"-?[\d.,]*\d ?[\pL°/²³]{1,8}"
+_MONTH_AND_NUMBER = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-\d\d"
 
 
 @dataclass
@@ -35,12 +48,17 @@ class Typist:
 
     options: ReadOptions
     notation: Notation
-    notes: list[str] = field(default_factory=list)
+    plain: PlainColumns = field(default_factory=PlainColumns)
+    zones: Mapping[str, str] = field(default_factory=dict)
+    """Of the model's columns that had one in training."""
+    notes: list[Note] = field(default_factory=list)
 
     def convert(self, column: TextColumn, kind: Kind) -> Array:
         """The column as the given kind. A cell that does not fit is refused."""
         if kind == "category":
             return self._categories(column)
+        if kind == "number" and (numbers := self._plain_numbers(column)) is not None:
+            return numbers
         column = self._without_gaps(column)
         values = {"number": self._numbers, "date": self._dates, "boolean": _booleans}[kind](column)
         if values.null_count > column.cells.null_count:
@@ -51,22 +69,22 @@ class Typist:
     def guess(self, column: TextColumn) -> Array:
         if column.name in self.options.categories:
             return self._categories(column)
+        if (numbers := self._plain_numbers(column)) is not None:
+            return numbers
+        if column.name in self.plain.words:
+            return self._text(column, self._without_gaps(column).cells)
         filled = self._without_gaps(column)
         probe = sample(filled.cells)
         if len(probe) and count_true(matches(probe, "true|false")) == len(probe):
             values = _booleans(filled)
             if values.null_count == filled.cells.null_count:
                 return values
-        if 2 * count_true(looks_like_date(probe)) > len(probe):
+        if 2 * count_true(looks_like_date(probe)) > len(probe) and not are_seasons(filled.cells):
             dates = self._dates(filled)
             if 2 * pc.count(dates).as_py() >= pc.count(filled.cells).as_py():
                 return self._refuse_strays(filled, dates, "date")
         numbers = self._guess_numbers(filled, probe)
-        if numbers is not None:
-            return numbers
-        text = self._categories(column)
-        self._note_twins(column, probe)
-        return text.cast(pa.float64()) if text.null_count == len(text) else text
+        return self._text(column, probe) if numbers is None else numbers
 
     def target(self, column: TextColumn) -> Array:
         """Numbers, or else labels as they are typed: NA may well be a class."""
@@ -79,20 +97,37 @@ class Typist:
         distinct = pc.unique(labels).drop_null().to_pylist()
         suspects = [label for label in distinct if label in GAP_MARKERS and label.lower() != "none"]
         if suspects and self.options.missing is None:
-            self.notes.append(
-                f"In the target {quoted(column.name)}, {listed(suspects)} is kept as a class. "
-                f"If it marks a gap, list it in {option('missing')}."
-            )
+            said = f"In the target {{example}} is kept as a class. If it marks a gap, list it in {option('missing')}."
+            self._note(column, said, f"{quoted(column.name)}, {listed(suspects)}")
         self._note_twins(column, labels)
         return labels
 
     def as_stored(self, column: TextColumn) -> Array:
         """A column that its file has typed already. Only the user's options change it."""
+        if pa.types.is_dictionary(column.cells.type):
+            return _without_levels(column.cells, self.options.missing or ())
         if column.name in self.options.categories:
-            column = replace(column, cells=column.cells.cast(pa.string()))
+            column = replace(column, cells=as_text(column.cells))
         if column.is_text:
             return column.without(self.options.missing or ()).cells
-        return self._without_declared_numbers(column.cells)
+        return self._in_zone(column, self._without_declared_numbers(column.cells))
+
+    def _plain_numbers(self, column: TextColumn) -> Array | None:
+        numbers = self.plain.numbers.get(column.name)
+        if numbers is None or not self.notation.confirms(column.name, numbers):
+            return None
+        self._note_lost_percentages(column)
+        return self._without_declared_numbers(numbers.values)
+
+    def _text(self, column: TextColumn, probe: Array) -> Array:
+        text = self._categories(column)
+        self._note_twins(column, probe)
+        if len(probe) and holds(text, b"-") and pc.all(matches(probe, _MONTH_AND_NUMBER)).as_py():
+            self._note_text(column, "the number in {example} may be a day or a year", probe.drop_null()[0].as_py())
+        return text.cast(pa.float64()) if text.null_count == len(text) else text
+
+    def _note(self, column: TextColumn, template: str, example: str = "") -> None:
+        self.notes.append(Note(column.name, template, example))
 
     def _without_gaps(self, column: TextColumn) -> TextColumn:
         return column.without([*GAP_MARKERS, *(self.options.missing or ())])
@@ -109,17 +144,15 @@ class Typist:
             return column.without([*SPREADSHEET_ERRORS, *self.options.missing]).cells
         cells = column.without([*SPREADSHEET_ERRORS, "NA"]).cells
         if cells.null_count > column.cells.null_count and any_true(pc.equal(column.cells, "NA")):
-            self.notes.append(
-                f"In column {quoted(column.name)}, 'NA' is read as missing. "
-                f"To keep it as a category, set {option('missing')} to ''."
-            )
+            remedy = f"To keep it as a category, set {option('missing')} to ''."
+            self._note(column, f"In {{column}}, 'NA' is read as missing. {remedy}")
         return cells
 
     def _guess_numbers(self, column: TextColumn, probe: Array) -> Array | None:
         """The column as numbers, or None if it is text."""
         numeric = count_true(looks_numeric(probe))
-        if numeric == 0 and len(probe) and count_true(matches(probe, _WITH_UNIT)) == len(probe):
-            self._note_text(column, f"its numbers carry a unit, as in {quoted(probe[0].as_py())}")
+        if numeric == 0 and len(probe) and count_true(matches(probe, WITH_UNIT)) == len(probe):
+            self._note_text(column, "{its} numbers carry a unit, as in {example}", probe[0].as_py())
         if numeric == 0 or (2 * numeric < len(probe) and len(pc.unique(probe)) > numeric + 2):
             return None
         if not _has_fractions(column.cells, probe) and is_code(column.written):
@@ -128,22 +161,20 @@ class Typist:
         if numbers.null_count > column.cells.null_count and _is_mixed_text(column, numbers):
             if 2 * numeric >= len(probe):
                 example = column.cells.filter(_strays(column, numbers))[0].as_py()
-                self._note_text(column, f"it has many cells like {quoted(example)} among its numbers")
+                self._note_text(column, "{it} {has} many cells like {example} among {its} numbers", example)
             return None
         return self._without_declared_numbers(self._refuse_strays(column, numbers, "number"))
 
-    def _note_text(self, column: TextColumn, reason: str) -> None:
-        self.notes.append(f"Column {quoted(column.name)} is read as categories, because {reason}.")
+    def _note_text(self, column: TextColumn, reason: str, cell: str) -> None:
+        self._note(column, f"{{Column}} {{is}} read as categories, because {reason}.", quoted(cell))
 
     def _note_twins(self, column: TextColumn, cells: Array) -> None:
         """Single letters and the many levels of a code may well differ only in case."""
         levels, seen = pc.unique(cells).drop_null(), dict[str, str]()
         for level in levels.to_pylist() if len(levels) <= _MANY_LEVELS else ():
             if len(level) > 1 and (twin := seen.setdefault(plain_spelling(level), level)) != level:
-                self.notes.append(
-                    f"In column {quoted(column.name)}, {quoted(twin)} and {quoted(level)} are read as two values. "
-                    "If they are one, spell them alike."
-                )
+                pair = literal(f"{quoted(twin)} and {quoted(level)}")
+                self._note(column, f"In {{column}}, {pair} are read as two values. If they are one, spell them alike.")
                 return
 
     def _numbers(self, column: TextColumn) -> Array:
@@ -152,12 +183,13 @@ class Typist:
             numbers = _whole_if_possible(pc.coalesce(column.stored, _as_floats(numbers)))
         if holds(column.cells, b"%:$\xc2\xe2DRPF"):
             self._check_units(column, numbers)
-        if column.name in self.notation.in_training.percentages and not holds(column.cells, b"%"):
-            self.notes.append(
-                f"Column {quoted(column.name)} held percentages in training, but has no % signs here. "
-                "So 0.12 is read as 12%, and 12 as 1,200%."
-            )
+        self._note_lost_percentages(column)
         return numbers
+
+    def _note_lost_percentages(self, column: TextColumn) -> None:
+        if column.name in self.notation.in_training.percentages and not holds(column.cells, b"%"):
+            said = "{Column} held percentages in training, but {has} no % signs here."
+            self._note(column, f"{said} So 0.12 is read as 12%, and 12 as 1,200%.")
 
     def _check_units(self, column: TextColumn, numbers: Array) -> None:
         cells = blank(column.written, pc.is_null(numbers))
@@ -166,20 +198,20 @@ class Typist:
             bare = pc.and_(pc.invert(percent), pc.not_equal(numbers, 0))
             if any_true(bare):
                 raise column.refusal(bare, "stands among percentages. Write all of them with a % sign, or none.")
-            self.notes.append(f"Column {quoted(column.name)} holds percentages: 12% is read as 0.12.")
+            self._note(column, "{Column} {holds} percentages: 12% is read as 0.12.")
             self.notation.percentages.add(column.name)
         if any_true(pc.match_substring(cells, ":")):
-            self.notes.append(f"Column {quoted(column.name)} holds times: 08:30 is read as 30,600 seconds.")
+            self._note(column, "{Column} {holds} times: 08:30 is read as 30,600 seconds.")
         currency = extract(cells, f".*?(?P<currency>{CURRENCY}).*")["currency"]
         if len(currencies := pc.unique(currency).drop_null()) > 1:
             problem = f"stands among amounts in {currencies[0]}. Convert the column to one currency."
             raise column.refusal(pc.not_equal(currency, currencies[0]), problem)
 
     def _dates(self, column: TextColumn) -> Array:
-        dates = parse_dates(column.cells, self.notation.order(column, self.notes))
-        if dates.type.tz and any_true(pc.invert(has_zone(sample(column.cells)))):
-            self.notes.append(f"In column {quoted(column.name)}, times without a zone are read as UTC.")
-        return dates
+        return self._in_zone(column, parse_dates(column.cells, self.notation.order(column, self.notes)))
+
+    def _in_zone(self, column: TextColumn, values: Array) -> Array:
+        return in_zone(column, values, self.options.time_zone, self.zones.get(column.name), self.notes)
 
     def _refuse_strays(self, column: TextColumn, values: Array, kind: Kind) -> Array:
         if values.null_count == column.cells.null_count:
@@ -203,6 +235,13 @@ def _booleans(column: TextColumn) -> Array:
     words = pc.ascii_lower(column.cells)
     truth = pc.is_in(words, _TRUE)
     return blank(truth, pc.invert(pc.or_(truth, pc.is_in(words, _FALSE))))
+
+
+def _without_levels(ordered: Array, markers: Sequence[str]) -> Array:
+    if not markers:
+        return ordered
+    categories = ordered.to_pandas().cat
+    return pa.chunked_array([pa.array(categories.remove_categories(categories.categories.intersection(markers)))])
 
 
 def _is_signed_pair(cells: Array, numbers: Array) -> bool:

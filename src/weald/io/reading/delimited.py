@@ -1,67 +1,53 @@
-"""CSV and its kin. pyarrow splits regular files; the csv module, which knows line numbers, splits the rest."""
+"""CSV and its kin: the names, and the rows below them as columns of text."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 
-import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from numpy.typing import NDArray
 
-from weald.io.reading.cells import Array, Grid, TextColumn, any_true, column_names, holds, is_plain, tidy_cells
+from weald.io.formula_guard import is_guarded, unguard
+from weald.io.reading.cells import Array, Grid, TextColumn, column_names, holds, tidy_cells
 from weald.io.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
 from weald.io.reading.options import ReadOptions, counted, option, quoted
+from weald.io.reading.splitting import StrayQuote, split
+from weald.io.reading.text_file import SEPARATORS, TextFile
 
 MAX_UNPACKED_GZIP_BYTES = 4 * 2**30
 
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_ENCODING_SAMPLE_BYTES = 2**23
 _BLOCK_BYTES = 2**21
-_BATCH_CELLS = 500_000
-_MAX_CELL_CHARACTERS = 2**24
+_BLOCK_LINES = 256  # so that in a wide table a column's cells outweigh the cost of handling a column
+_HEAD_BYTES, _HEAD_LINES, _HEAD_CELLS = 2**15, 25, 50_000
+_LINES_SHOWN = 8
+
+Rows = tuple[list[Array], NDArray[np.int64]]  # the columns, and the line on which each row starts
 
 
 def open_delimited(path: Path, options: ReadOptions, expected: Sequence[str], *, gzipped: bool, whole: bool) -> Grid:
-    if gzipped and whole:
-        _check_unpacked_size(path)
-    file = _Delimited(path, "gzip" if gzipped else None, options, expected, whole)
-    separator = _SEPARATORS.get(file.separator, repr(file.separator))
-    description = f"{file.encoding} text separated by {separator}"
-    return Grid(description, file.names, file.batches, file.header.skipped, file.separator)
-
-
-def _check_unpacked_size(path: Path) -> None:
-    if path.stat().st_size * 1032 < MAX_UNPACKED_GZIP_BYTES:  # deflate's best ratio
-        return
-    with pa.input_stream(path, "gzip") as stream:
-        size = 0
-        while block := stream.read_buffer(_BLOCK_BYTES):
-            size += len(block)
-            if size > MAX_UNPACKED_GZIP_BYTES:
-                limit = MAX_UNPACKED_GZIP_BYTES / 2**30
-                raise ValueError(f"The file unpacks to more than the limit of {limit:g} GiB. Unpack it first.")
+    text = TextFile(path, options.encoding, gzipped=gzipped)
+    if whole:
+        text.check_unpacked_size(MAX_UNPACKED_GZIP_BYTES)
+    file = _Delimited(text, options, expected, whole)
+    description = f"{text.encoding} text separated by {SEPARATORS.get(file.separator, repr(file.separator))}"
+    return Grid(description, file.names, file.batches, file.skipped, file.notes, file.separator)
 
 
 class _Delimited:
-    def __init__(
-        self, path: Path, compression: str | None, options: ReadOptions, expected: Sequence[str], whole: bool
-    ) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
-        self.path, self.compression, self.whole = path, compression, whole
+    def __init__(self, text: TextFile, options: ReadOptions, expected: Sequence[str], whole: bool) -> None:
+        self.text, self.whole, self.skips_bad_lines = text, whole, options.skip_bad_lines
         self.names: list[str] = []
-        self.encoding = options.encoding or self._find_encoding()
-        self.separator = options.separator or self._find_separator()
-        head = self._head(HEAD_ROWS + (options.header_line or 0))
-        self.header = find_header(head, options.header_line, expected)
-        body = [row.cells for row in head if row.line > self.header.last_line and row.filled]
-        self.names = _align(self.header.names, body)
+        self.notes = list(text.notes)
+        self.has_told_of_guards = False
+        self.separator = options.separator or text.find_separator()
+        head = self._head(options.header_line or 0)
+        header = find_header(head, options.header_line, expected)
+        self.header_line, self.skipped = header.last_line, header.skipped
+        body = [row.cells for row in head if row.line > self.header_line and row.filled]
+        self.names = _align(self._unguarded(pa.chunked_array([header.names], pa.string())).to_pylist(), body)
         if options.separator is None:
             _refuse_unsplit(self.names)
         # A prediction is owed for every row, and in a single column a gap looks like an empty line.
@@ -69,171 +55,145 @@ class _Delimited:
         # Where the last cell may be empty, one more empty cell may as well be the trace of a stray separator.
         self.ends_filled = all(cells[-1].strip() for cells in body if len(cells) == len(self.names))
 
-    def _head(self, size: int) -> list[Row]:
+    def _head(self, above: int) -> list[Row]:
         """The first rows, up to any fault. That is met again later, when its column has a name."""
         head: list[Row] = []
-        try:
-            for row in islice(self._rows(), size):
-                head.append(row)
-        except ValueError:
-            if not any(len(row.filled) > 1 for row in head):
-                raise
-        return head
+        with self.text.open() as text:
+            for block in split(text, self.separator, 1, after=0, characters=_HEAD_BYTES, lines=_HEAD_LINES):
+                head += map(self._without_padding, block.rows())
+                if block.stray_quote and not self.skips_bad_lines:
+                    if not any(len(row.filled) > 1 for row in head):
+                        raise ValueError(self._describe_quote(block.stray_quote))
+                    break
+                if len(head) >= above + HEAD_ROWS or sum(len(row.cells) for row in head[above:]) > _HEAD_CELLS:
+                    break
+        return head[: above + HEAD_ROWS]
 
-    def _bytes(self) -> pa.NativeFile:
-        return pa.input_stream(self.path, self.compression)
+    def _without_padding(self, row: Row) -> Row:
+        """Where spaces separate, several in a row line up the columns."""
+        return replace(row, cells=list(filter(None, row.cells)) or [""]) if self.separator == " " else row
 
-    def _find_encoding(self) -> str:
-        with self._bytes() as stream:
-            start = stream.read(_ENCODING_SAMPLE_BYTES)
-        found = chardet.detect(start, max_bytes=_ENCODING_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
-        return "UTF-8" if found in (None, "ascii", "utf-8", "utf-8-sig") else found
+    def batches(self, positions: Sequence[int]) -> Iterator[list[TextColumn]]:
+        names = column_names(self.names)
+        for block, lines in [self._joined()] if self.whole else self._blocks():
+            columns = [TextColumn(names[at], tidy_cells(self._unguarded(block[at])), lines, _place) for at in positions]
+            if all(column.cells.null_count for column in columns) and not self.keeps_gaps:
+                filled = np.zeros(len(lines), bool)
+                for cells in block:
+                    if (filled := filled | np.asarray(pc.is_valid(tidy_cells(cells)))).all():
+                        break
+                else:
+                    columns = [column.filter(filled) for column in columns]
+                    if not self.whole:
+                        _add_once(self.skipped, EMPTY_ROWS)
+            yield columns
 
-    def _find_separator(self) -> str:
-        start = "".join(islice(filter(str.strip, self._lines(newline=None)), 30))[: 2**14]
-        dialect = clevercsv.Detector().detect(start.replace("\0", ""), delimiters=list(_SEPARATORS))
-        return (dialect and dialect.delimiter) or ","  # a single column has none
+    def _unguarded(self, cells: Array) -> Array:
+        if not holds(cells, b"'") or not len(guarded := cells.filter(is_guarded(cells))):
+            return cells
+        if not self.has_told_of_guards:
+            self.has_told_of_guards = True
+            self.notes.append(
+                f"Took off the apostrophe that keeps a spreadsheet from running cells such as "
+                f"{quoted(guarded[0].as_py()[1:])}."
+            )
+        return unguard(cells)
 
-    def _lines(self, newline: str | None = "") -> Iterator[str]:
-        with io.TextIOWrapper(self._bytes(), self.encoding, newline=newline) as text:
-            try:
-                yield text.readline(_MAX_CELL_CHARACTERS).removeprefix("\ufeff")
-                yield from text
-            except UnicodeError:
-                raise ValueError(
-                    f"The file is not xlsx, Parquet or {self.encoding} text throughout. "
-                    f"If it is text, set {option('encoding')}, say to 'cp1252'."
-                ) from None
+    def _joined(self) -> Rows:
+        blocks = list(self._blocks())
+        chunks = ([chunk for block, _ in blocks for chunk in block[at].chunks] for at in range(len(self.names)))
+        lines = np.concatenate([np.empty(0, np.int64), *(lines for _, lines in blocks)])
+        return [pa.chunked_array(column, pa.string()) for column in chunks], lines
 
-    def _rows(self) -> Iterator[Row]:
-        """Every row but the empty lines, as pyarrow counts them."""
-        lines: list[str] = []
+    def _blocks(self) -> Iterator[Rows]:
+        bad_lines, doubtful, gaps = list[int](), list[Row](), list[int]()
+        size = {"characters": _BLOCK_BYTES, "lines": _BLOCK_LINES}
+        with self.text.open() as text:
+            for block in split(text, self.separator, len(self.names), after=self.header_line, **size):
+                mended = []
+                for row in map(self._without_padding, block.ragged):
+                    if fault := self._describe_misfit(row):
+                        self._skip_or_refuse(row.line, fault, bad_lines)
+                    else:
+                        mended.append(row)
+                if block.stray_quote:
+                    self._skip_or_refuse(block.stray_quote.line, self._describe_quote(block.stray_quote), bad_lines)
+                if self.keeps_gaps:  # but not the empty lines that end the file
+                    last = max([0, *block.lines[-1:], *(row.line for row in mended)])
+                    gaps += block.empty_lines
+                    mended += [Row(line, line, [""]) for line in gaps if line < last]
+                    gaps = [line for line in gaps if line > last]
+                doubtful = doubtful or block.doubtful
+                yield _with_rows(block.columns, block.lines, mended)
+        if bad_lines:
+            shown = ", ".join(map(str, bad_lines[:_LINES_SHOWN])) + (", ..." if len(bad_lines) > _LINES_SHOWN else "")
+            _add_once(self.skipped, f"{counted(len(bad_lines), 'bad line')}, as asked: {shown}")
+        if doubtful:
+            _add_once(
+                self.notes,
+                f"Lines {doubtful[0].line} to {doubtful[0].last_line} are read as one row, since a cell is in quotes "
+                "across them. If they are rows of their own, remove those quotes.",
+            )
 
-        def remembered() -> Iterator[str]:
-            for text in self._lines():
-                lines.append(text)
-                yield text
-            lines.append("")  # only a row that is still open takes this in
-
-        line = 1
-        try:
-            for cells in csv.reader(remembered(), delimiter=self.separator, skipinitialspace=True):
-                if len(lines) > 1:
-                    next(csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True))
-                if cells:
-                    yield Row(line, line + len(lines) - 1, cells)
-                line += len(lines)
-                lines.clear()
-        except csv.Error:
-            cells = next(csv.reader([lines[0][: 2**20]], delimiter=self.separator, skipinitialspace=True))
-            raise ValueError(
-                f"Line {line}, column {self._label(len(cells) - 1)}: the quote before {quoted(cells[-1].strip())} "
-                "is never closed. Close it, or remove it."
-            ) from None
+    def _skip_or_refuse(self, line: int, fault: str, bad_lines: list[int]) -> None:
+        if not self.skips_bad_lines:
+            raise ValueError(f"{fault} To leave out such lines, set {option('skip_bad_lines')}.")
+        bad_lines.append(line)
 
     def _label(self, position: int) -> str:
         names = self.names
         return quoted(names[position]) if position < len(names) and names[position] else str(position + 1)
 
-    def _data_rows(self, start: int) -> Iterator[Row]:
-        rows = (row for row in self._rows() if row.line > self.header.last_line)
-        return islice(_with_empty_lines(rows, self.header.last_line) if self.keeps_gaps else rows, start, None)
-
-    def _place(self, row: int) -> str:
-        return f"Line {next(self._data_rows(row)).line}"
-
-    def batches(self, positions: Sequence[int]) -> Iterator[list[TextColumn]]:
-        names, start = column_names(self.names), 0
-        for block in [self._joined()] if self.whole else self._blocks():
-            rows = np.arange(start, start + len(block[0]))
-            start += len(rows)
-            columns = [TextColumn(names[at], tidy_cells(block[at]), rows, self._place) for at in positions]
-            if all(column.cells.null_count for column in columns) and not self.keeps_gaps:
-                filled = np.logical_or.reduce([np.asarray(pc.is_valid(tidy_cells(cells))) for cells in block])
-                columns = [column.filter(filled) for column in columns]
-                if not (self.whole or filled.all() or EMPTY_ROWS in self.header.skipped):
-                    self.header.skipped.append(EMPTY_ROWS)
-            yield columns
-
-    def _joined(self) -> list[Array]:
-        blocks = list(self._blocks())
-        chunks = ([chunk for block in blocks for chunk in block[at].chunks] for at in range(len(self.names)))
-        return [pa.chunked_array(column, pa.string()) for column in chunks]
-
-    def _blocks(self) -> Iterator[list[Array]]:
-        done = 0
-        try:
-            for table in self._split_quickly():
-                if self.keeps_gaps or any(map(self._has_doubtful_quotes, table.columns)):
-                    break
-                done += len(table)
-                yield table.columns
-            else:
-                return
-        except (pa.ArrowInvalid, UnicodeError):
-            pass  # the careful way mends the fault or names its line
-        rows = map(self._fitted, self._data_rows(done))
-        while block := list(islice(rows, max(1, _BATCH_CELLS // len(self.names)))):
-            columns = zip(*block, strict=True)
-            yield [pa.chunked_array([[cell or None for cell in cells]], pa.string()) for cells in columns]
-
-    def _split_quickly(self) -> Iterator[pa.Table]:
-        names = [str(position) for position in range(len(self.names))]
-        settings = (
-            pa.csv.ReadOptions(
-                column_names=names,
-                skip_rows=self.header.last_line,
-                encoding=self.encoding,
-                block_size=max(_BLOCK_BYTES, 2**11 * len(names)),
-            ),
-            pa.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
-            pa.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-            ),
+    def _describe_quote(self, quote: StrayQuote) -> str:
+        line, cells = quote.line, quote.cells
+        cell = cells[-1].partition(self.separator)[0].strip()
+        start = f"Line {line}, column {self._label(len(cells) - 1)}: the quote before {quoted(cell)}"
+        if quote.closed_on is None:
+            return f"{start} is never closed. Close it, or remove it."
+        return (
+            f"{start} is closed only on line {quote.closed_on}, which makes one row of lines {line} to "
+            f"{quote.closed_on}. Close it, or remove it."
         )
-        # pyarrow reads ahead in threads of its own, so it must be the one to let go of the stream.
-        if self.whole:
-            yield pa.csv.read_csv(self._bytes(), *settings)
-        else:
-            yield from (pa.table(batch) for batch in pa.csv.open_csv(self._bytes(), *settings))
 
-    def _has_doubtful_quotes(self, cells: Array) -> bool:
-        """Whether an open quote may have swallowed rows, or a space has hidden a quote from pyarrow."""
-        if is_plain(cells):
-            return False
-        if holds(cells, b'"') and any_true(pc.match_substring_regex(cells, '^ +"')):
-            return True
-        if not holds(cells, b"\r\n"):
-            return False
-        broken = cells.filter(pc.match_substring_regex(cells, "[\r\n]"))
-        row_wide = pc.greater_equal(pc.count_substring(broken, self.separator), len(self.names) - 1)
-        return any_true(row_wide) or (cells[-1].as_py() or "").endswith(("\r", "\n"))
-
-    def _fitted(self, row: Row) -> list[str]:
-        """The row's cells, one a column. Only a trailing separator may make the difference."""
+    def _describe_misfit(self, row: Row) -> str | None:
+        """A row has one cell for each column. Only a trailing separator may make the difference."""
         width, found = len(self.names), len(row.cells)
-        if found == width:
-            return row.cells
         surplus = "".join(row.cells[width:]).strip() or not self.ends_filled
-        if not row.filled or not (surplus if found > width else any(self.names[found:]) or not any(self.names)):
-            return (row.cells + [""] * width)[:width]
+        if found == width or not row.filled:
+            return None
+        if not (surplus if found > width else any(self.names[found:]) or not any(self.names)):
+            return None
         if found > width:
             fault = f"{quoted(row.cells[width])} stands after the last column, {self._label(width - 1)}"
         else:
             fault = f"it ends at {quoted(row.cells[-1])}, with nothing for column {self._label(found)}"
-        raise ValueError(
+        return (
             f"Line {row.line} has {counted(found, 'cell')} where the table has {width}: {fault}. Mend or remove the "
             f"line, and quote any cell that holds {self.separator!r}. If that is not the separator, set "
-            f"{option('separator')}; if the column names are not on line {self.header.last_line}, "
+            f"{option('separator')}; if the column names are not on line {self.header_line}, "
             f"set {option('header_line')}."
         )
 
 
-def _with_empty_lines(rows: Iterator[Row], last_line: int) -> Iterator[Row]:
-    for row in rows:
-        yield from (Row(line, line, [""]) for line in range(last_line + 1, row.line))
-        yield row
-        last_line = row.last_line
+def _place(line: int) -> str:
+    return f"Line {line}"
+
+
+def _add_once(remarks: list[str], remark: str) -> None:
+    if remark not in remarks:
+        remarks.append(remark)
+
+
+def _with_rows(columns: list[Array], lines: NDArray[np.int64], rows: Sequence[Row]) -> Rows:
+    """The rows, cut or padded to the table's width, each in its place among the others."""
+    if not rows:
+        return columns, lines
+    lines = np.append(lines, [row.line for row in rows])
+    order, joined = lines.argsort(), []
+    for at, cells in enumerate(columns):
+        added = pa.array([(row.cells[at] or None) if at < len(row.cells) else None for row in rows], pa.string())
+        joined.append(pa.chunked_array([*cells.chunks, added]).take(order))
+    return joined, lines[order]
 
 
 def _align(names: list[str], body: Sequence[list[str]]) -> list[str]:

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from weald.io.reading.cells import Array
 from weald.io.reading.options import Kind
@@ -23,8 +25,10 @@ def to_frame(columns: Mapping[str, Array], rows: int) -> pd.DataFrame:
     return pd.DataFrame({name: _to_series(values) for name, values in columns.items()}, pd.RangeIndex(rows), copy=False)
 
 
-def _to_series(values: Array) -> "pd.Series[Any]":
+def _to_series(values: Array) -> "pd.Series[Any] | NDArray[Any]":
     """NumPy's types where they lose nothing, and pandas' nullable ones elsewhere."""
+    if values.type == pa.float64() or (values.type == pa.int64() and not values.null_count):
+        return np.require(values.to_numpy(), requirements="W")  # making a series takes longer than to fill a short one
     nullable: dict[pa.DataType, object] = {}
     if values.null_count and pa.types.is_boolean(values.type):
         nullable = {pa.bool_(): pd.BooleanDtype()}

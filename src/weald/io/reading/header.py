@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise, takewhile, zip_longest
 
 from weald.io.reading.cells import tidy
@@ -24,7 +25,7 @@ class Row:
     last_line: int
     cells: list[str]
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
         return [text for cell in self.cells if (text := cell.strip())]
 

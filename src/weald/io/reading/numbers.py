@@ -17,6 +17,7 @@ GAP_MARKERS = (
 """What stands for a missing value among numbers, dates and booleans."""
 
 CURRENCY = r"(?:\p{Sc}|R\$|US\$|USD|EUR|GBP|CHF)"
+WITH_UNIT = r"-?[\d.,]*\d ?[\pL°/²³]{1,8}"
 _SPACE = r"\p{Zs}"
 _GROUP = rf"[{_SPACE}'\x{{2019}}]"
 _MINUS = r"[-\x{2212}\x{2013}]"

@@ -1,4 +1,4 @@
-"""Opening a file or standard input as a grid of cells. The content tells the format; the name plays no part."""
+"""Opening a file, a folder or standard input as a grid of cells. The content tells the format, not the name."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ import pyarrow as pa
 from weald.io.reading.cells import Grid
 from weald.io.reading.delimited import open_delimited
 from weald.io.reading.options import ReadOptions
-from weald.io.reading.parquet import open_parquet
+from weald.io.reading.parquet import MAGIC, open_parquet
 from weald.io.reading.workbook import open_workbook
 
 Source = str | os.PathLike[str]
@@ -25,14 +25,11 @@ def open_grid(source: Source, options: ReadOptions, expected: Sequence[str], *, 
     """Open a table that should have the `expected` columns, to be read in one batch if `whole`, or else in many."""
     try:
         with _rereadable(source) as path:
-            with path.open("rb") as file:
-                start = file.read(6)
-            if start.startswith(b"PAR1\x15"):
-                yield open_parquet(path, whole=whole)
-            elif start.startswith(b"PK\x03\x04"):
-                yield open_workbook(path, options, expected, whole=whole)
-            elif start.startswith(b"\xd0\xcf\x11\xe0"):
-                raise ValueError("The file is an old xls workbook, or has a password. Save it as plain xlsx or CSV.")
+            start = MAGIC if path.is_dir() else _first_bytes(path)
+            if start.startswith(MAGIC):
+                yield open_parquet(path, options, expected, whole=whole)
+            elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                yield open_workbook(path, options, expected, zipped=start.startswith(b"PK"), whole=whole)
             else:
                 yield open_delimited(path, options, expected, gzipped=start.startswith(b"\x1f\x8b"), whole=whole)
     except (OSError, zlib.error, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
@@ -40,12 +37,17 @@ def open_grid(source: Source, options: ReadOptions, expected: Sequence[str], *, 
         raise ValueError(f"Cannot read {os.fspath(source)!r}: {reason}.") from error
 
 
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(MAGIC))
+
+
 @contextmanager
 def _rereadable(source: Source) -> Iterator[Path]:
     """The file itself, or a copy on disk of what comes through a pipe."""
     path = Path(source).expanduser()
     is_stdin = os.fspath(source) == "-"
-    if not is_stdin and path.is_file():
+    if not is_stdin and (path.is_file() or path.is_dir()):
         yield path
         return
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """Rows that are not data, but would be learned as such: totals, and the header over again."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -36,8 +37,9 @@ def refuse_repeated_header(columns: Sequence[TextColumn]) -> None:
     """What is left of joining files end to end. In a single column, the name may well be a value too."""
     repeats = pc.equal(columns[0].cells, columns[0].name)
     for column in columns[1:]:
-        if any_true(repeats):
-            repeats = pc.and_(repeats, pc.equal(column.cells, column.name))
+        if not any_true(repeats):
+            return
+        repeats = pc.and_(repeats, pc.equal(column.cells, column.name))
     if len(columns) > 1 and any_true(repeats):
         raise columns[0].refusal(repeats, "begins a row that repeats the column names. Remove the row.")
 
@@ -54,8 +56,10 @@ def refuse_summed_row(columns: Sequence[TextColumn], values: Mapping[str, Array]
 
 
 def _ends_in_its_sum(numbers: Array) -> bool:
-    floats = numbers.cast(pa.float64(), safe=False)
-    terms, last = floats[:-1], floats[-1].as_py()
+    floats = np.asarray(numbers.to_numpy(), np.float64)
+    terms, last = floats[:-1][~np.isnan(floats[:-1])], float(floats[-1])
+    with np.errstate(all="ignore"):
+        total = float(terms.sum())
     # The cells may be shown with fewer digits than the total was worked out from.
-    adds_up = last != 0 and np.isfinite(last) and np.isclose(pc.sum(terms, min_count=0).as_py(), last, 1e-4, 0)
-    return bool(adds_up and count_true(pc.not_equal(terms, 0)) >= _FEWEST_TERMS)
+    adds_up = last != 0 and math.isfinite(last) and abs(total - last) <= 1e-4 * abs(last)
+    return adds_up and bool(np.count_nonzero(terms) >= _FEWEST_TERMS)

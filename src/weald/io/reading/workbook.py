@@ -1,50 +1,52 @@
-"""Excel workbooks."""
+"""Excel workbooks, xlsx and xls."""
 
-import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from numpy.typing import NDArray
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from weald.io.reading.cells import Grid, TextColumn, column_names, tidy, tidy_cells
 from weald.io.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
-from weald.io.reading.options import ReadOptions, listed, option, quoted
+from weald.io.reading.notes import Note, sentences
+from weald.io.reading.options import ReadOptions, counted, listed, option, quoted
+from weald.io.reading.sheet_xml import SheetFacts, check_size, read_facts
 
-MAX_UNPACKED_BYTES = 2 * 2**30
-MAX_SHEET_CELLS = 200_000_000
-
-_SHEET_PART = re.compile(r"xl/worksheets/[^/]+")
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>/]*>\s*<[^/]')
-# A formula whose result is empty text is marked t="str".
-_UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
-
-Sheet = Sequence[Sequence[object]]
+Sheet = list[list[Any]]
+Area = tuple[tuple[int, int], tuple[int, int]]  # the row and column of the first cell, and of the last
 
 
-def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str], *, whole: bool) -> Grid:
+def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str], *, zipped: bool, whole: bool) -> Grid:
     try:
-        _check_size(path)
-        lacks_results = _has_uncalculated_formulas(path)
-        with path.open("rb") as file:
-            name, sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet, expected)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"The file is not a readable workbook ({error}). Save it again as xlsx or CSV.") from None
+        with path.open("rb") as file, zipfile.ZipFile(path) if zipped else nullcontext() as archive:
+            if archive:
+                check_size(archive)
+            chosen, sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet, expected)
+            facts = read_facts(archive, chosen.name) if archive else SheetFacts()
+    except BaseException as error:
+        # A panic in calamine's Rust is no Exception, and its class cannot be imported.
+        if not isinstance(error, CalamineError | zipfile.BadZipFile) and type(error).__name__ != "PanicException":
+            raise
+        problem = "is not a readable workbook" if zipped else "has a password, or is not a readable old xls workbook"
+        raise ValueError(f"The file {problem} ({error}). Save it again as plain xlsx or CSV.") from None
     header = find_header(_head(sheet, HEAD_ROWS + (options.header_line or 0)), options.header_line, expected)
     rows = np.array([at for at in range(header.last_line, len(sheet)) if any(map(_is_filled, sheet[at]))], np.int64)
     skipped = [f"sheet {quoted(other)}" for other in others] + header.skipped
-    if lacks_results:
-        skipped.append("formulas with no saved result. To have them worked out, save the workbook from a spreadsheet")
+    names = column_names(header.names)
+    merged = _fill_merged(sheet, chosen.merged_cell_ranges or [], rows)
+    notes = _notes(facts, merged, header.names, rows)
     if not whole and len(rows) and len(every_row := np.arange(header.last_line, rows[-1] + 1)) > len(rows):
         if len(header.names) == 1:  # where an empty row is a gap, which is owed a prediction
             rows = every_row
         else:
             skipped.append(EMPTY_ROWS)
-    body, names = [sheet[at] for at in rows], column_names(header.names)
+    body = [sheet[at] for at in rows]
 
     def column(position: int) -> TextColumn:
         values = [row[position] for row in body]
@@ -55,67 +57,68 @@ def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str], *, 
     def batches(positions: Sequence[int]) -> Iterator[list[TextColumn]]:
         yield [column(position) for position in positions]
 
-    return Grid(f"sheet {quoted(name)} of a workbook", header.names, batches, skipped)
+    return Grid(f"sheet {quoted(chosen.name)} of a workbook", header.names, batches, skipped, notes)
 
 
-def _check_size(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            limit = MAX_UNPACKED_BYTES / 2**30
-            raise ValueError(f"The workbook unpacks to more than the limit of {limit:g} GiB. Save the table as CSV.")
-        for name in filter(_SHEET_PART.fullmatch, archive.namelist()):
-            with archive.open(name) as part:
-                letters, height = _far_corner(part)
-            # A sheet is held as a full rectangle, and calamine ends the process if it cannot have the memory.
-            if _column_number(letters) * height > MAX_SHEET_CELLS:
-                raise ValueError(
-                    f"A sheet reaches to cell {letters.decode()}{height}, past the limit of "
-                    f"{MAX_SHEET_CELLS:,} cells. Delete what lies outside the table, or save it as CSV."
-                )
+def _fill_merged(sheet: Sheet, areas: Sequence[Area], rows: NDArray[np.int64]) -> set[int]:
+    """Give a merged cell's value to each of its rows that holds data, and return the columns where that was done.
+
+    It is not spread sideways: a cell across several columns is a heading or a remark.
+    """
+    columns = set()
+    for (top, left), (bottom, _) in areas:
+        start, stop = rows.searchsorted([top, bottom + 1])
+        if stop - start > 1 and rows[start] == top and left < len(sheet[top]) and _is_filled(sheet[top][left]):
+            columns.add(left)
+            for row in rows[start + 1 : stop]:
+                sheet[row][left] = sheet[top][left]
+    return columns
 
 
-def _far_corner(sheet: IO[bytes]) -> tuple[bytes, int]:
-    """Of the filled cells. The range that a sheet declares may be absent, or take in cells that are only coloured."""
-    columns, height, block = {b""}, 0, b""
-    while fresh := sheet.read(2**22):
-        block = block[-256:] + fresh
-        if cells := _FILLED_CELL.findall(block):
-            letters, rows = zip(*cells, strict=True)
-            columns.update(letters)
-            height = max(height, *map(int, set(rows)))
-    return max(columns, key=_column_number), height
+def _notes(facts: SheetFacts, merged: set[int], header: Sequence[str], rows: NDArray[np.int64]) -> list[str]:
+    remedy = "To have them worked out, open the workbook in a spreadsheet, recalculate it and save it."
+    hidden = {at for at, name in enumerate(header) if name and any(at in span for span in facts.hidden_columns)}
+    formulas = "{Column} {holds} formulas"
+    templates = {
+        f"{formulas} with no saved result, which are read as missing. {remedy}": facts.without_results,
+        f"{formulas} that all give 0, as they do if they were never calculated. {remedy}": facts.with_zeros,
+        "In {column}, the value of a merged cell is given to each of its rows.": merged,
+        "{Column} {is} hidden in the workbook, but {is} read like the others.": hidden,
+    }
+    names = column_names(header)
+    notes = sentences(
+        Note(names[at], text) for text, where in templates.items() for at in sorted(where) if at < len(names)
+    )
+    if hidden_rows := sorted(facts.hidden_rows.intersection(rows.tolist())):
+        count = counted(len(hidden_rows), "hidden row")
+        notes.append(f"Read {count} like the others, from row {hidden_rows[0] + 1}. Delete what is not data.")
+    return notes
 
 
-def _has_uncalculated_formulas(path: Path) -> bool:
-    """Programs that write formulas leave the results out, and such cells look empty. The first rows tell."""
-    with zipfile.ZipFile(path) as archive:
-        sheets = filter(_SHEET_PART.fullmatch, archive.namelist())
-        return any(_UNCALCULATED.search(archive.open(name).read(2**20)) for name in sheets)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None, expected: Sequence[str]) -> tuple[str, Sheet, list[str]]:
-    """The name and cells of the sheet that holds the table, and the names of the sheets passed over."""
+def _choose_sheet(
+    book: CalamineWorkbook, wanted: str | None, expected: Sequence[str]
+) -> tuple[CalamineSheet, Sheet, list[str]]:
+    """The sheet that holds the table, its cells, and the names of the sheets passed over."""
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise ValueError(
                 f"There is no sheet {wanted!r}. Set {option('sheet')} to one of {listed(book.sheet_names)}."
             )
-        return wanted, book.get_sheet_by_name(wanted).to_python(skip_empty_area=False), []
+        sheet = book.get_sheet_by_name(wanted)
+        return sheet, sheet.to_python(skip_empty_area=False), []
     sheets = {
-        sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+        sheet.name: book.get_sheet_by_name(sheet.name)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     }
-    merits = {name: _merit(sheet, expected) for name, sheet in sheets.items()}
+    heads = {name: sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS) for name, sheet in sheets.items()}
+    merits = {name: _merit(head, expected) for name, head in heads.items()}
     best = [name for name, merit in merits.items() if merit == max(merits.values())]
     if len(best) != 1 and (not best or any(merits[best[0]])):
         choices = listed(best or book.sheet_names)
         raise ValueError(f"The table could be on any of the sheets {choices}. Choose with {option('sheet')}.")
-    return best[0], sheets[best[0]], [name for name in book.sheet_names if name != best[0]]
+    sheet = sheets[best[0]]
+    return sheet, sheet.to_python(skip_empty_area=False), [name for name in book.sheet_names if name != best[0]]
 
 
 def _merit(sheet: Sheet, expected: Sequence[str]) -> tuple[bool, ...]:
