@@ -47,7 +47,7 @@ def test_a_month_beside_two_digits_is_text_with_a_note(save):
 @pytest.mark.parametrize("mark", "-/.")
 def test_a_year_that_may_come_first_is_settled_by_the_option(save, mark):
     cells = [cell.replace("-", mark) for cell in ("24-01-15", "24-02-03", "24-03-27")]
-    with pytest.raises(ValueError, match="Line 2, column 'x'.*ambiguous.*--date-order.*'dmy' or 'ymd'"):
+    with pytest.raises(ValueError, match=r"Line 2, column 'x'.*ambiguous.*--date-order.*'dmy' or 'ymd'"):
         read_dates(save, cells)
     assert [date[:10] for date in read_dates(save, cells, date_order="ymd")[0]] == [
         "2024-01-15",

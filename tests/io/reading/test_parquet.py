@@ -45,7 +45,7 @@ def test_a_folder_of_anything_else_is_refused(tmp_path):
     with pytest.raises(ValueError, match="holds no Parquet"):
         read_table(tmp_path)
     (tmp_path / "table.csv").write_text(CLEAN)
-    with pytest.raises(ValueError, match="nothing but the parts.*table.csv"):
+    with pytest.raises(ValueError, match=r"nothing but the parts.*table.csv"):
         read_table(tmp_path)
 
 

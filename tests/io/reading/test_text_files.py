@@ -35,7 +35,7 @@ def test_unicode_is_never_taken_for_anything_else(save, encoding, words, rows):
     ("content", "sample"),
     [
         (("city,n\n" + "Genève,1\n" * 600).encode() + "Zürich,2\n".encode("cp1252"), "GenÃ¨ve"),
-        ("city,n\nМосква,1\nКазань,2\n".encode("cp1251"), "Ìîñêâà"),
+        ("\n".join(["city,n", "Москва,1", "Казань,2"]).encode("cp1251"), "Ìîñêâà"),
     ],
 )
 def test_text_that_is_not_unicode_is_shown_with_the_option(save, content, sample):
@@ -60,7 +60,7 @@ def films(separator, opening, closing):
 def test_two_stray_quotes_do_not_swallow_the_rows_between(save, monkeypatch, separator, block_bytes):
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", block_bytes)
     path = save(films(separator, 100, 700))
-    with pytest.raises(ValueError, match="Line 101, column 'title'.*'Giliap' is closed only on line 701"):
+    with pytest.raises(ValueError, match=r"Line 101, column 'title'.*'Giliap' is closed only on line 701"):
         read_table(path)
     with pytest.warns(UserWarning, match="Skipped 1 bad line, as asked: 101"):
         assert read_table(path, skip_bad_lines=True)["n"].tolist() == [n for n in range(1, 1001) if n != 100]
@@ -72,13 +72,13 @@ def test_a_few_lines_in_quotes_that_could_be_rows_are_told_of(save):
 
 
 def test_a_quote_that_runs_into_a_quoted_cell_is_refused(save):
-    with pytest.raises(ValueError, match="Line 2, column 'b'.*'x' is never closed"):
+    with pytest.raises(ValueError, match=r"Line 2, column 'b'.*'x' is never closed"):
         read_table(save('a,b\n1,"x\n2,y\n3,"z"\n4,w\n'))
 
 
 def test_bad_lines_are_skipped_if_asked_and_named(save):
     path = save('a,b,c\n1,x,2\n2,x\n3,x,2\n4,x,2,9\n5,"x,2\n6,x,2\n')
-    with pytest.raises(ValueError, match="Line 3 .*--skip-bad-lines"):
+    with pytest.raises(ValueError, match=r"Line 3 .*--skip-bad-lines"):
         read_table(path)
     with pytest.warns(UserWarning, match="Skipped 3 bad lines, as asked: 3, 5, 6"):
         assert read_table(path, skip_bad_lines=True)["a"].tolist() == [1, 3, 6]

@@ -68,7 +68,7 @@ def read_batches(
             notes = [note for note in typist.notes if (note.column, note.template) not in said_of_columns]
             said_of_file.update(remarks)
             said_of_columns.update((note.column, note.template) for note in notes)
-            yield Batch(to_frame(values, rows), pd.DataFrame(kept, pd.RangeIndex(rows)), remarks + sentences(notes))
+            yield Batch(to_frame(values), pd.DataFrame(kept, pd.RangeIndex(rows)), remarks + sentences(notes))
 
 
 def _survey(grid: Grid, kinds: Mapping[int, Kind], notation: Notation) -> None:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -94,6 +95,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+@lru_cache(4096)  # the columns of a wide table share their words
 def plain_spelling(text: str) -> str:
     """What is left of a name or a label without the ways in which people vary in typing it."""
     words = unicodedata.normalize("NFKC", text).casefold().translate(_AS_TYPED).split()
@@ -112,13 +114,13 @@ def tidy_cells(cells: Array) -> Array:
 
 
 def _text_bytes(cells: Array) -> Iterator[tuple[NDArray[np.int8], NDArray[Any]]]:
-    """The column's text end to end, and where each cell ends in it. A look at these rules out most slower work."""
+    """The column's text end to end, and the bounds of its cells. A look at these rules out most slower work."""
+    kind = np.int64 if pa.types.is_large_string(cells.type) else np.int32
     for chunk in cells.chunks:
         _, offsets, text = chunk.buffers()
         if len(chunk) and text is not None:
-            kind = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
             bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
-            yield np.frombuffer(text, np.int8)[bounds[0] : bounds[-1]], bounds[1:] - bounds[0]
+            yield np.frombuffer(text, np.int8)[bounds[0] : bounds[-1]], bounds
 
 
 def is_plain(cells: Array) -> bool:
@@ -127,7 +129,7 @@ def is_plain(cells: Array) -> bool:
 
 
 def all_end_in_digits(cells: Array) -> bool:
-    lasts = (text.take(ends - 1) for text, ends in _text_bytes(cells) if len(text))
+    lasts = (text.take(bounds[1:] - (bounds[0] + 1)) for text, bounds in _text_bytes(cells) if len(text))
     return all(last.min() >= ord("0") and last.max() <= ord("9") for last in lasts)
 
 

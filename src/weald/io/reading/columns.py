@@ -71,6 +71,8 @@ class Typist:
             return self._categories(column)
         if (numbers := self._plain_numbers(column)) is not None:
             return numbers
+        if column.name in self.plain.booleans:
+            return self.plain.booleans[column.name]
         if column.name in self.plain.words:
             return self._text(column, self._without_gaps(column).cells)
         filled = self._without_gaps(column)
@@ -130,6 +132,8 @@ class Typist:
         self.notes.append(Note(column.name, template, example))
 
     def _without_gaps(self, column: TextColumn) -> TextColumn:
+        if column.name in self.plain.without_markers:
+            return column
         return column.without([*GAP_MARKERS, *(self.options.missing or ())])
 
     def _without_declared_numbers(self, values: Array) -> Array:
@@ -140,6 +144,8 @@ class Typist:
         return blank(values, pc.is_in(_as_floats(values), _as_floats(markers).drop_null()))
 
     def _categories(self, column: TextColumn) -> Array:
+        if column.name in self.plain.without_markers:
+            return column.cells
         if self.options.missing is not None:
             return column.without([*SPREADSHEET_ERRORS, *self.options.missing]).cells
         cells = column.without([*SPREADSHEET_ERRORS, "NA"]).cells

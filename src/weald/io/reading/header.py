@@ -76,7 +76,8 @@ def _likeliest(rows: Sequence[Row], expected: Sequence[str]) -> int:
     if any(len(row.cells) == usual for row in rows[:comments]):  # such as a header whose first name is "#"
         comments = 0
     index = comments + _by_shape(rows[comments:])
-    named = [at for at, row in enumerate(rows) if not set(expected).isdisjoint(map(tidy, row.filled))]
+    wanted = set(expected)
+    named = [at for at, row in enumerate(rows) if wanted and not wanted.isdisjoint(map(tidy, row.filled))]
     if len(named) == 1 and named[0] > index:
         row, above = rows[named[0]], rows[index + 1 : named[0]]
         if len(row.cells) == usual and not any(len(each.cells) == usual for each in above) and not _has_values(row):

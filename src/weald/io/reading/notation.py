@@ -42,7 +42,7 @@ class Notation:
     def observe(self, column: TextColumn, kind: Kind | None, plain: PlainColumns) -> None:
         """Learn what these cells show. All batches must be observed before any is typed."""
         name = column.name
-        if not column.is_text or name in plain.words:
+        if not column.is_text or name in plain.words or name in plain.booleans:
             return
         if kind in (None, "number") and self.options.decimal is None and name not in self.decimals:
             if numbers := plain.numbers.get(name):

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
-import pyarrow.fs
 import pyarrow.parquet as pq
 
 from weald.io.arrow_text import as_text
 from weald.io.reading.cells import Array, Grid, TextColumn, column_names
 from weald.io.reading.header import check_width
-from weald.io.reading.options import ReadOptions, quoted
+from weald.io.reading.options import ReadOptions, listed, quoted
 from weald.runtime.threads import count_threads
 
 MAGIC = b"PAR1\x15"
@@ -24,8 +23,8 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def open_parquet(path: Path, options: ReadOptions, expected: Sequence[str], *, whole: bool) -> Grid:
-    table = _open_folder(path) if path.is_dir() else ds.dataset(path, format="parquet")
-    fields = [field for field in table.schema if field.name in expected or not _UNNAMED_INDEX.fullmatch(field.name)]
+    table, columns = (_open_folder if path.is_dir() else _open_file)(path)
+    fields = [field for field in columns if field.name in expected or not _UNNAMED_INDEX.fullmatch(field.name)]
     check_width(len(fields))
     header = [field.name for field in fields]
     names = column_names(header)
@@ -45,25 +44,27 @@ def open_parquet(path: Path, options: ReadOptions, expected: Sequence[str], *, w
     return Grid("a folder of Parquet" if path.is_dir() else "Parquet", header, batches, is_typed=True)
 
 
-def _open_folder(path: Path) -> ds.Dataset:
+def _open_folder(path: Path) -> tuple[ds.Dataset, pa.Schema]:
     """As in pandas, names that start with _ or . are passed over, and a folder year=2024 gives a column."""
-    factory = ds.FileSystemDatasetFactory(
-        pa.fs.LocalFileSystem(),
-        pa.fs.FileSelector(str(path.resolve()), recursive=True),
-        ds.ParquetFileFormat(),
-        ds.FileSystemFactoryOptions(str(path.resolve()), ds.HivePartitioning.discover()),
-    )
     try:
-        schemas = factory.inspect_schemas()
+        table = ds.dataset(path, format="parquet", partitioning="hive")
+        schemas = [fragment.physical_schema for fragment in table.get_fragments()]
     except pa.ArrowInvalid as error:
-        raise ValueError(f"A folder must hold nothing but the parts of one Parquet table: {error!s:.300}") from None
-    if not any(schemas):
+        raise ValueError(f"A folder must hold nothing but the parts of one Parquet table: {error!s:.400}") from None
+    if not schemas:
         raise ValueError("The folder holds no Parquet file. Name a file, or a folder with the parts of one table.")
-    try:
-        # A part in which a column is empty or whole may have given it a narrower type.
-        return factory.finish(pa.unify_schemas(schemas, promote_options="permissive"))
+    if other := next((each for each in schemas if set(each.names) != set(schemas[0].names)), None):
+        odd = listed(sorted(set(other.names) ^ set(schemas[0].names)))
+        raise ValueError(f"The files in the folder are not parts of one table: only some have {odd}.")
+    try:  # a part in which a column is empty or whole may have given it a narrower type
+        return table, pa.unify_schemas([table.schema, *schemas], promote_options="permissive")
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-        raise ValueError(f"The Parquet files in the folder are not parts of one table: {error!s:.300}") from None
+        raise ValueError(f"The files in the folder are not parts of one table: {error!s:.300}") from None
+
+
+def _open_file(path: Path) -> tuple[ds.Dataset, pa.Schema]:
+    schema = pq.read_schema(path)
+    return ds.dataset(path, pa.schema([]), "parquet"), schema
 
 
 def _parts(fragment: ds.Fragment, schema: pa.Schema, whole: bool, use_threads: bool) -> Iterator[pa.Table]:

@@ -108,7 +108,7 @@ class _Lines:
 
     def _check_quotes(self) -> tuple[int, StrayQuote | None, list[Row]]:
         """Rows of several lines may be the work of a quote that was meant as a letter."""
-        doubtful, breaks_are_meant = [], False
+        doubtful, breaks_are_meant = list[Row](), False
         for index in np.flatnonzero(np.diff(self.starts) > 1).tolist():
             lines = self.lines[self.starts[index] : self.starts[index + 1]]
             counts = [line.count(self.separator) for line in lines if line.strip()]

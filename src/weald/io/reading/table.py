@@ -135,7 +135,7 @@ def read(source: Source, options: ReadOptions, target: str | None = None, drop: 
     rows = len(next(iter(values.values())))
     kinds = {name: kind_of(column) for name, column in values.items()}
     left_out = len(columns[0].cells) - rows
-    frame = to_frame(values, rows)
+    frame = to_frame(values)
     for name in set(options.categories) & values.keys() - {target}:
         frame[name] = frame[name].astype("category")  # so that a model does not doubt them again
     return Reading(frame, grid.format, kinds, grid.skipped + skipped, grid.notes + notes, left_out, notation.habits())
