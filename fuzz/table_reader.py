@@ -22,12 +22,15 @@ TEXTS = [
     "Sales\n\nzip;sum;day\n00536;1.234,5;31.01.2024\n10001;(12 €);01.02.2024\nTotal;3;\n",
     "when\tshare\tat\n2024-01-31T08:00+01:00\t12%\t8:30 pm\n31 Jan 2024\t-\t08:30\n",
     'a|b\n"x\ny"|$1,234.5\nz|#N/A\n',
+    'day, month, "a, b"\n24-01-15, 2014-10, ""\n85-02-03, Oct 2014, "\'+ve"\n20141013T000000Z, 10/2014, x"\n',
 ]
 OPTIONS = [
     ReadOptions(),
     ReadOptions(decimal=",", date_order="mdy", missing=["", "-999"]),
     ReadOptions(separator=",", header_line=0),
     ReadOptions(separator=";", header_line=2, encoding="cp1252"),
+    ReadOptions(skip_bad_lines=True, date_order="ymd", time_zone="Europe/Paris"),
+    ReadOptions(separator=" ", skip_bad_lines=True),
 ]
 SHEET = "xl/worksheets/sheet1.xml"
 
