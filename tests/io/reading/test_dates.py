@@ -34,7 +34,15 @@ def test_dates_are_read_as_written(save, cell, moment):
 
 
 @pytest.mark.parametrize(
-    "cells", [["2010-11", "2011-12"], ["2009-10", "2010-11", "2011-12", "2012-13"], ["1234-05", "5678-11"], ["1.2.10"]]
+    "cells",
+    [
+        ["2010-11", "2011-12"],
+        ["2009-10", "2010-11", "2011-12", "2012-13"],
+        ["1234-05", "5678-11"],
+        ["1.2.10"],
+        ["2014-10", "2014-11", "2014-13"],
+        ["1/2000", "1/2100", "1/2500"],
+    ],
 )
 def test_seasons_codes_and_versions_are_not_dates(save, cells):
     assert read_dates(save, cells) == (cells, "")

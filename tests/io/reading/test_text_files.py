@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.io.reading.helpers import CLEAN, TABLE, values
 from weald import read_table
-from weald.io.reading import ReadOptions, delimited, read, read_batches
+from weald.io.reading import ReadOptions, delimited, read, read_batches, text_file
 from weald.io.reading.splitting import split
 
 
@@ -36,11 +36,18 @@ def test_unicode_is_never_taken_for_anything_else(save, encoding, words, rows):
     [
         (("city,n\n" + "Genève,1\n" * 600).encode() + "Zürich,2\n".encode("cp1252"), "GenÃ¨ve"),
         ("\n".join(["city,n", "Москва,1", "Казань,2"]).encode("cp1251"), "Ìîñêâà"),
+        ("\n".join(["c,n", "北京,1", "上海,2"]).encode("gb2312"), "±±¾©"),
     ],
 )
 def test_text_that_is_not_unicode_is_shown_with_the_option(save, content, sample):
     with pytest.warns(UserWarning, match=f"not Unicode.*'{sample}'.*--encoding"):
         read_table(save(content))
+
+
+@pytest.mark.parametrize("size", range(6000, 6010))
+def test_the_sample_that_tells_the_encoding_may_end_within_a_letter(save, monkeypatch, size):
+    monkeypatch.setattr(text_file, "_SAMPLE_BYTES", size)
+    assert set(read_table(save("c,n\n" + "Genève,1\n" * 700))["c"]) == {"Genève"}
 
 
 def test_a_given_encoding_is_not_remarked_on(save):

@@ -19,7 +19,7 @@ from weald.io.reading.cells import (
     plain_spelling,
     sample,
 )
-from weald.io.reading.dates import are_seasons, looks_like_date, parse_dates
+from weald.io.reading.dates import looks_like_date, only_resemble_months, parse_dates
 from weald.io.reading.notation import Notation
 from weald.io.reading.notes import Note, literal
 from weald.io.reading.numbers import (
@@ -81,7 +81,7 @@ class Typist:
             values = _booleans(filled)
             if values.null_count == filled.cells.null_count:
                 return values
-        if 2 * count_true(looks_like_date(probe)) > len(probe) and not are_seasons(filled.cells):
+        if 2 * count_true(looks_like_date(probe)) > len(probe) and not only_resemble_months(filled.cells):
             dates = self._dates(filled)
             if 2 * pc.count(dates).as_py() >= pc.count(filled.cells).as_py():
                 return self._refuse_strays(filled, dates, "date")

@@ -49,6 +49,7 @@ _ORDERED_FORMS = (
     rf"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d){_TIME}",
 )
 _FORMS = _CLEAR_FORMS + _MONTH_FORMS + _ORDERED_FORMS
+_TWO_NUMBERS = r"\d+[-/]\d+"
 _NO_TIME = ("hour", "minute", "second", "fraction", "half", "sign", "zone_hour", "zone_minute")
 
 
@@ -70,12 +71,15 @@ def depends_on_order(cells: Array, orders: Sequence[str]) -> Array:
     return reduce(pc.or_kleene, (pc.not_equal(first, other) for other in others))
 
 
-def are_seasons(cells: Array) -> bool:
-    """Whether 2011-12 is a span of two years here, as 2012-13 is."""
-    if not any_true(matches(sample(cells), r"\d{4}[-/]\d\d")):
+def only_resemble_months(cells: Array) -> bool:
+    """Whether 2011-12 is a season, a week or a code here: 2012-13 is there too, or each spans two years."""
+    if not any_true(matches(sample(cells), _TWO_NUMBERS)):
         return False
-    parts = extract(pc.unique(cells).drop_null(), r"(?P<first>\d{4})[-/](?P<second>\d\d)")
-    return len(parts["first"]) > 1 and bool(np.all((floats(parts["first"]) + 1) % 100 == floats(parts["second"])))
+    distinct = pc.unique(cells).drop_null()
+    if any_true(pc.and_not(matches(distinct, _TWO_NUMBERS), _matches_any(distinct, _MONTH_FORMS))):
+        return True
+    parts = extract(distinct, r"(?P<first>\d{4})[-/](?P<second>\d\d)")
+    return len(distinct) > 1 and bool(np.all((floats(parts["first"]) + 1) % 100 == floats(parts["second"])))
 
 
 def written_offsets(cells: Array) -> list[str]:
