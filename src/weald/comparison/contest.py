@@ -126,7 +126,9 @@ class Contest:
             scores, seconds, model = self.entrants.scoring.all_scores(answers, test.data), perf_counter() - start, None
             if f == 0:
                 models = {name: each.model for name, each in members.items()}
-                model = blend_of(models, weights, *filtered(self.entrants.cutoff, train))
+                model = blend_of(
+                    models, weights, *filtered(self.entrants.cutoff, self.problem.alone(self.splits[f].train))
+                )
             return FoldResult(seconds, answers, scores, model=model)
         except Exception as error:
             return FoldResult(perf_counter() - start, error=_describe(error))

@@ -47,7 +47,7 @@ class Entrants:
     def fit_rows(
         self, method: str, problem: Problem, rows: IndexArray, n_jobs: int | None, watch: Watch | None = None
     ) -> Any:
-        (train,) = filtered(self.cutoff, problem.take(rows))
+        (train,) = filtered(self.cutoff, problem.alone(rows))
         return self.fit(method, train, check_jobs(n_jobs), watch)
 
 

@@ -9,8 +9,10 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import check_random_state
 
 from weald.data.folds import hold_out
+from weald.data.schema import expecting_unseen
 from weald.data.training import TrainingSet, prepare
 from weald.estimators.parameters import ARRAY, CALLABLE, NONE, PROPER_FRACTION, SEED, check, whole
+from weald.evaluation.recoding import as_if_alone
 from weald.methods.members import answer, fit_member
 from weald.runtime.arrays import Floats
 from weald.tasks import Classification, Regression
@@ -63,10 +65,11 @@ def bias_variance(
 
     table = test.table()
     members = (
-        fit_member(estimator, _bootstrap(train, random), seed=int(random.integers(2**31 - 1)))
+        fit_member(estimator, as_if_alone(_bootstrap(train, random)), seed=int(random.integers(2**31 - 1)))
         for _ in range(n_resamples)
     )
-    answers = np.array([answer(member, table, data.task, vote=True) for member in members])
+    with expecting_unseen():
+        answers = np.array([answer(member, table, data.task, vote=True) for member in members])
     if true_answers is not None:
         true_answers = true_answers[test.kept]
     parts = (_zero_one_parts if data.task.n_classes else _squared_parts)(answers, test, true_answers)

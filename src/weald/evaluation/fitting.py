@@ -11,6 +11,7 @@ from weald.estimators.base import Estimator
 from weald.estimators.blend import WeightedEnsembleClassifier, WeightedEnsembleRegressor
 from weald.estimators.correlation_filter import CorrelationFilter
 from weald.evaluation.problem import Problem
+from weald.evaluation.recoding import as_if_alone
 from weald.methods.blending import held_out_responses
 from weald.methods.members import fit_member, is_native, seed_parameters
 from weald.runtime.arrays import Floats
@@ -54,7 +55,7 @@ def out_of_fold(model: Any, train: Problem, seed: int, n_threads: int) -> Floats
     """For each of the rows that `model` was fitted on, the responses of a like model that did not see it, or NaN."""
 
     def fit_twin(estimator: Any, rows: TrainingSet) -> Any:
-        return fit(estimator, Problem(rows.renumbered()), seed, n_threads)
+        return fit(estimator, Problem(as_if_alone(rows.renumbered())), seed, n_threads)
 
     return held_out_responses(model, train.data, "auto", n_folds=_CROSS_FITTING_FOLDS, seed=seed, fit=fit_twin)
 

@@ -11,14 +11,14 @@ from itertools import takewhile
 from typing import Any, TypeAlias, TypeVar
 
 from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
+from joblib.parallel import LokyBackend, get_active_backend
 
-from weald.data.schema import UnseenCategoryWarning
+from weald.data.schema import UnseenCategoryWarning, expecting_unseen
 from weald.evaluation.fitting import filtered
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import OuterFold
 from weald.runtime.cancellation import Deadline, watching
-from weald.runtime.threads import count_threads
+from weald.runtime.threads import allotting, configured_as_here, configured_jobs, count_threads
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -41,9 +41,10 @@ class Workers:
         self, jobs: Mapping[tuple[Key, int], Job[Result]], deadline: Deadline
     ) -> Generator[tuple[Key, int, Result], None, None]:
         """Start the jobs in order, each on the fold that its key ends in. Yield those that finish in time."""
-        is_local = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
-        n_workers = max(1, min(self.n_threads, len(jobs))) if is_local else self._n_jobs or -1
-        share = self.n_threads // n_workers if is_local else None
+        backend = get_active_backend(prefer="threads")[0]
+        is_local = getattr(backend, "uses_threads", False) or isinstance(backend, LokyBackend)
+        n_workers = max(1, min(self.n_threads, len(jobs))) if is_local else self._n_jobs or configured_jobs() or -1
+        share, do = self.n_threads // n_workers if is_local else None, configured_as_here(_do)
         bench, waiting, n_losses = self._bench, dict(jobs), 0
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UnseenCategoryWarning)  # a rare one is bound to be absent from some fold
@@ -52,7 +53,7 @@ class Workers:
                 parallel = Parallel(n_workers, prefer="threads", batch_size=1, return_as="generator_unordered")
                 turns = takewhile(lambda _: not deadline.has_passed, list(waiting.items()))
                 try:
-                    for key, f, result in parallel(delayed(_do)(bench, *at, job, share, deadline) for at, job in turns):
+                    for key, f, result in parallel(delayed(do)(bench, *at, job, share, deadline) for at, job in turns):
                         del waiting[key, f]
                         n_losses = 0
                         if result is not None:
@@ -72,10 +73,11 @@ class Workers:
 def _do(
     bench: "_Bench", key: Key, f: int, job: Job[Result], n_jobs: int | None, deadline: Deadline
 ) -> tuple[Key, int, Result | None]:
-    with bench.at_work(), deadline.cutting_short():
+    n_threads = count_threads(n_jobs)
+    with bench.at_work(), deadline.cutting_short(), allotting(n_threads), expecting_unseen():
         if not deadline.has_passed:
             train, test = bench.fold(f)
-            return key, f, job(train, test, count_threads(n_jobs))
+            return key, f, job(train, test, n_threads)
     return key, f, None
 
 
@@ -84,9 +86,7 @@ class _Bench:
 
     def __init__(self, problem: Problem, folds: Sequence[OuterFold], cutoff: float | None, n_open: int) -> None:
         self._arguments = (problem, folds, cutoff, n_open)
-        self.fold = lru_cache(n_open)(
-            lambda f: filtered(cutoff, problem.take(folds[f].train), problem.take(folds[f].test))
-        )
+        self.fold = lru_cache(n_open)(lambda f: filtered(cutoff, *problem.split(folds[f].train, folds[f].test)))
         self._is_closed = False
         self._n_working = 0
         self._job_ended = threading.Condition()

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from weald.data import target
 from weald.data.containers import select_columns
-from weald.data.schema import Schema
+from weald.data.schema import Schema, expecting_unseen
 from weald.data.training import TrainingSet, prepare
+from weald.evaluation.recoding import as_if_alone, recoded
 from weald.methods.members import Native, answer, as_member, model_of
 from weald.model.committee import ForeignModel
 from weald.model.model import Model
@@ -52,6 +53,16 @@ class Problem:
         """These rows as a table of their own, numbered from 0."""
         return Problem(self.data.take(rows).renumbered())
 
+    def alone(self, rows: IndexArray) -> "Problem":
+        """These rows to fit on, knowing nothing of the others."""
+        taken = self.take(rows)
+        return replace(taken, data=as_if_alone(taken.data))
+
+    def split(self, train: IndexArray, test: IndexArray) -> tuple["Problem", "Problem"]:
+        """The rows to fit on, and those to test, encoded as a model of the first would read them."""
+        fitted, tested = self.alone(train), self.take(test)
+        return fitted, replace(tested, data=recoded(tested.data, fitted.data.schema))
+
     def with_columns(self, is_kept: NDArray[np.bool_]) -> "Problem":
         """So that a model fitted on the result uses no other column, and yet can be handed the whole table."""
         data, schema = self.data, self.data.schema
@@ -63,6 +74,7 @@ class Problem:
         given = select_columns(data.given, positions)
         return replace(self, data=replace(data, schema=narrow, X=data.X[:, features], given=given, cache={}))
 
+    @expecting_unseen()
     def answers_of(self, estimator: Any, n_threads: int) -> Answers:
         """What a fitted estimator says of these rows."""
         member = as_member(estimator)
@@ -73,6 +85,7 @@ class Problem:
         responses = member.task.respond(member.scorer.scores(self.data.X, n_threads))
         return self.answers(self.task.adopt(responses, member.task, vote=False))
 
+    @expecting_unseen()
     def staged_responses(self, booster: Native, n_threads: int) -> Iterator[Floats]:
         """After each round."""
         model = model_of(booster)

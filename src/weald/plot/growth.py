@@ -9,9 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from weald.comparison.results import Results
+from weald.data.schema import expecting_unseen
 from weald.evaluation.catalogue import BLEND
 from weald.evaluation.problem import Problem
-from weald.methods.members import Native, model_of
+from weald.methods.members import is_native, model_of
 from weald.model.model import Model
 from weald.model.scorers import TreeMedian, weighted_median
 from weald.plot import look
@@ -99,10 +100,11 @@ def first_fold_ensembles(comparison: Results) -> dict[str, Any]:
     """A blend's members count, whether or not they were entered on their own."""
     models = {name: comparison._first_fold_model(name) for name in comparison.methods}
     models |= getattr(models.get(BLEND), "named_estimators_", {})
-    fitted = {name: model_of(model) for name, model in models.items() if isinstance(model, Native)}
+    fitted = {name: model_of(model) for name, model in models.items() if is_native(model)}
     return {name: model for name, model in fitted.items() if (trees := model.scorer.tree_sum) and len(trees.trees) > 1}
 
 
+@expecting_unseen()
 def learning_scores(comparison: Results, method: str | None) -> pd.DataFrame:
     """A row for each `fold` and `share` of its training rows, with the number of `rows` and the `score`."""
     problem, scoring, found = comparison._problem, comparison._scoring, []
@@ -159,6 +161,7 @@ def _nested_parts(problem: Problem, train: IndexArray, seed: int) -> dict[float,
     return {share: parts[share] for share in by_size.values()}
 
 
+@expecting_unseen()
 def _staged_errors(model: Model, test: Problem) -> tuple[IndexArray, Floats]:
     trees = model.scorer.tree_sum
     assert trees is not None

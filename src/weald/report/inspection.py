@@ -56,7 +56,7 @@ def pruned_tree(results: Results) -> Any:
     if isinstance(model, DecisionTree) and hasattr(model, "pruning_table_"):
         return model
     contest = results._contest
-    (train,) = filtered(contest.entrants.cutoff, results._problem.take(results.folds[0].train))
+    (train,) = filtered(contest.entrants.cutoff, results._problem.alone(results.folds[0].train))
     return fit(make_estimator("tree", results.task), train, results.random_state, count_threads(contest.n_jobs))
 
 

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from weald import plot
 from weald.auditing.audit import audit
 from weald.comparison.results import Results
+from weald.data.schema import expecting_unseen
 from weald.io.reading.options import counted
 from weald.io.writing import atomic_write, check_page_name
 from weald.plot import growth, held_out, look, trees, words
@@ -25,6 +26,7 @@ from weald.tasks import TASKS
 _RASTER_DPI = 170  # of clouds of dots, which as shapes would weigh megabytes
 
 
+@expecting_unseen()  # by the first fold's models
 def write_report(
     results: Results,
     path: str | PathLike[str],

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from weald.data.folds import inner_folds
-from weald.data.schema import listing
+from weald.data.schema import expecting_unseen, listing
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import make_estimator
 from weald.evaluation.fitting import fit
@@ -87,7 +87,7 @@ def tune(
     problem, folds, _ = divide_rows(problem, cv, n_repeats, test_size=None, seed=seed)
     search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task), seed)
     by_fold = search.score(problem, folds, n_jobs, deadline, progress)
-    return search.fit_chosen(by_fold, rule, problem.take(problem.usable_rows), check_jobs(n_jobs))
+    return search.fit_chosen(by_fold, rule, problem.alone(problem.usable_rows), check_jobs(n_jobs))
 
 
 def fit_tuned(
@@ -99,8 +99,9 @@ def fit_tuned(
     if watch and folds:
         by_fold = search.score(train, [OuterFold(0, f, *fold) for f, fold in enumerate(folds)], n_threads, *watch)
     else:
-        sides = ((train.take(fitting), train.take(held)) for fitting, held in folds)
-        by_fold = np.array([[score for job in search.jobs() for score in job(*pair, n_threads)] for pair in sides])
+        sides = (train.split(*fold) for fold in folds)
+        with expecting_unseen():
+            by_fold = np.array([[each for job in search.jobs() for each in job(*pair, n_threads)] for pair in sides])
     if np.isnan(by_fold).all():  # too few rows to tell candidates apart
         return fit(estimator, train, seed, n_threads)
     return search.fit_chosen(by_fold, "best", train, n_threads)
