@@ -35,9 +35,7 @@ def table_with_rare_levels(seed, n_rows=90):
     X["size"] = pd.Categorical.from_codes(np.r_[2, rng.choice([0, 1, 3], n_rows - 1)], ["S", "M", "L", "XL"], True)
     X["local"] = X.day.dt.tz_localize("America/New_York") + pd.to_timedelta(rng.integers(0, 24, n_rows), "h")
     X["closed"] = pd.Series([pd.Timestamp("2024-03-01")] + [None] * (n_rows - 1), dtype=object)
-    return X, X.x.to_numpy() + 10 * X.shop.isna().to_numpy() + 3 * X["size"].cat.codes.to_numpy() + rng.normal(
-        size=n_rows
-    )
+    return X, (X.x + 10 * X.shop.isna() + 3 * X["size"].cat.codes).to_numpy() + rng.normal(size=n_rows)
 
 
 def score_alone(estimator, X, y, train, test):

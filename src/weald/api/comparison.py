@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from weald.comparison.contest import Contest
-from weald.comparison.entrants import enter, name_methods
+from weald.comparison.entrants import enter, name_methods, singles
 from weald.comparison.results import Results
 from weald.comparison.standing import Standing
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
@@ -98,7 +98,7 @@ def compare(
     sample_weight : array, optional
         Weights, for both fitting and scoring.
     positive : label, optional
-        Which of two classes is the positive one. By default, the rarer.
+        Which of two classes is the positive one. By default, the rarer, or the one that a scorer speaks of.
     random_state : int or RandomState or None
         The seed of the folds, and of each estimator that has none of its own.
     n_jobs : int, optional
@@ -121,7 +121,17 @@ def compare(
         raise ValueError(f"good_enough must be a score, not {good_enough!r}.")
     named, seed = name_methods(methods), draw_seed(random_state)
     task = settle_task(task, named.values())
-    problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
+    problem = prepare_problem(
+        X,
+        y,
+        task=task,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        positive=positive,
+        metric=metric,
+        methods=singles(named).values(),
+    )
     entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=seed)
     problem, folds, test = divide_rows(problem, cv, n_repeats, test_size, seed)
     contest = Contest(problem, entrants, folds, test, n_jobs)

@@ -14,6 +14,7 @@ from weald.evaluation.fitting import behind_filter, filtered, fit, out_of_fold
 from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import Problem, prepare_problem
 from weald.methods.blending import learn_weights
+from weald.methods.samples import Samples
 from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats, IndexArray
 from weald.tuning.search import Watch, fit_tuned
@@ -84,25 +85,31 @@ def name_methods(methods: Any) -> dict[str, Any]:
     return named
 
 
+def singles(named: dict[str, Any]) -> dict[str, Any]:
+    return {name: method for name, method in named.items() if name != BLEND}
+
+
 def enter(named: dict[str, Any], problem: Problem, *, metric: Any, tune: Any, cutoff: Any, seed: int) -> Entrants:
     if tune not in (True, False):
         raise ValueError(f"tune must be True or False, not {tune!r}. To search a grid of your own, use weald.tune.")
     cutoff = (CorrelationFilter().cutoff if cutoff else None) if isinstance(cutoff, bool) else cutoff
     if cutoff is not None and not (isinstance(cutoff, int | float) and 0 <= cutoff <= 1):
         raise ValueError(f"drop_correlated must be a cutoff from 0 to 1, not {cutoff!r}.")
-    singles = {name: method for name, method in named.items() if name != BLEND}
-    members = []
+    entered, members = singles(named), []
     if BLEND in named:
-        members = [name for name, method in singles.items() if _can_blend(method, problem)]
-        if len(members) < 2:
-            singles = dict(zip(DEFAULT_MEMBERS, DEFAULT_MEMBERS, strict=True)) | singles
-            members = [name for name, method in singles.items() if _can_blend(method, problem)]
+        members = [name for name, method in entered.items() if _can_blend(method, problem)]
+        if len(members) < 2 and not isinstance(problem.data, Samples):
+            entered = dict(zip(DEFAULT_MEMBERS, DEFAULT_MEMBERS, strict=True)) | entered
+            members = [name for name, method in entered.items() if _can_blend(method, problem)]
+        if not members:
+            raise ValueError("The blend has no member: none of the methods has predict_proba.")
     estimators = {BASELINE: make_baseline(problem.task.name)}
-    for name, method in singles.items():
+    for name, method in entered.items():
         estimator = make_estimator(method, problem.task.name) if isinstance(method, str) else method
         estimators[name] = behind_filter(estimator, cutoff, problem)
-    tuned = frozenset(name for name, method in singles.items() if tune and isinstance(method, str))
-    return Entrants(tuple(named), estimators, tuple(members), tuned, cutoff, choose_scoring(metric, problem.task), seed)
+    tuned = frozenset(name for name, method in entered.items() if tune and isinstance(method, str))
+    scoring = choose_scoring(metric, problem.task).under(problem.weights)
+    return Entrants(tuple(named), estimators, tuple(members), tuned, cutoff, scoring, seed)
 
 
 def _can_blend(method: Any, problem: Problem) -> bool:
@@ -131,6 +138,16 @@ def fit_method(
     watch = start_clock(time_limit), progress
     named = name_methods([method])
     task = settle_task(task, named.values())
-    problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
+    problem = prepare_problem(
+        X,
+        y,
+        task=task,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        positive=positive,
+        metric=metric,
+        methods=singles(named).values(),
+    )
     entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=draw_seed(random_state))
     return entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs, watch)

@@ -28,12 +28,8 @@ from weald.estimators.tree_models import TreeEnsemble
 from weald.methods.adaboost import R2_LOSSES, AdaBooster, Rules
 from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untried_sharpness
 from weald.methods.fit import Context, Fit
-from weald.methods.members import (
-    check_member,
-    fit_parameter,
-    limited_by_members,
-    model_of,
-)
+from weald.methods.members import check_member, limited_by_members, model_of
+from weald.methods.metadata import takes_weights
 from weald.methods.tree import TreeSettings
 from weald.methods.weak_learners import WeakEstimators, WeakLearner, WeakTrees
 from weald.methods.weights import count_evidence, lightest_leaf
@@ -136,9 +132,9 @@ class AdaBoost(TreeEnsemble):
         return [WeakEstimators(base)]
 
     def _rules(self) -> Rules:
-        takes_weights = self.estimator is None or fit_parameter(self.estimator, "sample_weight") is not None
-        resample = not takes_weights if self.resample == "auto" else bool(self.resample)
-        if not (resample or takes_weights):
+        can_weigh = self.estimator is None or takes_weights(self.estimator)
+        resample = not can_weigh if self.resample == "auto" else bool(self.resample)
+        if not (resample or can_weigh):
             raise ValueError(f"{type(self.estimator).__name__}.fit takes no sample_weight, so it needs resample=True.")
         usual_rate = 0.2 if self.estimator is None else 1.0
         rate = usual_rate if self.learning_rate == "auto" else self.learning_rate

@@ -13,7 +13,8 @@ from weald.estimators.parameters import BOOLEAN, CHECKED_ON_USE, NONE, SHARE, Pa
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.methods.bagging import AnyLearner, Learner
 from weald.methods.bags import Bags
-from weald.methods.members import check_member, fit_parameter, limited_by_members
+from weald.methods.members import check_member, limited_by_members
+from weald.methods.metadata import takes_weights
 from weald.runtime.arrays import Floats
 
 
@@ -56,7 +57,7 @@ class _Bagging(Bagged):
 
     def _chances(self, weights: Floats) -> Floats:
         """Where the member takes no weights, the draws must stand for all of them."""
-        if self.estimator is None or fit_parameter(self.estimator, "sample_weight"):
+        if self.estimator is None or takes_weights(self.estimator):
             return super()._chances(weights)
         return weights
 

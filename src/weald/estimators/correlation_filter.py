@@ -42,6 +42,8 @@ class CorrelationFilter(SelectorMixin, BaseEstimator):
     __module__ = "weald"  # where a pickle looks for it
 
     support_: NDArray[np.bool_]
+    dropped_: list[str]
+    n_features_in_: int
     _schema: Schema
 
     def __init__(self, cutoff: float = 0.9) -> None:
@@ -55,18 +57,15 @@ class CorrelationFilter(SelectorMixin, BaseEstimator):
         schema = learn_schema(table)
         is_number = np.array([column.kind == "number" for column in schema.columns])
         numbers = schema.encode(table)[:, np.flatnonzero(is_number[schema.feature_columns])]
-        self.support_ = np.ones(len(is_number), bool)
+        support = np.ones(len(is_number), bool)
         if is_number.any():
-            self.support_[is_number] = _survivors(_absolute_correlations(numbers), self.cutoff)
+            support[is_number] = _survivors(_absolute_correlations(numbers), self.cutoff)
 
         names = np.array(schema.names, object)
-        self._schema = schema
-        self.dropped_: list[str] = names[~self.support_].tolist()
-        self.n_features_in_ = len(names)
-        if schema.named:
-            self.feature_names_in_ = names
-        else:
-            vars(self).pop("feature_names_in_", None)
+        fitted = {"support_": support, "dropped_": names[~support].tolist(), "n_features_in_": len(names)}
+        fitted |= {"_schema": schema} | ({"feature_names_in_": names} if schema.named else {})
+        kept = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
+        self.__dict__ = kept | fitted  # in one step, which Ctrl-C cannot split
         return self
 
     def transform(self, X: Any) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
-from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import check_random_state
 
 from weald.estimators.parameters import SECONDS
+from weald.methods.members import tasks_for
 from weald.runtime.cancellation import Deadline
 from weald.runtime.threads import count_threads
 
@@ -36,11 +36,10 @@ def settle_task(task: str, methods: Iterable[Any]) -> str:
     for estimator in methods:
         if isinstance(estimator, str):
             continue
-        is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
-        if not is_estimator or not (is_classifier(estimator) or is_regressor(estimator)):
+        if not (own := tasks_for(estimator)):
             raise ValueError(f"A method is a name, or a scikit-learn classifier or regressor, not {estimator!r}.")
-        own = "classification" if is_classifier(estimator) else "regression"
-        if task not in ("auto", own):
-            raise ValueError(f"{type(estimator).__name__} is for {own}, but the task is {task}.")
-        task = own
+        if len(own) == 1:
+            if task not in ("auto", *own):
+                raise ValueError(f"{type(estimator).__name__} is for {own[0]}, but the task is {task}.")
+            task = own[0]
     return task

@@ -1,7 +1,8 @@
 """A table with its target, checked and encoded once for all the folds."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from weald.data.containers import select_columns
 from weald.data.schema import Schema, expecting_unseen
 from weald.data.training import TrainingSet, prepare
 from weald.evaluation.recoding import as_if_alone, recoded
-from weald.methods.members import Native, answer, as_member, model_of
+from weald.methods.members import Native, answer, are_foreign, as_member, model_of
+from weald.methods.samples import table_or_samples
+from weald.methods.scoring import positive_of_scorer
 from weald.model.committee import ForeignModel
 from weald.model.model import Model
 from weald.runtime.arrays import Floats, IndexArray
@@ -26,6 +29,7 @@ class Problem:
     """Row numbers are the caller's, so rows of weight 0 are still here. They are in no fold: see `usable_rows`."""
 
     data: TrainingSet
+    positions: IndexArray | None = None  # of these rows in the caller's table, unless they are all of it
 
     @property
     def task(self) -> Task:
@@ -51,7 +55,9 @@ class Problem:
 
     def take(self, rows: IndexArray) -> "Problem":
         """These rows as a table of their own, numbered from 0."""
-        return Problem(self.data.take(rows).renumbered())
+        positions = np.asarray(rows) if self.positions is None else self.positions[rows]
+        is_whole = self.positions is None and np.array_equal(positions, np.arange(self.data.n_rows))
+        return Problem(self.data.take(rows).renumbered(), None if is_whole else positions)
 
     def alone(self, rows: IndexArray) -> "Problem":
         """These rows to fit on, knowing nothing of the others."""
@@ -110,7 +116,10 @@ class Problem:
             return answers
         if not hasattr(estimator, "predict_proba"):
             return replace(answers, probabilities=None)
-        return replace(self.answers(answer(estimator, self.X, self.task)), predicted=answers.predicted)
+        probabilities = answer(estimator, self.X, self.task)
+        if np.isnan(probabilities).any():  # which a metric of the predicted classes need not mind
+            return replace(answers, probabilities=None)
+        return replace(self.answers(probabilities), predicted=answers.predicted)
 
 
 def prepare_problem(
@@ -122,11 +131,16 @@ def prepare_problem(
     time: Any = None,
     sample_weight: Any = None,
     positive: Any = None,
+    metric: Any = None,
+    methods: Collection[Any] = (),
 ) -> Problem:
-    data = prepare(X, y, task_named(task, y), groups=groups, time=time).renumbered()
+    """`methods` are the names and estimators that will be fitted on it, and `metric` is what will score them."""
+    read = partial(prepare, y=y, kind_of_task=task_named(task, y), groups=groups, time=time)
+    data = table_or_samples(read, X, are_foreign(methods)).renumbered()
     data.weights = None if sample_weight is None else target.check_weights(sample_weight, data.n_rows)
     if np.ptp(data.y if data.weights is None else data.y[data.weights > 0]) == 0:
         raise ValueError("The target has only one value, so there is nothing to predict.")
+    positive = positive_of_scorer(metric, data.task) if positive is None else positive
     data.task = data.task.with_positive(positive, data.y, data.weights)
     return Problem(data)
 

@@ -6,9 +6,11 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit
 
 from weald.data.folds import forward_folds, hold_out, inner_folds, make_folds, refuse_folds_against_time
 from weald.evaluation.problem import Problem
+from weald.methods.lent_folds import split_as_given
 from weald.runtime.arrays import IndexArray
 
 
@@ -55,6 +57,8 @@ def _outer_folds(problem: Problem, rows: IndexArray, cv: Any, n_repeats: int, se
         pairs = _own_folds(problem.take(rows), cv, n_repeats, seed)
     else:
         usable = problem.data.take(rows)
+        if hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):  # which speaks of the caller's rows
+            cv = [(rows[train], rows[test]) for train, test in split_as_given(cv, usable)]
         refuse_folds_against_time(usable, cv)
         pairs = inner_folds(usable, cv, n_folds=0, seed=seed)
     pairs = [(rows[train], rows[test]) for train, test in pairs]

@@ -19,6 +19,7 @@ from weald.model.tree import Tree
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.progress import Meter, Pace, Progress
+from weald.runtime.threads import configured_as_here
 
 # How the number of members is chosen when it is left open.
 BATCH = 25
@@ -120,7 +121,7 @@ class AnyLearner:
         rows = self.bags.rows(self.data, seed)
         estimator = self.unanimous if rows.task.n_classes and np.ptp(rows.y) == 0 else self.estimator
         subspace = columns if len(columns) < len(rows.schema.columns) else None
-        return delayed(fit_member)(estimator, rows, columns=subspace, seed=seed % 2**31)
+        return delayed(configured_as_here(fit_member))(estimator, rows, columns=subspace, seed=seed % 2**31)
 
 
 class OutOfBag:

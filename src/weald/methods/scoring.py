@@ -4,22 +4,29 @@ This is the one file that reads what is private to scikit-learn: a scorer's func
 """
 
 import math
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from inspect import isfunction, signature
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from weald.data.training import TrainingSet
+from weald.methods.metadata import takes_any_keyword
 from weald.runtime.arrays import Floats
+from weald.runtime.notices import warn
 from weald.tasks import TASKS, Task
 from weald.tasks.metrics import Answers, Metric
 
-_SCORERS_OF_ONE_CLASS = ("precision", "recall", "jaccard", "average_precision")
-_SCORERS_OF_SHARES = (*_SCORERS_OF_ONE_CLASS, "f1_", "roc_auc", "top_k")  # how their names begin
+# How their names begin.
+_SCORERS_OF_SHARES = ("precision", "recall", "jaccard", "average_precision", "f1_", "roc_auc", "top_k")
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Scoring:
     name: str
     metric: Metric | None = None
     scorer: Any = None
+    is_weighted: bool = True
 
     @property
     def greater_is_better(self) -> bool:
@@ -48,15 +56,28 @@ class Scoring:
         """A scorer may."""
         return task.n_classes > 0 and (self.metric is None or self.metric.needs_probabilities)
 
+    def under(self, weights: Floats | None) -> "Scoring":
+        """For rows that have these weights, which a scorer need not take."""
+        if weights is None or self.scorer is None:
+            return self
+        if _declines_weights(self.scorer):
+            return replace(self, is_weighted=False)
+        function = getattr(self.scorer, "_score_func", self.scorer)
+        if "sample_weight" in signature(function).parameters or takes_any_keyword(function):
+            return self
+        warn(f"The scorer {self.name} takes no sample_weight, so in its scores every row counts the same.")
+        return replace(self, is_weighted=False)
+
     def score(self, answers: Answers, test: TrainingSet, model: Any = None, raw: Floats | None = None) -> float:
         """A blend, or a booster cut short, has answers but no `model`. It may have `raw` scores."""
         if self.metric is None:
             model = _Replay(answers, test.task, raw) if model is None else model
-            extras = {} if test.weights is None else {"sample_weight": test.weights}
+            extras = {"sample_weight": test.weights} if self.is_weighted and test.weights is not None else {}
             return float(self.scorer(model, test.table(), test.task.decode(test.y), **extras))
         if self.metric.needs_probabilities and answers.probabilities is None:
+            lack = "gives NaN for them" if hasattr(model, "predict_proba") else "has no predict_proba"
             raise ValueError(
-                f"{self.name} needs probabilities, but {type(model).__name__} has no predict_proba. "
+                f"{self.name} needs probabilities, but {type(model).__name__} {lack}. "
                 "Choose a metric such as accuracy, or wrap it in CalibratedClassifierCV."
             )
         return self.metric(answers)
@@ -72,11 +93,11 @@ def choose_scoring(metric: Any, task: Task, called: str = "metric") -> Scoring:
     metric = task.usual_metrics[0] if metric is None else metric
     if callable(metric):
         function = getattr(metric, "_score_func", metric)
-        if getattr(metric, "__module__", "").startswith("sklearn.metrics.") and function is metric:
+        if isfunction(metric) and metric.__module__.startswith("sklearn.metrics."):
             raise ValueError(f"{called} takes a scorer, called as scorer(model, X, y). Wrap a metric in make_scorer.")
         name = getattr(function, "__name__", "score")
         name = f"neg_{name}" if getattr(metric, "_sign", 1) < 0 else name.strip("<>")
-        return Scoring(f"{name}_scorer" if name in own else name, scorer=metric)
+        return Scoring(f"{name}_scorer" if name in own else name, scorer=_for_positive(metric, task))
     if isinstance(metric, str) and metric in own:
         return Scoring(metric, own[metric])
     others = [name for name, other in TASKS.items() if metric in list(other.metrics)]
@@ -86,9 +107,47 @@ def choose_scoring(metric: Any, task: Task, called: str = "metric") -> Scoring:
             + "".join(f" If this is a {other}, set task." for other in others if called == "metric")
         )
     scorer = get_scorer(metric)
-    if metric in _SCORERS_OF_ONE_CLASS and task.positive_label is not None:
-        scorer._kwargs["pos_label"] = task.positive_label
-    return Scoring(metric, scorer=scorer)
+    if metric.endswith("likelihood_ratio") and task.positive_label is not None:  # these have no pos_label
+        scorer._score_func = partial(_of_positive_and_rest, scorer._score_func, task.positive_label)
+    return Scoring(metric, scorer=_for_positive(scorer, task))
+
+
+def positive_of_scorer(scorer: Any, task: Task) -> Any:
+    """The one of two classes that it would speak of in scikit-learn, or None."""
+    label = _pos_label(scorer)[0]
+    return label if task.n_classes == 2 and label in task.decode(np.arange(2)).tolist() else None
+
+
+def _for_positive(scorer: Any, task: Task) -> Any:
+    """A copy that speaks of the task's positive class, unless it names one itself."""
+    if task.positive_label is None or not _pos_label(scorer)[1]:
+        return scorer
+    scorer = copy(scorer)
+    scorer._kwargs = scorer._kwargs | {"pos_label": task.positive_label}
+    return scorer
+
+
+def _pos_label(scorer: Any) -> tuple[Any, bool]:
+    """Its value, and whether that is only scikit-learn's usual default. A mean over the classes has none."""
+    if not hasattr(scorer, "_score_func"):
+        return None, False
+    defaults = {name: each.default for name, each in signature(scorer._score_func).parameters.items()}
+    given = getattr(scorer._score_func, "keywords", {}) | scorer._kwargs
+    values = defaults | given
+    is_mean = "zero_division" in defaults and values.get("average", "binary") != "binary"
+    if "pos_label" not in values or is_mean:
+        return None, False
+    return values["pos_label"], "pos_label" not in given and values["pos_label"] in (None, 1)
+
+
+def _of_positive_and_rest(function: Any, positive: Any, y: Any, predicted: Any) -> Any:
+    return function(np.asarray(y) == positive, np.ravel(predicted) == positive)
+
+
+def _declines_weights(scorer: Any) -> bool:
+    """By `set_score_request(sample_weight=False)`."""
+    is_asked = get_config()["enable_metadata_routing"] and hasattr(scorer, "_metadata_request")
+    return bool(is_asked and scorer.get_metadata_routing().score.requests.get("sample_weight") is False)
 
 
 class _Replay(BaseEstimator):

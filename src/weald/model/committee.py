@@ -33,7 +33,8 @@ class ForeignModel:
             return numbers
         if vote or not hasattr(estimator, "predict_proba"):
             return task.as_responses(task.encode(np.ravel(estimator.predict(X))))
-        return task.adopt(estimator.predict_proba(X), Classification(classes=np.asarray(estimator.classes_)), False)
+        own = Classification(classes=np.asarray(getattr(estimator, "classes_", task.classes)))
+        return task.adopt(np.asarray(estimator.predict_proba(X)), own, False)
 
 
 Member: TypeAlias = Model | ForeignModel

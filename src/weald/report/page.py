@@ -18,6 +18,7 @@ from weald.comparison.results import Results
 from weald.data.schema import expecting_unseen
 from weald.io.reading.options import counted
 from weald.io.writing import atomic_write, check_page_name
+from weald.methods.samples import Samples
 from weald.plot import growth, held_out, look, trees, words
 from weald.report import inspection, provenance, tables
 from weald.report.verdict import Verdict
@@ -60,7 +61,10 @@ def notebook_view(results: Results) -> str:
 def _opening(results: Results, findings: pd.DataFrame | None) -> dict[str, Any]:
     if findings is None:
         problem, n_folds = results._problem, max(fold.number for fold in results.folds) + 1
-        findings = audit(problem.X, problem.y, cv=max(2, n_folds), groups=problem.data.groups, task=results.task)
+        is_table = not isinstance(problem.data, Samples)
+        X = problem.X if is_table else problem.data.X
+        findings = audit(X, problem.y, cv=max(2, n_folds), groups=problem.data.groups, task=results.task)
+        findings = findings if is_table else findings[findings["kind"].isin(["rare_class", "wild_target"])]
     return {
         "results": results,
         "verdict": Verdict.of(results),

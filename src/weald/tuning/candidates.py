@@ -36,12 +36,17 @@ def fits_for(estimator: Any, grid: Any, for_probabilities: bool) -> list[Candida
         for values in product(*space.values()):
             parameters = dict(zip(space, values, strict=True))
             are_rounds = all(isinstance(count, int) and count > 0 for count in counts)
-            varied = clone(estimator).set_params(**parameters)
-            if not counts or (are_rounds and passes_through_its_rounds(varied, for_probabilities)):
+            candidate = varied(estimator, parameters)
+            if not counts or (are_rounds and passes_through_its_rounds(candidate, for_probabilities)):
                 trials.append(CandidateFit(parameters, sorted(set(counts))))
             else:
                 trials += [CandidateFit(parameters | {"n_estimators": count}) for count in counts]
     return trials
+
+
+def varied(estimator: Any, parameters: dict[str, Any]) -> Any:
+    """The values are cloned too: one may be an estimator, whose own parameters the others then set."""
+    return clone(estimator).set_params(**clone(parameters, safe=False))
 
 
 def _values(name: str, values: Any) -> list[Any]:
@@ -54,7 +59,7 @@ def score_fit(
     estimator: Any, trial: CandidateFit, scoring: Scoring, seed: int, train: Problem, test: Problem, n_threads: int
 ) -> list[float]:
     """Of each of the trial's candidates."""
-    model = fit(clone(estimator).set_params(**trial.candidates[-1]), train, seed, n_threads)
+    model = fit(varied(estimator, trial.candidates[-1]), train, seed, n_threads)
     if not trial.rounds:
         return [scoring.score(test.answers_of(model, n_threads), test.data, model)]
     wanted, scores = set(trial.rounds), []

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from weald.data.folds import inner_folds
 from weald.data.schema import expecting_unseen, listing
@@ -23,7 +22,7 @@ from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.notices import warn
-from weald.tuning.candidates import CandidateFit, fits_for, score_fit
+from weald.tuning.candidates import CandidateFit, fits_for, score_fit, varied
 from weald.tuning.spaces import search_space
 
 Rule = Literal["best", "one_se"]
@@ -82,10 +81,20 @@ def tune(
     check_jobs(n_jobs)
     deadline, seed = start_clock(time_limit), draw_seed(random_state)
     task = settle_task(task, [estimator])
-    problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
+    problem = prepare_problem(
+        X,
+        y,
+        task=task,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        positive=positive,
+        metric=metric,
+        methods=[estimator],
+    )
     estimator = make_estimator(estimator, problem.task.name) if isinstance(estimator, str) else estimator
     problem, folds, _ = divide_rows(problem, cv, n_repeats, test_size=None, seed=seed)
-    search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task), seed)
+    search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task).under(problem.weights), seed)
     by_fold = search.score(problem, folds, n_jobs, deadline, progress)
     return search.fit_chosen(by_fold, rule, problem.alone(problem.usable_rows), check_jobs(n_jobs))
 
@@ -196,7 +205,7 @@ class _Search(NamedTuple):
         chosen = int(merits.argmax())
         if rule == "one_se":
             chosen = int((merits >= merits[chosen] - np.nan_to_num(errors[chosen])).argmax())
-        model = fit(clone(self.estimator).set_params(**candidates[chosen]), train, self.seed, n_threads)
+        model = fit(varied(self.estimator, candidates[chosen]), train, self.seed, n_threads)
         model.best_params_ = candidates[chosen]
         model.candidates_ = pd.DataFrame(candidates, dtype=object).infer_objects()
         model.candidates_ = model.candidates_.assign(mean=means, standard_error=errors, chosen=means.index == chosen)

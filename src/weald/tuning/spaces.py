@@ -1,6 +1,7 @@
 """What is worth tuning in each method."""
 
 import math
+from inspect import signature
 from typing import Any, TypeAlias
 
 from sklearn.base import clone, is_classifier
@@ -43,8 +44,9 @@ def passes_through_its_rounds(estimator: Any, for_probabilities: bool) -> bool:
 
 
 def _unset(estimator: Any, **grid: list[Any]) -> Grid:
-    default = type(estimator)()
-    return {name: values for name, values in grid.items() if getattr(estimator, name) == getattr(default, name)}
+    """A subclass may have other defaults, or fewer parameters."""
+    defaults, given = signature(type(estimator)).parameters, estimator.get_params(deep=False)
+    return {name: values for name, values in grid.items() if name in given and given[name] == defaults[name].default}
 
 
 def _weak_tree(classify: bool) -> Any:
