@@ -114,8 +114,8 @@ def choose_scoring(metric: Any, task: Task, called: str = "metric") -> Scoring:
 
 def positive_of_scorer(scorer: Any, task: Task) -> Any:
     """The one of two classes that it would speak of in scikit-learn, or None."""
-    label = _pos_label(scorer)[0]
-    return label if task.n_classes == 2 and label in task.decode(np.arange(2)).tolist() else None
+    label, labels = _pos_label(scorer)[0], task.decode(np.arange(2)).tolist() if task.n_classes == 2 else []
+    return label if label in labels and not _is_mean(scorer) else None
 
 
 def _for_positive(scorer: Any, task: Task) -> Any:
@@ -123,21 +123,29 @@ def _for_positive(scorer: Any, task: Task) -> Any:
     if task.positive_label is None or not _pos_label(scorer)[1]:
         return scorer
     scorer = copy(scorer)
-    scorer._kwargs = scorer._kwargs | {"pos_label": task.positive_label}
+    scorer._kwargs = scorer._kwargs | {"pos_label": None if _is_mean(scorer) else task.positive_label}
     return scorer
 
 
 def _pos_label(scorer: Any) -> tuple[Any, bool]:
-    """Its value, and whether that is only scikit-learn's usual default. A mean over the classes has none."""
-    if not hasattr(scorer, "_score_func"):
-        return None, False
-    defaults = {name: each.default for name, each in signature(scorer._score_func).parameters.items()}
-    given = getattr(scorer._score_func, "keywords", {}) | scorer._kwargs
-    values = defaults | given
-    is_mean = "zero_division" in defaults and values.get("average", "binary") != "binary"
-    if "pos_label" not in values or is_mean:
-        return None, False
-    return values["pos_label"], "pos_label" not in given and values["pos_label"] in (None, 1)
+    """Its value, and whether that is only scikit-learn's usual default."""
+    defaults, given = _keywords(scorer)
+    label = (defaults | given).get("pos_label")
+    return label, "pos_label" in defaults.keys() - given.keys() and label in (None, 1)
+
+
+def _is_mean(scorer: Any) -> bool:
+    """Of precision, recall or the like, over the classes."""
+    defaults, given = _keywords(scorer)
+    return "zero_division" in defaults and (defaults | given).get("average", "binary") != "binary"
+
+
+def _keywords(scorer: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The defaults of its function, and the values that it was given."""
+    if (function := getattr(scorer, "_score_func", None)) is None:
+        return {}, {}
+    defaults = {name: each.default for name, each in signature(function).parameters.items()}
+    return defaults, getattr(function, "keywords", {}) | scorer._kwargs
 
 
 def _of_positive_and_rest(function: Any, positive: Any, y: Any, predicted: Any) -> Any:

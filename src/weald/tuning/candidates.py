@@ -46,7 +46,7 @@ def fits_for(estimator: Any, grid: Any, for_probabilities: bool) -> list[Candida
 
 def varied(estimator: Any, parameters: dict[str, Any]) -> Any:
     """The values are cloned too: one may be an estimator, whose own parameters the others then set."""
-    return clone(estimator).set_params(**clone(parameters, safe=False))
+    return clone(estimator).set_params(**clone(parameters, safe=False)) if parameters else clone(estimator)
 
 
 def _values(name: str, values: Any) -> list[Any]:
