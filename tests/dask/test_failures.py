@@ -50,7 +50,7 @@ def test_a_worker_killed_while_boosting_costs_neither_bits_nor_trees(client, tmp
     loss = loss_that_acts(killing_one_process(tmp_path / "killed"), in_round=6)
     model = weald.dask.fit(weald.GradientBoostingRegressor(loss=loss, **settings), *spread)
     client.wait_for_workers(2, timeout=120)
-    assert re.search("carries on from [45] trees", caplog.text)  # the fifth tree's last sums may die with the worker
+    assert re.search("carries on from [34] trees", caplog.text)  # the last tree's last sums may die with the worker
     assert_same_model(model, expected)
     np.testing.assert_allclose(model.validation_loss_, expected.validation_loss_, rtol=1e-12)
 

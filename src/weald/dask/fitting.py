@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from weald.dask.boosting import boost
-from weald.dask.connection import current_client, reporting_lost_scheduler
+from weald.dask.connection import current_client, reporting_lost_scheduler, reporting_paused_workers
 from weald.dask.forest import grow_forest
 from weald.dask.survey import prepare
 from weald.estimators.bagged import Bagged
@@ -13,6 +13,7 @@ from weald.estimators.base import Estimator
 from weald.estimators.boosting import GradientBoosting
 from weald.estimators.callbacks import has_scikit_learn_callbacks
 from weald.methods.fit import Fit
+from weald.methods.members import overridden
 from weald.model.model import Model
 
 Fitted = TypeVar("Fitted", bound=Estimator)
@@ -29,6 +30,7 @@ _FIXED = {
 }
 _FIXED_IN_FORESTS = {
     "verbose": (0, "each worker grows its trees in one piece"),
+    "bootstrap_features": (False, "only trees on shared bins are dealt out, and those draw no feature twice"),
     "time_limit": (None, "each share of the rows must get all its trees"),
 }
 # The arguments of an estimator's own `fit` that are refused, and why.
@@ -60,7 +62,7 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, **others: 
     """
     _check(estimator, others)
     client, context = current_client(), estimator._context()
-    with reporting_lost_scheduler(client):
+    with reporting_lost_scheduler(client), reporting_paused_workers(client):
         table = prepare(client, estimator, X, y, sample_weight)
         if isinstance(estimator, GradientBoosting):
             return estimator._keep(boost(client, estimator._request(table.outline), table, context, estimator.n_jobs))
@@ -75,6 +77,8 @@ def _check(estimator: Any, others: dict[str, Any]) -> None:
             f"weald.dask.fit cannot fit a {type(estimator).__name__}. It fits weald's GradientBoosting, RandomForest, "
             "ExtraTrees and Bagging estimators."
         )
+    if overridden(estimator, "fit"):
+        raise ValueError(f"weald.dask.fit cannot call the fit of {type(estimator).__name__}, which needs all the rows.")
     estimator._check_parameters()
     for name, (only, reason) in (_FIXED | (_FIXED_IN_FORESTS if isinstance(estimator, Bagged) else {})).items():
         value = getattr(estimator, name, only)

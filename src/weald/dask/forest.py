@@ -15,6 +15,7 @@ from weald.data.schema import Schema
 from weald.estimators.bagged import Bagged
 from weald.methods.bagging import MEMBERS_WITHOUT_CURVE, TreeLearner
 from weald.model.scorers import TreeSum
+from weald.runtime.arrays import Floats
 from weald.tasks import Task
 
 _PART_OF_MEMORY = 1 / 8  # for a share's rows: a worker also holds its own partitions, the bins, and the trees
@@ -35,12 +36,13 @@ def grow_forest(client: Client, estimator: Bagged, table: SpreadTable, seed: int
     # Every share gets as many trees as the others, and every worker some.
     n_tasks = min(len(seeds), n_shares * math.ceil(len(threads) / n_shares))
     shares = [_share(client, table, seed, number, n_shares) for number in range(min(n_shares, n_tasks))]
-    blank = clone(estimator).set_params(n_jobs=estimator.n_jobs or min(threads.values()))
+    blank = clone(estimator)
+    blank.n_jobs = estimator.n_jobs or min(threads.values())  # a subclass need not have it as a parameter
     addresses = list(threads)
     tasks = [
         client.submit(
             _grow,
-            *(blank, table.schema, table.task, shares[task % n_shares], some_seeds),
+            *(blank, table.schema, table.task, table.class_factors, shares[task % n_shares], some_seeds),
             workers=[addresses[task % len(addresses)]],  # or Dask would run them all where the rows are
             allow_other_workers=True,
             pure=False,
@@ -74,8 +76,10 @@ def _deal(rows: Rows, first_row: int, seed: int, number: int, of: int) -> Rows:
     return rows.take(np.flatnonzero((row_uniforms("shares", seed, first_row, len(rows.y)) * of).astype(int) == number))
 
 
-def _grow(estimator: Bagged, schema: Schema, task: Task, pieces: list[Rows], seeds: NDArray[np.uint64]) -> Any:
-    data = Rows.join(pieces).as_training_set(schema, task)
+def _grow(
+    estimator: Bagged, schema: Schema, task: Task, factors: Floats | None, pieces: list[Rows], seeds: NDArray[np.uint64]
+) -> Any:
+    data = Rows.join(pieces).as_training_set(schema, task, factors)
     learner = estimator._learner(data, estimator._bags(data, seed=0))  # each tree's bag follows from its own seed
     return learner.combine(learner.fit(seeds))
 

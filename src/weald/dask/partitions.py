@@ -5,6 +5,7 @@ from typing import Any
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+from dask.base import collections_to_expr
 from numpy.typing import NDArray
 
 from weald.dask.connection import Client, Future
@@ -26,7 +27,7 @@ def whole_rows(X: Any) -> Any:
 def load(client: Client, X: Any, vectors: dict[str, Any]) -> dict[int, list[Future]]:
     """By the number of each partition that has rows: its table, then its part of each vector. Rows go by position."""
     collections = [whole_rows(X), *(_as_collection(vector, name) for name, vector in vectors.items())]
-    # Optimised apart, X and y would each do the steps that they share, and two shuffles order their rows differently.
+    collections = _simplified_together(collections)
     lazy = [_flat(collection.to_delayed(optimize_graph=False)) for collection in collections]
     computed = iter(client.compute([part for parts in lazy for part in parts], optimize_graph=False))
     tables, *others = ([next(computed) for _ in parts] for parts in lazy)
@@ -43,6 +44,26 @@ def load(client: Client, X: Any, vectors: dict[str, Any]) -> dict[int, list[Futu
             first, last = own.searchsorted(begin, "right") - 1, own.searchsorted(end)
             futures.append(client.submit(_cut, parts[first:last], begin - own[first], end - own[first], pure=False))
     return found
+
+
+def _simplified_together(collections: list[Any]) -> list[Any]:
+    """So that a file's other columns are not read.
+
+    Optimised apart, X and y would each do the steps that they share, and two shuffles order their rows differently.
+    """
+    frames = [each for each in collections if not isinstance(each, da.Array)]
+    if not frames:
+        return collections
+    given: Any = collections_to_expr(frames)
+    simple = given.simplify()
+    if _count_shuffles(simple) > (_count_shuffles(given) if len(frames) == len(collections) else 0):
+        return collections
+    parts = iter(simple.operands)
+    return [each if isinstance(each, da.Array) else type(each)(next(parts)) for each in collections]
+
+
+def _count_shuffles(expression: Any) -> int:
+    return sum("Shuffle" in type(step).__name__ for step in expression.lower_completely().walk())
 
 
 def _as_collection(vector: Any, name: str) -> Any:

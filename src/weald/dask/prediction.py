@@ -4,6 +4,7 @@ from copy import copy
 from typing import Any, Literal
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import delayed
@@ -14,6 +15,14 @@ from weald.estimators.base import Estimator
 from weald.estimators.boosting import GradientBoosting
 from weald.methods.members import model_of
 from weald.model.model import Model
+
+
+class _AnswerFrame(dd.DataFrame):
+    """Its columns are the labels, which need not be text."""
+
+    def to_parquet(self, path: Any, **options: Any) -> Any:
+        """With the labels as text, as pandas writes them. Dask refuses any others."""
+        return self.rename(columns={label: str(label) for label in self.columns}).to_parquet(path, **options)
 
 
 def predict(
@@ -55,7 +64,8 @@ def predict(
     if not isinstance(X, da.Array):
         columns = model.task.labels if method == "predict_proba" else None
         meta = _labelled(blank, X._meta.index, columns)
-        return X.map_partitions(_answer_frame, shared, method, blank, columns, meta=meta, enforce_metadata=False)
+        answers = X.map_partitions(_answer_frame, shared, method, blank, columns, meta=meta, enforce_metadata=False)
+        return _AnswerFrame(answers.expr) if blank.ndim == 2 else answers  # type: ignore[no-untyped-call]
     shape = {"drop_axis": 1} if blank.ndim == 1 else {"chunks": (X.chunks[0], blank.shape[1:])}
     return X.map_blocks(_answer, shared, method, blank, dtype=blank.dtype, meta=blank, **shape)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from weald.dask.table import Rows, SpreadTable
 from weald.data import cells, dates, target, zones
 from weald.data.containers import Table, open_table
 from weald.data.encoding import learn_schema, mark_empty_columns
-from weald.data.schema import Column, Schema
+from weald.data.schema import Column, Schema, listing
 from weald.estimators.base import Estimator
-from weald.runtime.arrays import Floats
+from weald.runtime.arrays import Floats, IndexArray
+from weald.runtime.notices import warn
 from weald.tasks import Classification, Regression, Task
 
 
@@ -32,6 +34,7 @@ class _Findings:
     schema: Schema
     n_rows: int
     some_dates: dict[int, Floats]  # by column: a part of a date may vary only from one partition to the next
+    parts_in_utc: dict[int, tuple[str, ...]]  # in case the partitions differ in their zones
 
 
 def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> SpreadTable:
@@ -45,13 +48,15 @@ def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight:
     if is_classifier(estimator):
         wanted = _merge_classes(client.gather(on_each(_weigh_labels)), estimator.class_weight)
     findings = client.gather(on_each(_survey, wanted, estimator.categorical_features))
+    counts = client.gather(on_each(_count_rows))
+    given_starts = [start for start, found in zip(accumulate([0, *counts]), findings, strict=False) if found]
     given = {number: parts for (number, parts), found in zip(given.items(), findings, strict=True) if found}
     findings = [found for found in findings if found]
     if not findings:
         raise ValueError("All weights are zero. At least one row needs a positive weight.")
     schema = _merge_schemas(findings)
     starts = np.cumsum([0, *(found.n_rows for found in findings)]).tolist()
-    return SpreadTable(schema, wanted.task, on_each(_encode, wanted, schema), starts)
+    return SpreadTable(schema, wanted.task, on_each(_encode, wanted, schema), starts, given_starts, wanted.factors)
 
 
 def _naming_partition(function: Callable[..., Any], number: int, parts: list[Any]) -> Any:
@@ -59,6 +64,10 @@ def _naming_partition(function: Callable[..., Any], number: int, parts: list[Any
         return function(*parts)
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from None
+
+
+def _count_rows(_: Any, y: NDArray[Any], *__: Any) -> int:
+    return len(y)
 
 
 def _checked_weights(weights: NDArray[Any] | None) -> Floats | None:
@@ -85,29 +94,30 @@ def _merge_classes(found: Sequence[tuple[NDArray[Any], Floats]], class_weight: A
 
 def _weighty_rows(
     wanted: _Target, X: Any, y: NDArray[Any], weights: NDArray[Any] | None = None
-) -> tuple[Table, NDArray[Any], Floats | None] | None:
+) -> tuple[Table, NDArray[Any], Floats | None, IndexArray | None] | None:
     table, weights = open_table(X), _checked_weights(weights)
     y = wanted.task.encode(y)
     if wanted.factors is not None:
         weights = wanted.factors[y.astype(np.intp)] * (1 if weights is None else weights)
     if weights is None or weights.all():
-        return table, y, weights
+        return table, y, weights, None
     kept = np.flatnonzero(weights)
-    return (table.take(kept), y[kept], weights[kept]) if len(kept) else None
+    return (table.take(kept), y[kept], weights[kept], kept) if len(kept) else None
 
 
 def _survey(wanted: _Target, categorical_features: Any, *parts: Any) -> _Findings | None:
     if (rows := _weighty_rows(wanted, *parts)) is None:
         return None
     table = rows[0]
-    schema, some_dates = learn_schema(table, categorical_features), {}
+    schema, some_dates, parts_in_utc = learn_schema(table, categorical_features), {}, {}
     if not table.is_sparse:
         schema = mark_empty_columns(schema, schema.encode(table))
     for position, column in enumerate(schema.columns):
         if column.kind == "date":
             seconds = column.encoder.encode(table.column(position), [])
             some_dates[position] = seconds[~np.isnan(seconds)][:1]
-    return _Findings(schema, table.n_rows, some_dates)
+            parts_in_utc[position] = dates.varying_parts(seconds)
+    return _Findings(schema, table.n_rows, some_dates, parts_in_utc)
 
 
 def _merge_schemas(findings: Sequence[_Findings]) -> Schema:
@@ -128,12 +138,23 @@ def _merge_column(findings: Sequence[_Findings], position: int) -> Column:
     if first.kind == "category" and any(column != first for column in columns):
         levels = cells.in_order({level for column in columns for level in column.levels})
         return replace(first, levels=levels, is_ordered=False)
-    if first.kind == "date":
-        some = np.concatenate([found.some_dates.get(position, []) for found in findings])
-        across = dates.varying_parts(zones.local_seconds(some, first.zone))
-        varying = set(across).union(*(column.parts for column in columns))
-        return replace(first, parts=tuple(part for part in dates.PARTS if part in varying))
-    return first
+    return _merge_dates(findings, position, columns) if first.kind == "date" else first
+
+
+def _merge_dates(findings: Sequence[_Findings], position: int, columns: list[Column]) -> Column:
+    named = sorted({column.zone for column in columns if column.zoned})
+    zone, within = named[0] if len(named) == 1 else "UTC", [column.parts for column in columns]
+    if len(named) > 1:
+        within = [found.parts_in_utc.get(position, ()) for found in findings]
+        warn(
+            f"Column {columns[0].name!r} mixes the time zones {listing(named)}, so its hours and days are those of "
+            "UTC. For local ones, convert it to one zone, such as 'America/New_York'."
+        )
+    some = np.concatenate([found.some_dates.get(position, []) for found in findings])
+    varying = set(dates.varying_parts(zones.local_seconds(some, zone))).union(*within)
+    return replace(
+        columns[0], parts=tuple(part for part in dates.PARTS if part in varying), zoned=bool(named), zone=zone
+    )
 
 
 def _encode(wanted: _Target, schema: Schema, *parts: Any) -> Rows:

@@ -12,7 +12,7 @@ from scipy import sparse
 from weald.dask.connection import Future
 from weald.data.schema import Schema
 from weald.data.training import TrainingSet
-from weald.runtime.arrays import Floats, Matrix
+from weald.runtime.arrays import Floats, IndexArray, Matrix
 from weald.tasks import Task
 
 
@@ -23,6 +23,7 @@ class Rows:
     X: Matrix
     y: NDArray[Any]
     weights: Floats | None
+    kept: IndexArray | None = None  # a piece's rows within its partition, if some had no weight
 
     @classmethod
     def join(cls, pieces: Sequence["Rows"]) -> "Rows":
@@ -38,8 +39,8 @@ class Rows:
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         return Rows(self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows])
 
-    def as_training_set(self, schema: Schema, task: Task) -> TrainingSet:
-        return TrainingSet(schema, task, self.X, self.y, self.weights, len(self.y))
+    def as_training_set(self, schema: Schema, task: Task, class_factors: Floats | None = None) -> TrainingSet:
+        return TrainingSet(schema, task, self.X, self.y, self.weights, len(self.y), class_factors=class_factors)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Dask delivers arrays at any offset within a message, but the kernel reads only aligned ones."""
@@ -57,6 +58,8 @@ class SpreadTable:
     task: Task
     pieces: list[Future]  # of Rows, in order and none empty; Dask works a lost one out again
     starts: list[int]  # the number of each piece's first row, and then of rows in all
+    given_starts: list[int]  # that of each piece's partition in the caller's table
+    class_factors: Floats | None
 
     @property
     def n_rows(self) -> int:

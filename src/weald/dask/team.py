@@ -1,7 +1,7 @@
 """Tasks, one a worker, that run side by side and combine arrays over Dask's own connections between the workers."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from distributed.core import Status
 from distributed.protocol.serialize import to_serialize
 from numpy.typing import NDArray
 
-from weald.dask.connection import Client
+from weald.dask.connection import SECONDS_OF_PAUSE, Client, worker_statuses
 from weald.runtime.cancellation import watching
 
 Result = TypeVar("Result")
@@ -25,8 +25,10 @@ Array: TypeAlias = NDArray[Any]
 
 _SECONDS_BETWEEN_CHECKS = 0.2
 
-# By team and receiver, then by sender. A member whose mailbox is gone has been told to stop.
+# By team and the receiver's id (it may not know its own address), then by sender.
+# A member whose mailbox is gone has been told to stop.
 _mailboxes: dict[tuple[str, str], list[SimpleQueue[Array]]] = {}
+_started: set[tuple[str, str]] = set()  # by team and worker's id
 _notes: dict[str, list[Any]] = {}  # by team, until the client reads them
 
 
@@ -44,10 +46,12 @@ class Traffic:
 class Team:
     """One member's side. All the members must make the same calls in the same order."""
 
-    def __init__(self, name: str, addresses: Sequence[str]) -> None:
+    def __init__(self, name: str, addresses: Sequence[str], rank: int) -> None:
         self._worker: Any = distributed.get_worker()
         self._name, self._addresses, self._task = name, addresses, self._worker.get_current_task()
-        self._rank = addresses.index(self._worker.address)
+        self._rank, self._mailbox = rank, (name, self._worker.id)
+        if self._mailbox in _mailboxes:
+            _started.add(self._mailbox)
         self.n_threads: int = self._worker.state.nthreads
         self.traffic = Traffic()
 
@@ -71,12 +75,12 @@ class Team:
 
     def post(self, note: Any) -> None:
         """For the client to read. All the members have the same to say, so only the first does."""
-        if self._rank == 0 and (self._name, self._worker.address) in _mailboxes:
+        if self._rank == 0 and self._mailbox in _mailboxes:
             _notes.setdefault(self._name, []).append(note)
 
     def check(self) -> None:
         task = self._worker.state.tasks.get(self._task)
-        is_wanted = task is not None and task.state != "cancelled" and (self._name, self._worker.address) in _mailboxes
+        is_wanted = task is not None and task.state != "cancelled" and self._mailbox in _mailboxes
         if not is_wanted or self._worker.status in (Status.closing, Status.closed):
             raise Disbanded
 
@@ -103,9 +107,7 @@ class Team:
         address = self._addresses[receiver]
         sent = array.copy() if address.startswith("inproc") else array  # between threads, Dask passes a reference
         message = to_serialize(sent)  # type: ignore[no-untyped-call]
-        call = self._worker.rpc(address).weald_deliver(
-            team=self._name, receiver=address, sender=self._rank, array=message
-        )
+        call = self._worker.rpc(address).weald_deliver(team=self._name, sender=self._rank, array=message)
         delivery = asyncio.run_coroutine_threadsafe(call, self._worker.loop.asyncio_loop)
         try:
             while wait([delivery], _SECONDS_BETWEEN_CHECKS).not_done:
@@ -121,7 +123,7 @@ class Team:
         while True:
             self.check()
             with suppress(Empty, KeyError):
-                return _mailboxes[self._name, self._worker.address][sender].get(timeout=_SECONDS_BETWEEN_CHECKS)
+                return _mailboxes[self._mailbox][sender].get(timeout=_SECONDS_BETWEEN_CHECKS)
 
 
 def run_team(
@@ -132,24 +134,29 @@ def run_team(
 ) -> Result | None:
     """Call `job(team, *arguments[address])` on each worker, and return the first answer, or None if none is left.
 
-    When a worker is lost, the others' teams raise Disbanded, and the job may answer with what it has so far.
-    `read` is given what the team posts while it works.
+    When a worker is lost, or is paused before it starts, the others' teams raise Disbanded, and the job may answer with
+    what it has so far. `read` is given what the team posts while it works.
     """
     name, addresses = uuid4().hex, list(arguments)
 
-    def on_workers(function: Callable[..., Any], *more: Any) -> list[Any]:
-        present = [address for address in client.nthreads() if address in arguments]
+    def on_workers(function: Callable[..., Any], *more: Any, among: Container[str] = arguments) -> list[Any]:
+        present = [address for address in client.nthreads() if address in among]
         return list(client.run(function, name, *more, workers=present, on_error="ignore").values()) if present else []
 
-    tasks = {}
+    tasks, last_able = {}, dict.fromkeys(addresses, perf_counter())
     try:
         on_workers(_open_mailbox, len(addresses))
-        for address in addresses:
+        for rank, address in enumerate(addresses):
             tasks[address] = client.submit(
-                _join, name, addresses, job, *arguments[address], workers=[address], pure=False
+                _join, name, addresses, rank, job, *arguments[address], workers=[address], pure=False
             )
         while not (ended := [task for task in tasks.values() if task.done()]):
-            if lost := tasks.keys() - client.nthreads().keys():
+            statuses, now = worker_statuses(client), perf_counter()
+            for address in tasks.keys() & statuses.keys():
+                is_held_up = statuses[address] != "running" and not any(on_workers(_has_started, among=[address]))
+                if not is_held_up or "running" not in statuses.values():  # then there is no other to turn to
+                    last_able[address] = now
+            if lost := {each for each in tasks if each not in statuses or now - last_able[each] > SECONDS_OF_PAUSE}:
                 on_workers(_close_mailbox)
                 tasks = {address: task for address, task in tasks.items() if address not in lost}
                 if not tasks:
@@ -166,29 +173,33 @@ def run_team(
             on_workers(_close_mailbox)
 
 
-def _join(name: str, addresses: list[str], job: Callable[..., Result], *arguments: Any) -> Result:
+def _join(name: str, addresses: list[str], rank: int, job: Callable[..., Result], *arguments: Any) -> Result:
     # Were it to keep the worker's thread, two teams could each wait for a member that the other keeps from starting.
     distributed.secede()  # type: ignore[no-untyped-call]
-    team = Team(name, addresses)
+    team = Team(name, addresses, rank)
     with watching(team.check):
         return job(team, *arguments)
 
 
 def _open_mailbox(name: str, size: int, dask_worker: Any) -> None:
-    dask_worker.handlers["weald_deliver"] = _deliver
-    _mailboxes[name, dask_worker.address] = [SimpleQueue() for _ in range(size)]
+    def deliver(team: str, sender: int, array: Array) -> None:
+        if (mailbox := _mailboxes.get((team, dask_worker.id))) is not None:
+            mailbox[sender].put(array)
+
+    dask_worker.handlers["weald_deliver"] = deliver
+    _mailboxes[name, dask_worker.id] = [SimpleQueue() for _ in range(size)]
 
 
 def _close_mailbox(name: str, dask_worker: Any) -> None:
-    _mailboxes.pop((name, dask_worker.address), None)
+    _mailboxes.pop((name, dask_worker.id), None)
+    _started.discard((name, dask_worker.id))
     _notes.pop(name, None)
+
+
+def _has_started(name: str, dask_worker: Any) -> bool:
+    return (name, dask_worker.id) in _started
 
 
 def _take_notes(name: str) -> list[Any]:
     notes = _notes.get(name, [])
     return [notes.pop(0) for _ in range(len(notes))]
-
-
-def _deliver(team: str, receiver: str, sender: int, array: Array) -> None:
-    if (mailbox := _mailboxes.get((team, receiver))) is not None:
-        mailbox[sender].put(array)
