@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from weald.data.folds import inner_folds
-from weald.data.schema import listing
+from weald.data.schema import expecting_unseen, listing
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import make_estimator
 from weald.evaluation.fitting import fit
@@ -23,7 +22,7 @@ from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.notices import warn
-from weald.tuning.candidates import CandidateFit, fits_for, score_fit
+from weald.tuning.candidates import CandidateFit, fits_for, score_fit, varied
 from weald.tuning.spaces import search_space
 
 Rule = Literal["best", "one_se"]
@@ -82,12 +81,22 @@ def tune(
     check_jobs(n_jobs)
     deadline, seed = start_clock(time_limit), draw_seed(random_state)
     task = settle_task(task, [estimator])
-    problem = prepare_problem(X, y, task=task, groups=groups, time=time, sample_weight=sample_weight, positive=positive)
+    problem = prepare_problem(
+        X,
+        y,
+        task=task,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        positive=positive,
+        metric=metric,
+        methods=[estimator],
+    )
     estimator = make_estimator(estimator, problem.task.name) if isinstance(estimator, str) else estimator
     problem, folds, _ = divide_rows(problem, cv, n_repeats, test_size=None, seed=seed)
-    search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task), seed)
+    search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task).under(problem.weights), seed)
     by_fold = search.score(problem, folds, n_jobs, deadline, progress)
-    return search.fit_chosen(by_fold, rule, problem.take(problem.usable_rows), check_jobs(n_jobs))
+    return search.fit_chosen(by_fold, rule, problem.alone(problem.usable_rows), check_jobs(n_jobs))
 
 
 def fit_tuned(
@@ -99,8 +108,9 @@ def fit_tuned(
     if watch and folds:
         by_fold = search.score(train, [OuterFold(0, f, *fold) for f, fold in enumerate(folds)], n_threads, *watch)
     else:
-        sides = ((train.take(fitting), train.take(held)) for fitting, held in folds)
-        by_fold = np.array([[score for job in search.jobs() for score in job(*pair, n_threads)] for pair in sides])
+        sides = (train.split(*fold) for fold in folds)
+        with expecting_unseen():
+            by_fold = np.array([[each for job in search.jobs() for each in job(*pair, n_threads)] for pair in sides])
     if np.isnan(by_fold).all():  # too few rows to tell candidates apart
         return fit(estimator, train, seed, n_threads)
     return search.fit_chosen(by_fold, "best", train, n_threads)
@@ -195,7 +205,7 @@ class _Search(NamedTuple):
         chosen = int(merits.argmax())
         if rule == "one_se":
             chosen = int((merits >= merits[chosen] - np.nan_to_num(errors[chosen])).argmax())
-        model = fit(clone(self.estimator).set_params(**candidates[chosen]), train, self.seed, n_threads)
+        model = fit(varied(self.estimator, candidates[chosen]), train, self.seed, n_threads)
         model.best_params_ = candidates[chosen]
         model.candidates_ = pd.DataFrame(candidates, dtype=object).infer_objects()
         model.candidates_ = model.candidates_.assign(mean=means, standard_error=errors, chosen=means.index == chosen)
