@@ -16,7 +16,7 @@ from weald.io.reading.dates import looks_like_date
 from weald.io.reading.numbers import GAP_MARKERS, WITH_UNIT, looks_numeric
 from weald.io.reading.options import ReadOptions
 
-_MOST_ROWS = 20_000
+_MOST_ROWS = 4000  # longer columns are quicker one by one, where a sample rules out most work
 _CELLS_AT_ONCE = 2**21
 # Not a code with a leading zero, nor an integer that a float would round.
 _PLAIN = r"-?(?:0|[1-9]\d{0,14})(?:[.,]\d+)?(?:e[-+]?\d{1,2})?"
