@@ -46,6 +46,10 @@ def test_a_leaf_names_its_class_and_can_show_the_weights():
             pd.to_datetime(["2016", "2019", "2021", "2022"]),
             ["x <= 2020-01-01 12:00 or missing", "x > 2020-01-01 12:00"],
         ),
+        (
+            pd.to_datetime(["2016", "2019", "2021", "2022"]).tz_localize("Asia/Tokyo"),
+            ["x <= 2020-01-01 12:00 or missing", "x > 2020-01-01 12:00"],
+        ),
     ],
 )
 def test_each_kind_of_split_is_in_the_users_terms(column, expected):

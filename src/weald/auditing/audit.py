@@ -91,7 +91,7 @@ def _candidates(matrix: Matrix, outcome: NDArray[Any]) -> Iterator[tuple[int, ND
 
 def _in_natural_order(values: NDArray[Any], column: Column) -> NDArray[Any]:
     """Categories ranked so that C9 comes before C10, as identifiers are handed out."""
-    if column.kind != "category":
+    if not column.n_unordered_levels:
         return values
     codes = np.unique(values[~np.isnan(values)]).astype(int).tolist()
     codes.sort(key=lambda code: (len(text := str(column.levels[code])), text))
@@ -112,7 +112,8 @@ def _skill(values: NDArray[Any], outcome: NDArray[Any], task: str) -> float:
 def _is_identifier(values: NDArray[Any], column: Column, n_rows: int) -> bool:
     known = values[~np.isnan(values)]
     if column.kind == "category":
-        return bool(len(column.levels) >= max(_FEWEST_ROWS, 0.9 * n_rows * len(known) / len(values)))
+        n_levels = column.n_unordered_levels or len(np.unique(known))  # an order may list levels that no row has
+        return bool(n_levels >= max(_FEWEST_ROWS, 0.9 * n_rows * len(known) / len(values)))
     if (
         column.kind != "number"
         or 2 * len(known) < len(values)

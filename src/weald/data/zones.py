@@ -28,6 +28,12 @@ def local_seconds(seconds: Floats, zone: str) -> Floats:
     return np.asarray(seconds + offsets[starts.searchsorted(seconds, side="right") - 1])
 
 
+def written_locally(seconds: float, zone: str) -> str:
+    """An instant as the zone's clocks show it, without the parts that are zero."""
+    shown = np.datetime64(round(local_seconds(np.array(seconds), zone).item() * 1e6), "us")
+    return str(np.datetime_as_string(shown, unit="auto")).replace("T", " ")
+
+
 @cache
 def offset_table(zone: str) -> tuple[Floats, Floats]:
     """The instants at which the offset from UTC changes, from minus infinity on, and what it becomes."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from weald.data.schema import Schema
+from weald.data.zones import written_locally
 from weald.estimators.tree import DecisionTree, only_tree
 from weald.methods.members import model_of
 from weald.model.tree import Tree
@@ -81,7 +82,7 @@ def branch_rules(tree: Tree, node: int, schema: Schema, decimals: int | None = N
         left, right = f"{name} is False", f"{name} is True"
     else:
         is_instant = column.kind == "date" and schema.feature_names[feature] == column.name
-        bound = _instant(threshold) if is_instant else _number(threshold, decimals, 15)
+        bound = written_locally(threshold, column.zone) if is_instant else _number(threshold, decimals, 15)
         left, right = f"{name} <= {bound}", f"{name} > {bound}"
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 
@@ -109,10 +110,6 @@ def _renamed(schema: Schema, names: Sequence[str]) -> Schema:
 
 def _number(value: float, decimals: int | None, digits: int) -> str:
     return f"{value:.{digits}g}" if decimals is None else f"{value:.{decimals}f}"
-
-
-def _instant(seconds: float) -> str:
-    return str(np.datetime_as_string(np.datetime64(round(seconds * 1e6), "us"), unit="auto")).replace("T", " ")
 
 
 def printable(value: Any) -> str:

@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 from weald.data.containers import Table, open_table
 from weald.data.encoders import learn_column
 from weald.data.schema import Column
+from weald.data.zones import local_seconds
 from weald.explanation.shuffling import with_column_shuffled
 from weald.methods.members import answer, task_of
 from weald.plot import look
@@ -136,7 +137,7 @@ def _draw_levels(ax: Axes, levels: list[Any], means: Floats) -> list[Any]:
 def _draw_range(ax: Axes, column: Column, values: Floats, steps: Floats, means: Floats) -> list[Any]:
     deciles = np.quantile(values[np.isfinite(values)], np.linspace(0.1, 0.9, 9))
     if column.kind == "date":
-        steps, deciles = (seconds.astype("M8[s]") for seconds in (steps, deciles))
+        steps, deciles = (local_seconds(seconds, column.zone).astype("M8[s]") for seconds in (steps, deciles))
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, usetex=False))  # type: ignore[no-untyped-call]
     else:

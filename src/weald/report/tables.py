@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.comparison.results import Results
+from weald.data.zones import written_locally
 from weald.evaluation.problem import Problem
 from weald.plot.words import number
 from weald.runtime.arrays import IndexArray
@@ -101,5 +102,5 @@ def _cell(problem: Problem, row: int, name: str) -> str:
     if math.isnan(value):
         return "(missing)"
     if column.kind == "date":
-        return str(np.datetime_as_string(np.datetime64(round(value), "s"), unit="auto")).replace("T", " ")
+        return written_locally(round(value), column.zone)
     return str(column.levels[int(value)]) if column.levels else number(float(value), 6)
