@@ -19,7 +19,7 @@ def small_estimators():
     for name in weald.__all__:
         if name.startswith("WeightedEnsemble"):
             tree = getattr(weald, name.replace("WeightedEnsemble", "DecisionTree"))
-            yield getattr(weald, name)([("a", tree()), ("b", tree(max_depth=1))], cv=2)
+            yield getattr(weald, name)([("a", tree()), ("b", tree(max_depth=1))], cv=2, n_jobs=1)
         elif name.endswith(("Classifier", "Regressor", "Filter")):
             estimator = getattr(weald, name)()
             small = {"n_estimators": 3, "n_jobs": 1, "random_state": 0}

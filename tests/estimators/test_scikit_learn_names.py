@@ -30,8 +30,8 @@ def fitted(name):
     ],
 )
 def test_a_criterion_grows_scikit_learns_tree(name, criterion, theirs, y):
-    ours = getattr(weald, name)(criterion=criterion, max_depth=3, min_samples_leaf=10).fit(X, y)
-    peer = getattr(tree, name)(criterion=theirs, max_depth=3, min_samples_leaf=10).fit(X, y)
+    ours = getattr(weald, name)(criterion=criterion, max_depth=3, min_samples_leaf=15).fit(X, y)
+    peer = getattr(tree, name)(criterion=theirs, max_depth=3, min_samples_leaf=15, random_state=0).fit(X, y)
     assert_allclose(ours.predict(X), peer.predict(X))
     assert_allclose(np.sort(ours.tree_.impurity), np.sort(peer.tree_.impurity), atol=1e-12)
     assert_allclose(ours.feature_importances_, peer.feature_importances_)

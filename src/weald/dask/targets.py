@@ -66,7 +66,7 @@ def describe_wild_targets(client: Client, table: SpreadTable) -> str | None:
     median = float(np.median(y / 2))
     scale = float(np.abs(y / 2 - median).max())
     squares = client.gather(client.map(_sum_squares, table.pieces, median=median, scale=scale, pure=False))
-    if np.square((y[wild] / 2 - median) / scale).sum() < wild_targets._LEAST_SHARE_OF_SQUARES * sum(squares):
+    if np.square((y[wild] / 2 - median) / scale).sum() < wild_targets.LEAST_SHARE_OF_SQUARES * sum(squares):
         return None
     given_rows = [rows + start for (_, rows), start in zip(found, table.given_starts, strict=True)]
     return wild_targets.describe_wild(y, np.concatenate(given_rows))

@@ -8,7 +8,7 @@ from weald.runtime.arrays import Floats, IndexArray
 _FEWEST_ROWS = 20
 _MOST_WILD = 0.02  # of the rows. More are a part of the distribution.
 _LEAST_GAP = 10  # times as far from the median as any other row
-_LEAST_SHARE_OF_SQUARES = 0.9
+LEAST_SHARE_OF_SQUARES = 0.9
 
 
 def find_wild(y: Floats) -> NDArray[np.intp]:
@@ -25,7 +25,7 @@ def find_wild(y: Floats) -> NDArray[np.intp]:
     total = np.square(distances / (distances.max() or 1)).sum()
     # Rare events among rows that are all equal are what there is to learn.
     is_gap = (top[:-1] >= _LEAST_GAP * top[1:]) & (distances[farthest[1:]] > 0)
-    ends = np.flatnonzero(is_gap & (np.square(top[:-1]).cumsum() >= _LEAST_SHARE_OF_SQUARES * total))
+    ends = np.flatnonzero(is_gap & (np.square(top[:-1]).cumsum() >= LEAST_SHARE_OF_SQUARES * total))
     return farthest[: ends[-1] + 1] if len(ends) else none
 
 

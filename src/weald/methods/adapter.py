@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
+
+from weald.data.containers import select_columns
 
 
 def _inner_has(name: str) -> Callable[[Any], Any]:
@@ -56,7 +58,7 @@ class Adapter(BaseEstimator):
         return self.estimator_.score(self._read(X), y, **params)
 
     def _read(self, X: Any) -> Any:
-        return X if self.columns is None else _safe_indexing(X, self.columns, axis=1)
+        return X if self.columns is None else select_columns(X, list(self.columns))
 
     def __sklearn_tags__(self) -> Tags:
         tags = get_tags(self.estimator)

@@ -7,7 +7,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from sklearn.utils import _safe_indexing
 
 from weald.data.schema import Column, Schema
 from weald.data.training import TrainingSet
@@ -27,7 +26,12 @@ class Samples(TrainingSet):
 
     def table(self, columns: list[int] | None = None) -> Any:
         samples = self.schema.arrange(self.given)
-        return samples if self.kept is None else _safe_indexing(samples, self.kept)
+        if self.kept is None:
+            return samples
+        if isinstance(samples, pd.DataFrame | pd.Series):
+            return samples.iloc[self.kept]
+        rows = nw.from_native(samples, allow_series=True, pass_through=True)[self.kept]
+        return nw.to_native(rows, pass_through=True)
 
 
 def table_or_samples(prepare: Callable[[Any], TrainingSet], X: Any, are_foreign: bool) -> TrainingSet:

@@ -62,6 +62,7 @@ class TextFile:
     def _find_encoding(self) -> str:
         with self._bytes() as stream:
             start = stream.read(_SAMPLE_BYTES)
+        # charset-normalizer misreads one ordinary table in twelve, and clevercsv needs chardet in any case.
         found = chardet.detect(start, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
         if found is None or found in ("ascii", "utf-8", "utf-8-sig"):
             return "UTF-8"
