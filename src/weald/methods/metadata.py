@@ -12,7 +12,6 @@ from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassi
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_selection import RFE, RFECV
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
@@ -101,8 +100,8 @@ def _passed_on(estimator: Any, name: str, keywords_of: Callable[[Any], list[str]
     if isinstance(estimator, TransformedTargetRegressor):
         return [name] * (name == WEIGHTS) if estimator.regressor is None else keywords_of(estimator.regressor)
     if name != WEIGHTS:  # a search may swap in an estimator that takes neither
-        return [name] * (name == "groups" and isinstance(estimator, BaseSearchCV) and reads_groups(estimator.cv))
-    if isinstance(estimator, BaseSearchCV | RFE) and not isinstance(estimator, RFECV):
+        return [name] * (name == "groups" and _is_search(estimator) and reads_groups(estimator.cv))
+    if _is_search(estimator) or (isinstance(estimator, RFE) and not isinstance(estimator, RFECV)):
         return keywords_of(estimator.estimator)
     if isinstance(estimator, STACKS + VOTES):
         members = [member for _, member in estimator.estimators] + [getattr(estimator, "final_estimator", None)]
@@ -129,4 +128,9 @@ def _last(estimator: Any) -> Any:
     """The estimator that learns the target, within any pipeline or search."""
     if isinstance(estimator, Pipeline):
         return _last(estimator.steps[-1][1])
-    return _last(estimator.estimator) if isinstance(estimator, BaseSearchCV) else estimator
+    return _last(estimator.estimator) if _is_search(estimator) else estimator
+
+
+def _is_search(estimator: Any) -> bool:
+    """Such as GridSearchCV. Their common base class is private."""
+    return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit", "return_train_score"))
