@@ -1,6 +1,8 @@
 import datetime
 import io
 import re
+import subprocess
+import sys
 import uuid
 from decimal import Decimal
 from pathlib import Path
@@ -313,3 +315,19 @@ def test_times_that_have_lost_their_zone_get_a_warning(run, predict):
     run("fit zoned.csv --target y --method tree --save zoned.weald")
     assert "time zone" not in predict("zoned.weald zoned.csv")[1]
     assert "had a time zone in training" in predict("zoned.weald plain.csv")[1]
+
+
+def test_a_kept_period_stays_one_in_a_process_that_has_made_none(shop, forest):
+    months = pd.period_range("2024-03", periods=len(shop), freq="M")
+    shop.assign(month=months).to_parquet("months.parquet")
+    command = "-m weald predict forest.weald months.parquet --keep month -o out.parquet"
+    subprocess.run([sys.executable, *command.split()], check=True)
+    assert pd.read_parquet("out.parquet")["month"].tolist() == months.tolist()
+
+
+def test_a_model_fitted_on_the_numbers_of_periods_still_takes_periods(run):
+    months = pd.period_range("2020-01", periods=40, freq="M")
+    pd.DataFrame({"month": months.asi8, "y": np.repeat([0.5, 7.5], 20)}).to_parquet("numbers.parquet")
+    pd.DataFrame({"month": months[[0, -1]]}).to_parquet("months.parquet")
+    run("fit numbers.parquet --target y --task regression --method tree --save months.weald")
+    assert run("predict months.weald months.parquet").out.split() == ["prediction", "0.5", "7.5"]

@@ -64,3 +64,17 @@ def test_a_replaced_file_keeps_its_owner_and_mode(tmp_path):
     with atomic_write(path) as file:
         file.write(b"new")
     assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (1234, 5678, 0o640)
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_durations_and_periods_keep_their_meaning_in_text(capfd, unit):
+    frame = pd.DataFrame(
+        {
+            "wait": pd.to_timedelta([5, -90061.5, None], "s").as_unit(unit),
+            "month": pd.PeriodIndex(["2024-03", None, "1969-12"], freq="M"),
+            "band": pd.arrays.IntervalArray.from_tuples([(0.5, 1), (1, 2.5), None]),
+        }
+    )
+    write_table([frame], "-")
+    lines = ["wait,month,band", '5.0,2024-03,"(0.5, 1.0]"', '-90061.5,,"(1.0, 2.5]"', ",1969-12,"]
+    assert capfd.readouterr().out.splitlines() == lines

@@ -92,6 +92,7 @@ class _TextWriter:
         return "\n".join([*lines.to_pylist(), ""]).encode()
 
     def _cells(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        values = _meaningful_without_type(values)
         text = as_text(values)
         if pa.types.is_boolean(values.type):
             return pc.ascii_capitalize(text)
@@ -106,6 +107,16 @@ class _TextWriter:
         # Any separator is quoted: a spreadsheet that splits at another one must not find a formula behind it.
         in_quotes = _joined('"', pc.replace_substring(text, '"', '""'), '"')
         return pc.if_else(pc.match_substring_regex(text, '[",;\t\r\n]'), in_quotes, text)
+
+
+def _meaningful_without_type(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow stores a duration as a count of any unit, and a period as a count from 1970."""
+    if pa.types.is_duration(values.type):
+        in_a_second = pd.Timedelta(seconds=1) / pd.Timedelta(1, values.type.unit)
+        return pc.divide(values.cast(pa.int64()).cast(pa.float64(), safe=False), in_a_second)
+    if getattr(values.type, "extension_name", "").startswith("pandas."):
+        return pa.chunked_array([pa.array(values.to_pandas().astype("string"))])
+    return values
 
 
 def _joined(*parts: pa.ChunkedArray | str, separator: str = "") -> pa.ChunkedArray:

@@ -14,7 +14,7 @@ from weald.io.reading.names import find_columns, positions_by_name, positions_in
 from weald.io.reading.notation import Habits, Notation
 from weald.io.reading.notes import sentences
 from weald.io.reading.options import Kind, ReadOptions, quoted
-from weald.io.reading.parquet import as_feature, is_nested
+from weald.io.reading.parquet import as_feature, is_nested, periods_as_counts
 from weald.io.reading.plain_columns import PlainColumns, find_plain_columns
 from weald.io.reading.source import Source, open_grid
 from weald.io.reading.totals import find_labelled_total
@@ -102,7 +102,7 @@ def _convert(column: TextColumn, kind: Kind, grid: Grid, typist: Typist) -> Arra
         return typist.convert(column, kind)
     if is_nested(column.cells):
         raise ValueError(f"Column {quoted(column.name)} holds lists or records, but the model needs a {kind}.")
-    column = _as_text_or_value(column)
+    column = _as_text_or_value(replace(column, cells=periods_as_counts(column.cells)) if kind == "number" else column)
     if kind == "category" or not column.is_text:
         return typist.as_stored(column)
     return typist.convert(replace(column, cells=tidy_cells(column.cells.cast(pa.string()))), kind)

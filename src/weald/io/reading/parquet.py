@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
@@ -23,6 +24,7 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def open_parquet(path: Path, options: ReadOptions, expected: Sequence[str], *, whole: bool) -> Grid:
+    pa.array(pd.PeriodIndex([], freq="D"))  # until pandas has told Arrow of its own types, a period is a bare number
     table, columns = (_open_folder if path.is_dir() else _open_file)(path)
     fields = [field for field in columns if field.name in expected or not _UNNAMED_INDEX.fullmatch(field.name)]
     check_width(len(fields))
@@ -107,6 +109,11 @@ def as_feature(values: Array) -> Array:
     if _pandas_type(values) == "pandas.period":
         return pa.chunked_array([pa.array(values.to_pandas().dt.to_timestamp())])
     return values if pa.types.is_primitive(kind) or pa.types.is_string(kind) else as_text(values)
+
+
+def periods_as_counts(values: Array) -> Array:
+    """For a model that was fitted on their bare numbers, as earlier versions read them."""
+    return values.cast(pa.int64()) if _pandas_type(values) == "pandas.period" else values
 
 
 def _pandas_type(values: Array) -> str | None:
