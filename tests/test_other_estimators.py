@@ -399,3 +399,11 @@ def test_the_estimators_in_a_grid_are_not_changed():
     found = weald.tune(pipeline, X, NUMBERS, grid=grid, cv=FOLDS, metric="r2", n_jobs=2)
     np.testing.assert_allclose(found.candidates_["mean"], expected)
     assert ridge.alpha == 1
+
+
+def test_a_search_is_lent_no_fold_that_trains_on_one_class():
+    y = np.where(TIME < 25, "no", np.where(X.a > 0.5, "yes", "no"))
+    search = GridSearchCV(LogisticRegression(), {"C": [1e-6, 100]}, scoring="neg_log_loss")
+    model = weald.tune(search, X, y, grid={}, time=TIME, cv=[(TIME[:75], TIME[75:])])
+    assert model.best_estimator_.C == 100
+    assert np.isfinite(model.cv_results_["mean_test_score"]).all()

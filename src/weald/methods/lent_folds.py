@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
@@ -49,7 +50,15 @@ def _folds_for(part: Any, data: TrainingSet, untold: set[str], seed: int) -> lis
         return split_as_given(cv, data) if "groups" in untold and reads_groups(cv) else []
     if _predicts_every_row(part):  # which folds in time order cannot, since nothing comes before the first rows
         data = replace(data, times=None)
-    return [] if data.rows_are_independent else inner_folds(data, cv, n_folds=_N_FOLDS, seed=seed)
+        return [] if data.rows_are_independent else inner_folds(data, cv, n_folds=_N_FOLDS, seed=seed)
+    return _learnable(inner_folds(data, cv, n_folds=_N_FOLDS, seed=seed), data)
+
+
+def _learnable(folds: list[Fold], data: TrainingSet) -> list[Fold]:
+    """Most classifiers fail on one class. One such fold gives every candidate of a search NaN, and the first wins."""
+    if not data.task.n_classes:
+        return folds
+    return [(train, test) for train, test in folds if len(np.unique(data.y[train])) > 1] or folds
 
 
 def _predicts_every_row(part: Any) -> bool:
