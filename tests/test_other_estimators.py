@@ -407,3 +407,10 @@ def test_a_search_is_lent_no_fold_that_trains_on_one_class():
     model = weald.tune(search, X, y, grid={}, time=TIME, cv=[(TIME[:75], TIME[75:])])
     assert model.best_estimator_.C == 100
     assert np.isfinite(model.cv_results_["mean_test_score"]).all()
+
+
+def test_an_estimator_with_numbered_classes_shows_what_it_has_learned():
+    model = weald.tune(make_pipeline(StandardScaler(), LikeXGBoost()), X, LABELS, grid={})
+    assert model.feature_names_in_.tolist() == list(X)
+    assert model.classes_.tolist() == ["no", "yes"]
+    assert not hasattr(clone(model), "feature_names_in_")

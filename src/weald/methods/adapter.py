@@ -40,6 +40,12 @@ class Adapter(BaseEstimator):
     def classes_(self) -> Any:
         return self.estimator_.classes_ if self._classes is None else self._classes
 
+    def __getattr__(self, name: str) -> Any:
+        """What the estimator has learned, such as `feature_importances_`, unless that is of other columns."""
+        if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self) and self.columns is None:
+            return getattr(self.estimator_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
     def predict(self, X: Any) -> Any:
         predicted = self.estimator_.predict(self._read(X))
         return predicted if self._classes is None else self._classes[np.ravel(predicted).astype(np.intp)]
