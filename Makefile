@@ -61,7 +61,7 @@ BENCH_VENV = .venv-bench-$(shell $(PYTHON) -c 'import sys; print(sys.implementat
 bench: | $(FASHION) $(LETTER)  ## time weald beside its peers; try PYTHON=python3.13 ARGS=--help
 	@$(MAKE) --no-print-directory VENV=$(BENCH_VENV) MODULE=speed benchmark
 
-bench-accuracy:  ## score every library's defaults on real tables
+bench-accuracy:  ## score every library's defaults on real tables; ARGS may name a folder of more
 	@$(MAKE) --no-print-directory VENV=$(BENCH_VENV) MODULE=accuracy benchmark
 
 benchmark: $(WEALD) $(VENV)/group-bench

@@ -9,7 +9,7 @@ from scipy.stats import gmean
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from benchmarks import real_tables, speed_tables
+from benchmarks import arena, real_tables, speed_tables
 from benchmarks.harness import Runner, parse_options, print_table, verdict
 from benchmarks.speed_tables import Split
 
@@ -20,17 +20,19 @@ PEERS = {  # a module, and a class in it less its ending
     "sklearn-forest": ("sklearn.ensemble", "RandomForest"),
     "sklearn-adaboost": ("sklearn.ensemble", "AdaBoost"),
 }
-CONTENDERS = [*PEERS, "weald-boosting", "weald-forest", "weald-adaboost", "weald-blend"]
+CONTENDERS = [*PEERS, "weald-quick", "weald-boosting", "weald-best", "weald-forest", "weald-adaboost", "weald-blend"]
 GROUPS = {name: list(tables.index) for name, tables in real_tables.CATALOGUE.groupby("group", sort=False)}
 GROUPS["large"] = ["flights", "dense"]
-ON_LARGE_TABLES = ["catboost", "weald-boosting"]
+ON_LARGE_TABLES = ["catboost", "weald-quick", "weald-boosting"]
 
 
 def default_model(contender: str, split: Split, threads: int):
     if contender not in PEERS:
         from weald.evaluation.catalogue import make_estimator
 
-        model = make_estimator(contender.removeprefix("weald-"), "classification" if split.classify else "regression")
+        method = "boosting" if contender in arena.EFFORTS else contender.removeprefix("weald-")
+        task = "classification" if split.classify else "regression"
+        model = make_estimator(method, task, arena.EFFORTS.get(contender, "normal"))
         return model.set_params(random_state=0, n_jobs=threads)
     module, stem = PEERS[contender]
     settings = {"n_jobs": threads}
@@ -103,14 +105,14 @@ def targets(group: str, summary: pd.DataFrame, seconds: pd.DataFrame) -> pd.Data
             rows["boosting's worst loss"] = ours["worst table"], 1
             rows["boosting's worst time"] = (seconds["weald-boosting"] / seconds["catboost"]).max(), 1
         else:
-            rows["boosting's loss"] = ours["loss"], 0.98
+            rows["boosting's loss"] = ours["loss"], 0.955 if group == "main" else 0.96
             rows["boosting's worst loss"] = ours["worst table"], 1.1
             rows["share of tables where boosting is not better"] = 1 - ours["tables better"] / len(seconds), 5 / 16
             rows["boosting's time"] = ours["time"], 0.5
     for method in ("forest", "adaboost"):
         if {f"weald-{method}", f"sklearn-{method}"} <= set(loss.index):
             rows[f"{method}'s loss over scikit-learn's"] = loss[f"weald-{method}"] / loss[f"sklearn-{method}"], 1
-    singles = loss.filter(regex="weald-(?!blend)")
+    singles = loss.filter(regex="weald-(?!blend|best)")
     if "weald-blend" in loss and len(singles):
         rows["blend's loss over the best single method's"] = loss["weald-blend"] / singles.min(), 1
     table = pd.DataFrame(rows.values(), list(rows), ["figure", "at most"])
@@ -119,9 +121,13 @@ def targets(group: str, summary: pd.DataFrame, seconds: pd.DataFrame) -> pd.Data
 
 def main() -> None:
     every_table = [table for tables in GROUPS.values() for table in tables]
-    options = parse_options(__doc__, sections=GROUPS, tables=every_table, libraries=CONTENDERS)
+    choices = {"sections": [*GROUPS, "text", "arena"], "tables": every_table, "libraries": CONTENDERS}
+    options = parse_options(__doc__, folder_help="of tables with published errors: see benchmarks/arena.py", **choices)
     runner = Runner(options)
     for group in options.sections:
+        if group not in GROUPS:
+            arena.print_section(group, runner, options.folder)
+            continue
         contenders = [name for name in options.libraries if group != "large" or name in ON_LARGE_TABLES]
         results = pd.DataFrame(
             {"table": table, "contender": contender} | figures

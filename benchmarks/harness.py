@@ -29,12 +29,16 @@ PACKAGES = {
 }
 
 
-def parse_options(description: str, takes_turns: bool = False, **choices: Iterable[str]) -> argparse.Namespace:
+def parse_options(
+    description: str, takes_turns: bool = False, folder_help: str = "", **choices: Iterable[str]
+) -> argparse.Namespace:
     """Each of `choices` becomes a flag that selects some of its values."""
     parser = argparse.ArgumentParser(description=description)
     for flag, values in choices.items():
         parser.add_argument(f"--{flag}", nargs="+", choices=list(values), default=list(values), help="default: all")
     parser.add_argument("--threads", type=int, default=2)
+    if folder_help:
+        parser.add_argument("folder", nargs="?", help=folder_help)
     if takes_turns:
         parser.add_argument("--turns", type=int, default=1, help="time the contenders this often, and keep the best")
     parser.add_argument("--reuse-peers", action="store_true", help="take the peers' last results, where there are any")

@@ -216,6 +216,46 @@ def clipped_sums(
     n_threads: int,
 ) -> NDArray[np.int64]: ...
 
+# Derived features. `fits` has the arrays of a CrossFits, and `priors` has each fit's mean target.
+
+def cross_fit_means(
+    fits: object, targets: _Floats, priors: _Floats, keys: NDArray[np.int32], n_keys: int, smoothing: float
+) -> tuple[_Floats, _Floats]:
+    """Means above the prior and total weights: 2 x folds x rows, and by the last fit 2 x keys."""
+
+def cross_fit_ridge(
+    fits: object,
+    targets: _Floats,
+    priors: _Floats,
+    starts: NDArray[np.int64],
+    columns: NDArray[np.int32],
+    values: _Floats,
+    n_columns: int,
+    penalty: float,
+    n_steps: int,
+    n_threads: int,
+) -> tuple[_Floats, _Floats]:
+    """Of a design in compressed rows: scores above the prior, folds x rows, and the last fit's coefficients."""
+
+def text_terms(
+    points: NDArray[np.int32],
+    lengths: NDArray[np.int64],
+    characters: NDArray[np.int32],
+    codes: NDArray[np.int32],
+    has_runs: bool,
+) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """Where each text's terms start, and the terms."""
+
+def text_scores(
+    points: NDArray[np.int32],
+    lengths: NDArray[np.int64],
+    characters: NDArray[np.int32],
+    codes: NDArray[np.int32],
+    has_runs: bool,
+    vocabulary: NDArray[np.int32],
+    table: NDArray[np.float32],
+) -> _Floats: ...
+
 # Prediction.
 
 class Predictor:

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from distributed import futures_of, wait
 from distributed.core import Status
 
 import weald
@@ -42,6 +43,7 @@ def test_a_fit_goes_on_without_a_paused_worker(kind):
 def test_so_it_does_when_the_worker_pauses_after_it_is_given_its_rows(monkeypatch, caplog):
     def run_after_a_pause(client, job, arguments, read):
         if len(arguments) == 2:
+            wait(futures_of(arguments))  # or its share of the encoding would wait with it, as the log then says
             set_status(client, min(arguments), Status.paused)
         return team.run_team(client, job, arguments, read)
 

@@ -54,6 +54,7 @@ def compare(
     n_repeats: int = 2,
     test_size: float | None = None,
     tune: bool = False,
+    effort: str = "normal",
     good_enough: float | None = None,
     drop_correlated: float | None = None,
     groups: Any = None,
@@ -87,6 +88,8 @@ def compare(
         A share or count of the rows to keep out of the folds, and to score each method on once, at the end.
     tune : bool
         Tune each method that is given by name, within each fold.
+    effort : "quick" or "normal" or "best"
+        What the method "boosting" spends. An estimator keeps its own.
     good_enough : float, optional
         Go from the simplest method upward, and stop at the first whose mean reaches this score.
     drop_correlated : float, optional
@@ -132,7 +135,7 @@ def compare(
         metric=metric,
         methods=singles(named).values(),
     )
-    entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=seed)
+    entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, effort=effort, seed=seed)
     problem, folds, test = divide_rows(problem, cv, n_repeats, test_size, seed)
     contest = Contest(problem, entrants, folds, test, n_jobs)
     target = None if getattr(y, "name", None) is None else str(y.name)

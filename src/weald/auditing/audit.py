@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from sklearn.model_selection import check_cv
 
 from weald.data.containers import open_table
-from weald.data.encoding import learn_schema
+from weald.data.encoding import learn_schema, read_texts
 from weald.data.schema import Column
 from weald.data.target import check_labels, check_numbers
 from weald.data.wild_targets import describe_wild
@@ -48,6 +48,13 @@ def audit(X: Any, y: Any, *, cv: Any = 5, groups: Any = None, task: str = "auto"
     matrix = schema.encode(table)
     if schema.n_features > len(schema.columns):  # a date's parts add nothing to the date
         matrix = matrix[:, schema.first_features]
+    texts = read_texts(schema, table)
+    if texts:  # a text is known by its whole value, and not by its length
+        matrix = np.array(matrix, np.float64)
+        for position, cells in texts.items():
+            matrix[:, position] = np.where(
+                np.isnan(matrix[:, position]), np.nan, np.unique(np.array(cells, object), return_inverse=True)[1]
+            )
     wild = [describe_wild(target)] if task == "regression" else []
     findings = [
         *sorted(_telling_columns(matrix, schema.columns, target, task), key=lambda finding: finding.kind != "leak"),

@@ -33,7 +33,15 @@ def fit(
     parameters = dict(map(_setting, settings or ()))
     check_destinations([save], [data])
     dataset = open_dataset(data, reading.options(fitting.jobs), **vars(columns))
-    chosen = choose_method(method, dataset.task, parameters, interval, tune=fitting.tune, time_limit=fitting.time_limit)
+    chosen = choose_method(
+        method,
+        dataset.task,
+        parameters,
+        interval,
+        tune=fitting.tune,
+        effort=fitting.effort,
+        time_limit=fitting.time_limit,
+    )
     terminal.introduce(dataset.account, dataset.audit()["message"])
     with terminal.telling_of_interrupt(), terminal.progress("Fitting") as advance:
         model = fit_method(

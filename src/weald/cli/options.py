@@ -39,6 +39,9 @@ class ColumnFlags:
 @dataclass
 class FittingFlags:
     tune: Annotated[bool, Option("--tune", help="Search for the best parameters, on training rows only.")] = False
+    effort: Annotated[Literal["quick", "normal", "best"], Option(help="How much time boosting spends on accuracy.")] = (
+        "normal"
+    )
     drop_correlated: Annotated[
         float | None, flag("CUTOFF", "Drop columns until no two correlate above this, such as 0.9.", min=0, max=1)
     ] = None
@@ -53,6 +56,7 @@ class FittingFlags:
     def keywords(self) -> dict[str, Any]:
         return {
             "tune": self.tune,
+            "effort": self.effort,
             "drop_correlated": self.drop_correlated,
             "random_state": self.seed,
             "n_jobs": self.jobs,

@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from weald.data.schema import listing
 from weald.estimators.correlation_filter import CorrelationFilter
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import BASELINE, BLEND, DEFAULT_MEMBERS, DEFAULT_METHODS, make_baseline, make_estimator
@@ -14,6 +15,7 @@ from weald.evaluation.fitting import behind_filter, filtered, fit, out_of_fold
 from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import Problem, prepare_problem
 from weald.methods.blending import learn_weights
+from weald.methods.boosting.recipe import EFFORTS
 from weald.methods.samples import Samples
 from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats, IndexArray
@@ -89,7 +91,11 @@ def singles(named: dict[str, Any]) -> dict[str, Any]:
     return {name: method for name, method in named.items() if name != BLEND}
 
 
-def enter(named: dict[str, Any], problem: Problem, *, metric: Any, tune: Any, cutoff: Any, seed: int) -> Entrants:
+def enter(
+    named: dict[str, Any], problem: Problem, *, metric: Any, tune: Any, cutoff: Any, effort: Any, seed: int
+) -> Entrants:
+    if not (isinstance(effort, str) and effort in EFFORTS):
+        raise ValueError(f"effort must be one of {listing(list(EFFORTS))}, not {effort!r}.")
     if tune not in (True, False):
         raise ValueError(f"tune must be True or False, not {tune!r}. To search a grid of your own, use weald.tune.")
     cutoff = (CorrelationFilter().cutoff if cutoff else None) if isinstance(cutoff, bool) else cutoff
@@ -105,7 +111,7 @@ def enter(named: dict[str, Any], problem: Problem, *, metric: Any, tune: Any, cu
             raise ValueError("The blend has no member: none of the methods has predict_proba.")
     estimators = {BASELINE: make_baseline(problem.task.name)}
     for name, method in entered.items():
-        estimator = make_estimator(method, problem.task.name) if isinstance(method, str) else method
+        estimator = make_estimator(method, problem.task.name, effort) if isinstance(method, str) else method
         estimators[name] = behind_filter(estimator, cutoff, problem)
     tuned = frozenset(name for name, method in entered.items() if tune and isinstance(method, str))
     scoring = choose_scoring(metric, problem.task).under(problem.weights)
@@ -124,6 +130,7 @@ def fit_method(
     task: str = "auto",
     metric: Any = None,
     tune: bool = False,
+    effort: str = "normal",
     drop_correlated: float | None = None,
     groups: Any = None,
     time: Any = None,
@@ -149,5 +156,7 @@ def fit_method(
         metric=metric,
         methods=singles(named).values(),
     )
-    entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, seed=draw_seed(random_state))
+    entrants = enter(
+        named, problem, metric=metric, tune=tune, cutoff=drop_correlated, effort=effort, seed=draw_seed(random_state)
+    )
     return entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs, watch)

@@ -19,7 +19,9 @@ from weald.data.bins import binned
 from weald.data.schema import Schema
 from weald.losses import Poisson, SquaredError
 from weald.methods.boosting.plan import Outline, Plan, Request, make_plan, plan_without_held_out
+from weald.methods.boosting.recipe import EFFORTS
 from weald.methods.boosting.trainer import Checkpoint, Trainer, meter_for
+from weald.methods.boosting.views import View
 from weald.methods.fit import Context, Fit
 from weald.runtime.notices import warn
 from weald.runtime.progress import Progress
@@ -82,6 +84,7 @@ def boost(client: Client, request: Request, table: SpreadTable, context: Context
 
 def _plan(client: Client, request: Request, table: SpreadTable, seed: int) -> Plan:
     outline = Outline(table.n_rows, table.schema.n_features, table.task.n_classes, is_spread=True)
+    request = replace(request, effort=EFFORTS["quick"])
     plan = make_plan(request, outline)
     is_held = is_held_out(plan.fraction, seed, 0, min(table.n_rows, 2**20))
     if not _FEWEST_HELD_OUT <= is_held.sum() < len(is_held):
@@ -118,7 +121,9 @@ def _boost_own_rows(
     context = replace(job.context, n_threads=n_threads, verbose=0, observers=observers)
     trainer = None
     try:
-        trainer = Trainer(data, plan, context, folds=folds, communicator=TeamCommunicator(team, first_row, job.n_rows))
+        trainer = Trainer(
+            [View([data])], plan, context, folds=folds, communicator=TeamCommunicator(team, first_row, job.n_rows)
+        )
         if checkpoint:
             trainer.restore(checkpoint, [piece.X for piece in pieces])
         trainer.run()

@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from weald.dask.boosting import boost
-from weald.dask.connection import current_client, reporting_lost_scheduler, reporting_paused_workers
+from weald.dask.connection import current_client, logger, reporting_lost_scheduler, reporting_paused_workers
 from weald.dask.forest import grow_forest
 from weald.dask.survey import prepare
+from weald.data.folds import is_auto
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Estimator
 from weald.estimators.boosting import GradientBoosting
@@ -15,6 +16,7 @@ from weald.estimators.callbacks import has_scikit_learn_callbacks
 from weald.methods.fit import Fit
 from weald.methods.members import overridden
 from weald.model.model import Model
+from weald.runtime.notices import warn
 
 Fitted = TypeVar("Fitted", bound=Estimator)
 
@@ -44,6 +46,8 @@ _NOT_TAKEN = {
 def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, **others: Any) -> Fitted:
     """Fit an estimator on the current client's cluster, from a table that no one worker need hold.
 
+    It derives no features: it boosts as under `effort="quick"`, and takes free text as categories, with a warning.
+
     Parameters
     ----------
     estimator
@@ -65,10 +69,17 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, **others: 
     with reporting_lost_scheduler(client), reporting_paused_workers(client):
         table = prepare(client, estimator, X, y, sample_weight)
         if isinstance(estimator, GradientBoosting):
+            _tell_of_effort(estimator)
             return estimator._keep(boost(client, estimator._request(table.outline), table, context, estimator.n_jobs))
         return estimator._keep(
             Fit(Model(table.schema, table.task, grow_forest(client, estimator, table, context.seed)))
         )
+
+
+def _tell_of_effort(booster: GradientBoosting) -> None:
+    if is_auto(booster.n_estimators) and booster.effort != "quick":
+        tell = warn if booster.effort == "best" else logger.info
+        tell(f"weald.dask.fit derives no features, so it takes effort={booster.effort!r} as 'quick'.")
 
 
 def _check(estimator: Any, others: dict[str, Any]) -> None:

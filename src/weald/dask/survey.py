@@ -35,6 +35,7 @@ class _Findings:
     n_rows: int
     some_dates: dict[int, Floats]  # by column: a part of a date may vary only from one partition to the next
     parts_in_utc: dict[int, tuple[str, ...]]  # in case the partitions differ in their zones
+    texts: list[str]  # the columns that one machine would take as free text
 
 
 def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> SpreadTable:
@@ -47,7 +48,7 @@ def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight:
     wanted = _Target(Regression(), None)
     if is_classifier(estimator):
         wanted = _merge_classes(client.gather(on_each(_weigh_labels)), estimator.class_weight)
-    findings = client.gather(on_each(_survey, wanted, estimator.categorical_features))
+    findings = client.gather(on_each(_survey, wanted, estimator.categorical_features, estimator.text_features))
     counts = client.gather(on_each(_count_rows))
     given_starts = [start for start, found in zip(accumulate([0, *counts]), findings, strict=False) if found]
     given = {number: parts for (number, parts), found in zip(given.items(), findings, strict=True) if found}
@@ -55,6 +56,11 @@ def prepare(client: Client, estimator: Estimator, X: Any, y: Any, sample_weight:
     if not findings:
         raise ValueError("All weights are zero. At least one row needs a positive weight.")
     schema = _merge_schemas(findings)
+    if texts := list(dict.fromkeys(name for found in findings for name in found.texts)):
+        warn(
+            f"weald.dask.fit derives no features, so it takes each text in {listing(texts)} as one category. To learn "
+            "from the words, fit on one machine. Otherwise drop such columns, or set text_features=None."
+        )
     starts = np.cumsum([0, *(found.n_rows for found in findings)]).tolist()
     return SpreadTable(schema, wanted.task, on_each(_encode, wanted, schema), starts, given_starts, wanted.factors)
 
@@ -105,11 +111,13 @@ def _weighty_rows(
     return (table.take(kept), y[kept], weights[kept], kept) if len(kept) else None
 
 
-def _survey(wanted: _Target, categorical_features: Any, *parts: Any) -> _Findings | None:
+def _survey(wanted: _Target, categorical_features: Any, text_features: Any, *parts: Any) -> _Findings | None:
     if (rows := _weighty_rows(wanted, *parts)) is None:
         return None
     table = rows[0]
-    schema, some_dates, parts_in_utc = learn_schema(table, categorical_features), {}, {}
+    schema, some_dates, parts_in_utc = learn_schema(table, categorical_features, text_features), {}, {}
+    if texts := [schema.names[position] for position in schema.text_columns]:
+        schema = learn_schema(table, categorical_features, None)
     if not table.is_sparse:
         schema = mark_empty_columns(schema, schema.encode(table))
     for position, column in enumerate(schema.columns):
@@ -117,7 +125,7 @@ def _survey(wanted: _Target, categorical_features: Any, *parts: Any) -> _Finding
             seconds = column.encoder.encode(table.column(position), [])
             some_dates[position] = seconds[~np.isnan(seconds)][:1]
             parts_in_utc[position] = dates.varying_parts(seconds)
-    return _Findings(schema, table.n_rows, some_dates, parts_in_utc)
+    return _Findings(schema, table.n_rows, some_dates, parts_in_utc, texts)
 
 
 def _merge_schemas(findings: Sequence[_Findings]) -> Schema:

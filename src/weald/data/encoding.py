@@ -14,27 +14,35 @@ from scipy import sparse
 
 from weald.data import cells, zones
 from weald.data.containers import SparseTable, Table, float_type, open_table, select_columns
+from weald.data.derived.base import Texts
 from weald.data.encoders import learn_column
+from weald.data.encoders.text import as_text, texts_of
 from weald.data.schema import Column, Level, Schema, Unseen, listing  # pickles of 0.1.0 look for Column here
 from weald.runtime.arrays import Matrix
 from weald.runtime.notices import warn
 
 
-def learn_schema(X: Any, categorical_features: Any = "auto") -> Schema:
-    """Text and categorical columns are categories, and so are those given by name, position or a mask."""
+def learn_schema(X: Any, categorical_features: Any = "auto", text_features: Any = "auto") -> Schema:
+    """Strings and categorical columns are categories or free text. Either can be given by name, position or a mask."""
     table = open_table(X)
     names = table.labels if table.labels and table.named else [f"x{j}" for j in range(table.n_columns)]
-    declared = _declared_positions(categorical_features, names)
+    declared = _declared_positions(categorical_features, names, "categorical_features")
+    texts = _declared_positions(text_features, names, "text_features")
+    if both := [names[position] for position in sorted(declared & texts)]:
+        raise ValueError(f"Both categorical_features and text_features list {listing(both)}. Choose one.")
+    if texts and table.is_sparse:
+        raise ValueError("text_features lists a column, but a sparse X holds only numbers.")
+    finds_text = isinstance(text_features, str)
     columns = []
     for position, (name, plain) in enumerate(zip(names, table.plain_numbers(), strict=True)):
-        if plain and position not in declared:
+        if plain and position not in declared and position not in texts:
             columns.append(Column(name, "number"))
             continue
         try:
             values = table.column(position)
-            column = learn_column(
-                name, values, partial(table.zones, position, values), categorical=position in declared
-            )
+            is_text = None if finds_text and position not in declared else position in texts
+            zones_of = partial(table.zones, position, values)
+            column = learn_column(name, values, zones_of, categorical=position in declared, text=is_text)
         except ValueError as error:
             raise _in_column(name, error) from None
         columns.append(column)
@@ -44,9 +52,9 @@ def learn_schema(X: Any, categorical_features: Any = "auto") -> Schema:
 def extend_schema(schema: Schema, X: Any) -> Schema:
     """With the categories that are new in X after the known ones, which keep their numbers.
 
-    An ordered column gains none, since they would have no place in its order.
+    An ordered column gains none, since they would have no place in its order. The result derives no features.
     """
-    schema = replace(schema, columns=tuple(replace(column, is_empty=False) for column in schema.columns))
+    schema = Schema(tuple(replace(column, is_empty=False) for column in schema.columns), schema.named)
     table, columns = open_table(X), list(schema.columns)
     for index, position in enumerate(schema.locate(table)):
         if (column := columns[index]).kind == "category" and not column.is_ordered:
@@ -67,15 +75,22 @@ def mark_empty_columns(schema: Schema, X: Matrix, earlier: Schema | None = None)
     return replace(schema, columns=tuple(columns)) if any(column.is_empty for column in columns) else schema
 
 
-def encode(schema: Schema, X: Any, strict: bool) -> Matrix:
+def encode(schema: Schema, X: Any, strict: bool) -> tuple[Matrix, Texts]:
+    """The columns' own features, and the texts that any derived ones need."""
     unseen: Unseen = {}
     if type(X) is pd.DataFrame and len(X) == 1:
-        matrix = _encode_row(schema, X, unseen)
+        matrix, texts = _encode_row(schema, X, unseen)
     else:
-        matrix = _encode_table(schema, open_table(X), unseen)
+        table = open_table(X)
+        matrix, texts = _encode_table(schema, table, unseen), read_texts(schema, table) if schema.derived else {}
     if unseen:
         schema.report_unseen(unseen, strict)
-    return matrix
+    return matrix, texts
+
+
+def read_texts(schema: Schema, table: Table) -> Texts:
+    positions = schema.locate(table)
+    return {index: texts_of(table.column(positions[index])) for index in schema.text_columns}
 
 
 def arrange(schema: Schema, X: Any) -> Any:
@@ -91,7 +106,7 @@ def arrange(schema: Schema, X: Any) -> Any:
     return frame.set_axis(schema.names if schema.named else range(len(positions)), axis=1)
 
 
-def _encode_row(schema: Schema, frame: pd.DataFrame, unseen: Unseen) -> Matrix:
+def _encode_row(schema: Schema, frame: pd.DataFrame, unseen: Unseen) -> tuple[Matrix, Texts]:
     """Cell by cell, since pandas takes longer to hand out one column than to hand out a whole row."""
     row = frame.to_numpy(dtype=object)[0].tolist()
     if frame.columns.tolist() != schema.names:
@@ -111,7 +126,7 @@ def _encode_row(schema: Schema, frame: pd.DataFrame, unseen: Unseen) -> Matrix:
         features += column.encoder.features(first)
         if new:
             unseen[index], new = new, []
-    return np.array([features], np.float64)
+    return np.array([features], np.float64), {index: [as_text(row[index])] for index in schema.text_columns}
 
 
 def _encode_table(schema: Schema, table: Table, unseen: Unseen) -> Matrix:
@@ -121,7 +136,7 @@ def _encode_table(schema: Schema, table: Table, unseen: Unseen) -> Matrix:
     if isinstance(table, SparseTable):
         return _encode_sparse(schema, table, positions, unseen)
     firsts = [_encode_column(schema, index, table, position, unseen) for index, position in enumerate(positions)]
-    matrix = np.empty((table.n_rows, schema.n_features), float_type({first.dtype for first in firsts}), order="F")
+    matrix = np.empty((table.n_rows, schema.n_own_features), float_type({first.dtype for first in firsts}), order="F")
     features = (
         each for column, first in zip(schema.columns, firsts, strict=True) for each in column.encoder.features(first)
     )
@@ -170,15 +185,15 @@ def _warn_if_zones_differ(column: Column, named: set[str]) -> None:
         )
 
 
-def _declared_positions(declared: Any, names: list[str]) -> set[int]:
+def _declared_positions(declared: Any, names: list[str], called: str) -> set[int]:
     if declared is None or (isinstance(declared, str) and declared in ("auto", "from_dtype")):
         return set()
     if not pd.api.types.is_list_like(declared):
-        raise ValueError(f"categorical_features must be 'auto', or a list of names, positions or flags: {declared!r}.")
+        raise ValueError(f"{called} must be 'auto', or a list of names, positions or flags: {declared!r}.")
     items = list(declared)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):
-            raise ValueError(f"categorical_features has {len(items)} flags, but X has {len(names)} columns.")
+            raise ValueError(f"{called} has {len(items)} flags, but X has {len(names)} columns.")
         return {position for position, flag in enumerate(items) if flag}
     positions = set()
     for item in items:
@@ -187,7 +202,7 @@ def _declared_positions(declared: Any, names: list[str]) -> set[int]:
         elif isinstance(item, int | np.integer) and -len(names) <= item < len(names):
             positions.add(int(item) % len(names))
         else:
-            raise ValueError(f"categorical_features lists {item!r}, but the columns of X are {listing(names)}.")
+            raise ValueError(f"{called} lists {item!r}, but the columns of X are {listing(names)}.")
     return positions
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import PredefinedSplit
 
+from weald.data.copies import split_units
 from weald.data.training import TrainingSet
 from weald.runtime.arrays import IndexArray
 
@@ -35,12 +36,15 @@ def make_folds(y: NDArray[Any], groups: NDArray[Any] | None, stratify: bool, n_f
 
 
 def inner_folds(data: TrainingSet, cv: Any, *, n_folds: int, seed: int) -> list[Fold]:
-    """The folds that `cv` asks for: "auto" (`n_folds`), a number, a splitter, or (train, test) pairs."""
+    """The folds that `cv` asks for: "auto" (`n_folds`), a number, a splitter, or (train, test) pairs.
+
+    Those that weald makes keep the copies of a row together.
+    """
     if not is_auto_or_count(cv):
         return _given_folds(data, cv)
     if data.times is not None:
         return forward_folds(data, min(n_folds, _MOST_FORWARD_FOLDS) if is_auto(cv) else int(cv))
-    return make_folds(data.y, data.groups, data.task.is_stratified, n_folds if is_auto(cv) else int(cv), seed)
+    return make_folds(data.y, split_units(data), data.task.is_stratified, n_folds if is_auto(cv) else int(cv), seed)
 
 
 def forward_folds(data: TrainingSet, n_folds: int) -> list[Fold]:
@@ -73,7 +77,7 @@ def hold_out(data: TrainingSet, cv: Any, *, fraction: float, seed: int) -> Fold 
         return _forward_split(data, np.sort(data.times)[-max(1, round(fraction * data.n_rows))], data.times.max() + 1)
     rng = np.random.default_rng(seed)
     strata = data.y if data.task.is_stratified else np.zeros(data.n_rows, np.intp)
-    groups = np.arange(data.n_rows) if data.groups is None else _numbered(data.groups)
+    groups = np.arange(data.n_rows) if (units := split_units(data)) is None else _numbered(units)
     sizes = np.bincount(groups)
     order = _shuffled_by(_rarest_stratum(strata, groups), rng)
     # Walking through the classes in turn, test evenly spaced groups, but none that alone would be too many rows.

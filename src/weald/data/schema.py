@@ -7,27 +7,29 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weald.runtime.arrays import Matrix
+from weald.data.derived.base import Derived, Texts
+from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.notices import warn
 
 if TYPE_CHECKING:
     from weald.data.containers import Table
     from weald.data.encoders.base import Encoder
 
-Kind = Literal["number", "category", "boolean", "date"]
+Kind = Literal["number", "category", "boolean", "date", "text"]
 Level: TypeAlias = bool | int | float | str
 
 BOOLEAN_LEVELS = (False, True)
 DATE_PARTS = ("month", "weekday", "hour")
 _FLOATS = frozenset((np.dtype(np.float32), np.dtype(np.float64)))
 _LATER_FIELDS = ("zone", "is_ordered", "is_empty")  # a file lists them only where they are not the default
+_BLOCK_ROWS = 2048  # whose features are derived at once, so that the steps between stay in the cache
 _SHOWN = 5  # names or values in one message
 
 Unseen = dict[int, list[Level]]  # by position in the schema
@@ -70,6 +72,8 @@ class Column:
 
     @property
     def feature_names(self) -> tuple[str, ...]:
+        if self.kind == "text":
+            return (f"{self.name} (length)",)
         return (self.name, *(f"{self.name} ({part})" for part in self.parts))
 
     @cached_property
@@ -84,22 +88,56 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns of the training table. `named` is false if it had no names, and they are x0, x1, ..."""
+    """The columns of the training table. `named` is false if it had no names, and they are x0, x1, ...
+
+    The columns' own features come first, and then those that are `derived` from them.
+    """
 
     columns: tuple[Column, ...]
     named: bool
+    derived: tuple[Derived, ...] = ()
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        return tuple(name for column in self.columns for name in column.feature_names)
+        own = (name for column in self.columns for name in column.feature_names)
+        return (*own, *(name for block in self.derived for name in block.names(self.names)))
 
     @cached_property
     def n_features(self) -> int:
+        return self.n_own_features + sum(block.n_features for block in self.derived)
+
+    @property
+    def n_own_features(self) -> int:
         return len(self.feature_columns)
 
     @cached_property
+    def text_columns(self) -> list[int]:
+        return [j for j, column in enumerate(self.columns) if column.kind == "text" and not column.is_empty]
+
+    def deriving(self, *blocks: Derived) -> "Schema":
+        """The same columns, with these derived features and no others."""
+        return replace(self, derived=blocks) if blocks or self.derived else self
+
+    def column_of(self, feature: int) -> Column:
+        """A derived feature stands as a column of numbers."""
+        if feature >= self.n_own_features:
+            return Column(self.feature_names[feature], "number")
+        return self.columns[int(self.feature_columns[feature])]
+
+    def by_column(self, effects: Floats) -> Floats:
+        """From effects with a feature on each place of the second axis, to the columns' sums of them."""
+        if self.n_features == len(self.columns):
+            return effects
+        sums = np.add.reduceat(effects[:, : self.n_own_features], self.first_features, axis=1)
+        shares = (of_feature for block in self.derived for of_feature in block.shares(len(self.columns)))
+        for feature, of_feature in enumerate(shares, self.n_own_features):
+            for column in np.flatnonzero(of_feature):
+                sums[:, column] += of_feature[column] * effects[:, feature]
+        return sums
+
+    @cached_property
     def feature_columns(self) -> NDArray[np.intp]:
-        """The position of the column that each feature comes from."""
+        """The position of the column that each of the columns' own features comes from."""
         return np.repeat(np.arange(len(self.columns)), [1 + len(column.parts) for column in self.columns])
 
     @cached_property
@@ -111,7 +149,7 @@ class Schema:
     def n_levels(self) -> NDArray[np.int32]:
         """The number of levels of each feature, or 0 if it is numeric."""
         counts = [column.n_unordered_levels for column in self.columns]
-        return np.array(counts, np.int32)[self.feature_columns]
+        return np.pad(np.array(counts, np.int32)[self.feature_columns], (0, self.n_features - self.n_own_features))
 
     def encode(self, X: Any, *, strict: bool = False) -> Matrix:
         """X as floats: a category is its level number, and missing is NaN. The result may share X's memory.
@@ -119,10 +157,25 @@ class Schema:
         An unseen category is missing, with a warning, or with `strict` an error.
         """
         if self.is_all_numbers and self._is_float_array(X):
-            return X
+            return self.with_derived(X, {})
         from weald.data.encoding import encode
 
-        return encode(self, X, strict)
+        return self.with_derived(*encode(self, X, strict))
+
+    def with_derived(self, own: Matrix, texts: Texts) -> Matrix:
+        """All the features, from the columns' own."""
+        if not self.derived:
+            return own
+        own = own if isinstance(own, np.ndarray) else own.toarray()
+        features = np.empty((len(own), self.n_features))
+        features[:, : own.shape[1]] = own
+        with np.errstate(all="ignore"):
+            for begin in range(0, len(own), _BLOCK_ROWS):
+                rows, end = slice(begin, begin + _BLOCK_ROWS), own.shape[1]
+                firsts, some = features[rows].take(self.first_features, 1), {j: texts[j][rows] for j in texts}
+                for block in self.derived:
+                    features[rows, end : (end := end + block.n_features)] = block.compute(firsts, some)
+        return features
 
     def arrange(self, X: Any) -> Any:
         """The caller's table with just the fitted columns, in their order, and with names only if they had names."""
@@ -149,7 +202,8 @@ class Schema:
 
     @property
     def fits_format_1(self) -> bool:
-        return all(column.zone == "UTC" and not column.is_ordered for column in self.columns)
+        is_later = (column.zone != "UTC" or column.is_ordered or column.kind == "text" for column in self.columns)
+        return not (self.derived or any(is_later))
 
     def to_dict(self) -> dict[str, Any]:
         return {"named": self.named, "columns": [_column_to_dict(column) for column in self.columns]}

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from weald.data import target
 from weald.data.containers import open_table, select_columns, select_rows
-from weald.data.encoding import extend_schema, learn_schema, mark_empty_columns
+from weald.data.derived.base import Texts
+from weald.data.encoding import extend_schema, learn_schema, mark_empty_columns, read_texts
 from weald.data.schema import Schema
 from weald.runtime.arrays import Floats, IndexArray, Matrix
 
@@ -78,6 +79,18 @@ class TrainingSet:
             table = select_columns(table, columns)
         return table if self.kept is None else select_rows(table, self.kept)
 
+    def texts(self) -> Texts:
+        return read_texts(self.schema, open_table(self.table())) if self.schema.text_columns else {}
+
+    def as_read_by(self, schema: Schema) -> "TrainingSet":
+        """With the derived features of a model of the same columns, as it would work them out for new rows."""
+        if schema.derived == self.schema.derived:
+            return self
+        schema, own = self.schema.deriving(*schema.derived), self.X[:, : self.schema.n_own_features]
+        return replace(
+            self, schema=schema, X=schema.with_derived(own, self.texts() if schema.derived else {}), cache={}
+        )
+
     def renumbered(self) -> "TrainingSet":
         """As if these rows were the caller's whole table."""
         return replace(self, given=self.table(), kept=None, n_given_rows=self.n_rows)
@@ -93,6 +106,7 @@ def prepare(
     groups: Any = None,
     time: Any = None,
     categorical_features: Any = "auto",
+    text_features: Any = "auto",
     like: "tuple[Schema, Task] | None" = None,
 ) -> TrainingSet:
     """Check and encode the arguments of `fit`. To add to a model, they are read `like` its own rows were.
@@ -112,7 +126,7 @@ def prepare(
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
         groups, times = (None if values is None else values[kept] for values in (groups, times))
-    schema = extend_schema(like[0], table) if like else learn_schema(table, categorical_features)
+    schema = extend_schema(like[0], table) if like else learn_schema(table, categorical_features, text_features)
     matrix = schema.encode(table)
     schema = mark_empty_columns(schema, matrix, like[0] if like else None)
     return TrainingSet(schema, task, matrix, y, weights, n_rows, X, kept, groups, times, {}, factors)

@@ -27,6 +27,7 @@ from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald.estimators.tree_models import TreeEnsemble
 from weald.methods.adaboost import R2_LOSSES, AdaBooster, Rules
 from weald.methods.adaboost_trials import Trial, best_trial, enough_folds, untried_sharpness
+from weald.methods.features.text import with_text_scores
 from weald.methods.fit import Context, Fit
 from weald.methods.members import check_member, limited_by_members, model_of
 from weald.methods.metadata import takes_weights
@@ -83,6 +84,7 @@ class AdaBoost(TreeEnsemble):
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
         if self.estimator is not None:
             check_member(self.estimator, self, "estimator")
+        data = with_text_scores(data, context.n_threads)
         data = data.with_relative_weights() if self.n_estimators == "auto" else data
         learners, rules = self._learners(data), self._rules()
         trial = self._try(data, learners, rules, context) if self.n_estimators == "auto" else None

@@ -25,6 +25,7 @@ from weald.estimators.parameters import (
 from weald.estimators.tree_models import TreeEnsemble
 from weald.methods.bagging import AnyLearner, Bagger, Learner, OutOfBag, TreeLearner
 from weald.methods.bags import Bags
+from weald.methods.features.text import with_text_scores
 from weald.methods.fit import Context, Fit
 from weald.methods.members import model_of
 from weald.methods.tree import TreeSettings
@@ -109,8 +110,14 @@ class Bagged(TreeEnsemble):
     ) -> TrainingSet:
         """A model of format 1 may have read the same columns by older rules, and a warm start keeps to those."""
         data = super()._prepare(X, y, sample_weight, groups, time, like)
-        if self.warm_start and self.__sklearn_is_fitted__() and (model := model_of(self)).schema != data.schema:
-            kinds = [[(column.name, column.kind) for column in each.schema.columns] for each in (model, data)]
+        if (
+            self.warm_start
+            and self.__sklearn_is_fitted__()
+            and (model := model_of(self)).schema.deriving() != data.schema
+        ):
+            kinds = [
+                [(c.name, c.kind.replace("text", "category")) for c in each.schema.columns] for each in (model, data)
+            ]
             if kinds[0] == kinds[1] and np.array_equal(np.asarray(model.task.labels), np.asarray(data.task.labels)):
                 return super()._prepare(X, y, sample_weight, groups, time, model)
         return data
@@ -130,7 +137,7 @@ class Bagged(TreeEnsemble):
         return list(self._trees.trees)
 
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
-        resumes = self.warm_start and self.__sklearn_is_fitted__()
+        data, resumes = with_text_scores(data, context.n_threads), self.warm_start and self.__sklearn_is_fitted__()
         bags = self._bags(data, self.draws_["bags"]["seed"] if resumes else context.seed)
         draws = {
             "bags": {name: getattr(bags, name) for name in _SAVED_OF_BAGS},
@@ -219,7 +226,7 @@ class Bagged(TreeEnsemble):
 
 def fingerprint(data: TrainingSet) -> int:
     """Of the target, the weights and a few rows: enough to tell another table, at no cost beside a fit."""
-    some = data.X[:: 1 + data.n_rows // 16]
+    some = data.X[:: 1 + data.n_rows // 16, : data.schema.n_own_features]
     checksum = 0
     for part in (
         data.y,

@@ -58,6 +58,7 @@ class Estimator(Native, BaseEstimator):
     """
 
     categorical_features: Any = "auto"
+    text_features: Any = "auto"
     random_state: Any = None
     n_jobs: int | None = None
 
@@ -126,6 +127,7 @@ class Estimator(Native, BaseEstimator):
             groups=groups,
             time=column_named(X, time, "time") if isinstance(time, str) else time,
             categorical_features=self.categorical_features,
+            text_features=self.text_features,
             like=(like.schema, like.task) if like else None,
         )
         refuse_folds_against_time(data, getattr(self, "cv", "auto"))

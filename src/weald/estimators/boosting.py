@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -41,6 +42,7 @@ from weald.estimators.parameters import (
     Parameter,
     ParameterError,
     check,
+    count_features,
     instance_of,
     number,
     one_of,
@@ -49,6 +51,8 @@ from weald.estimators.parameters import (
 from weald.estimators.tree_models import TreeEnsemble
 from weald.methods.boosting.fitting import fit_boosting, fit_settled
 from weald.methods.boosting.plan import Plan, Request, shapes_in
+from weald.methods.boosting.recipe import EFFORTS
+from weald.methods.features.proposal import Proposal
 from weald.methods.fit import Context, Fit
 from weald.methods.members import model_of
 from weald.model.model import Model
@@ -78,6 +82,7 @@ def _unless_auto(value: Any) -> Any:
 @with_parameters
 class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
     n_estimators: int | str = "auto"
+    effort: str = "normal"
     learning_rate: float | str = "auto"
     base_learner: str = "tree"
     max_leaf_nodes: int | str | None = "auto"
@@ -104,6 +109,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         "n_estimators": Parameter(
             [whole(1), AUTO],
             'A number gives one model of that many rounds. "auto" averages fold models that are stopped early.',
+        ),
+        "effort": Parameter(
+            [one_of(*EFFORTS)],
+            'What n_estimators="auto" spends. "normal" also tries derived features, and "best" more folds and rounds.',
         ),
         "learning_rate": Parameter([POSITIVE, AUTO], "What each round's step is multiplied by."),
         "base_learner": Parameter([one_of("tree", "linear")], "What is fitted to the gradient in each round."),
@@ -190,16 +199,17 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         """
         model, frozen, fresh = model_of(self), frozen_part(self), clone(self)
         context = replace(fresh._context(), deadline=Deadline())
-        reader = clone(self).set_params(categorical_features=[each.kind == "category" for each in model.schema.columns])
+        kinds = np.array([column.kind for column in model.schema.columns])
+        reader = clone(self).set_params(categorical_features=kinds == "category", text_features=kinds == "text")
         data = reader._prepare(model.schema.arrange(X), y, sample_weight, like=model if frozen else None)
         if frozen:
             check_can_continue(self, self._request(data), "The frozen model")
-            frozen = for_more_levels(frozen, model.schema, data.schema)
+        earlier = for_more_levels(replace(model, scorer=frozen), data.schema) if frozen else None
         shapes = shapes_in(self.recipe_, directions(self.monotonic_cst, data.schema, data.task.n_classes))
         plan = Plan(
             self._loss(), base_learner_of(self), shapes, is_auto(self.n_estimators), not is_auto(self.l2_regularization)
         )
-        return fresh._keep(fit_settled(data, plan, context, frozen))  # type: ignore[no-any-return]
+        return fresh._keep(fit_settled(data, plan, Proposal.of(model.schema.derived), context, earlier))  # type: ignore[no-any-return]
 
     def predict(self, X: Any, *, n_rounds: int | None = None) -> NDArray[Any]:
         """The most probable class of each row, or its number. With `n_rounds`, by only the first so many rounds."""
@@ -247,7 +257,7 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
             check_can_continue(earlier, request, "warm_start's model" if earlier is self else "init_model")
         if type(request.loss) in (losses.SquaredError, losses.Poisson) and (wild := describe_wild(data.y, data.kept)):
             warn(wild)
-        frozen = for_more_levels(rounds_of(earlier), model_of(earlier).schema, data.schema) if earlier else None
+        frozen = for_more_levels(model_of(earlier), data.schema) if earlier else None
         with explaining_shortage(self, data.X):
             return fit_boosting(
                 data, request, self.cv, context, validation=validation, scoring=self.scoring, frozen=frozen
@@ -263,6 +273,8 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
             patience=_unless_auto(self.n_iter_no_change),
             validation_fraction=_unless_auto(self.validation_fraction),
             has_own_folds=not is_auto(self.cv),
+            effort=EFFORTS[self.effort if is_auto(self.n_estimators) else "quick"],
+            count_features=None if is_auto(self.max_features) else partial(count_features, self.max_features),
         )
 
     def _stops_early(self, has_validation: bool) -> bool:
@@ -303,7 +315,8 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
     n_estimators_ : int
         The number of rounds that were kept.
     recipe_ : DataFrame
-        A row for each shape of tree that was tried: its settings, rounds, held-out loss and share of the model.
+        A row for each shape of tree that was tried: its settings, rounds, held-out loss and share of the model,
+        whether its `features` were plain or derived, and the names of the `derived` ones.
     validation_loss_ : ndarray
         The held-out loss after each round, of the shape with the largest share. Empty if nothing was held out.
     history_ : DataFrame

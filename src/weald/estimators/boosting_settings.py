@@ -8,7 +8,7 @@ import numpy as np
 from weald.data.folds import is_auto
 from weald.data.schema import Schema
 from weald.data.training import TrainingSet
-from weald.estimators.parameters import count_features, count_rows
+from weald.estimators.parameters import count_rows
 from weald.methods.boosting.settings import PARAMETERS
 
 _LINEAR_DEFAULTS = {"learning_rate": 0.3}
@@ -25,8 +25,7 @@ def given_settings(booster: Any, data: TrainingSet) -> dict[str, Any]:
         return _LINEAR_DEFAULTS | {name: value for name, value in given.items() if name in _LINEAR_SETTINGS}
     for name in {"min_samples_split", "min_samples_leaf"} & given.keys():
         given[name] = count_rows(given[name], data.n_rows)
-    if "max_features" in given:
-        given["max_features"] = count_features(given["max_features"], data.schema.n_features)
+    given.pop("max_features", None)  # which is counted once the features are known
     if booster.max_depth is not None:
         given.setdefault("max_leaf_nodes", None)
     given["monotonic_cst"] = directions(booster.monotonic_cst, data.schema, data.task.n_classes)
@@ -52,7 +51,7 @@ def directions(constraints: Any, schema: Schema, n_classes: int) -> tuple[int, .
     if n_classes > 2:
         raise ValueError("monotonic_cst needs two classes or a regression: several classes have no one direction.")
     for column, direction in zip(schema.columns, signs, strict=True):
-        if direction and (column.n_unordered_levels or column.parts):
+        if direction and (column.n_unordered_levels or column.parts or column.kind == "text"):
             raise ValueError(
                 f"monotonic_cst constrains {column.name!r}, a {column.kind}. "
                 "Give it as a number, or as an ordered category."

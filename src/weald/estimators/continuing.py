@@ -12,6 +12,7 @@ from weald.methods.fit import Fit
 from weald.methods.members import model_of
 from weald.model.anatomy import taking_new_levels_as_missing
 from weald.model.linear import LinearSum
+from weald.model.model import Model
 from weald.model.scorers import Additive, TreeSum
 
 
@@ -21,12 +22,13 @@ def rounds_of(booster: Any) -> Additive:
     return scorer
 
 
-def for_more_levels(rounds: Additive, fitted: Schema, extended: Schema) -> Additive:
-    """The same rounds, to which the categories that they never knew are still missing."""
-    if not isinstance(rounds, TreeSum) or np.array_equal(fitted.n_levels, extended.n_levels):
-        return rounds
-    trees = (taking_new_levels_as_missing(tree, fitted.n_levels, extended.n_levels) for tree in rounds.trees)
-    return replace(rounds, trees=tuple(trees))
+def for_more_levels(model: Model, extended: Schema) -> Model:
+    """With the same rounds, to which the categories that they never knew are still missing."""
+    rounds, n_known = model.scorer, model.schema.deriving().n_levels
+    if not isinstance(rounds, TreeSum) or np.array_equal(n_known, n_levels := extended.deriving().n_levels):
+        return model
+    trees = tuple(taking_new_levels_as_missing(tree, n_known, n_levels) for tree in rounds.trees)
+    return replace(model, scorer=replace(rounds, trees=trees))
 
 
 def base_learner_of(booster: Any) -> str:

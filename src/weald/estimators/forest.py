@@ -14,6 +14,7 @@ from weald.estimators.parameters import BOOLEAN, Parameter
 from weald.estimators.tree import NUMBER_CRITERION, GrowsTrees
 from weald.methods.bagging import Learner
 from weald.methods.bags import Bags
+from weald.methods.features.text import with_text_scores
 from weald.methods.fit import Context, Fit
 from weald.methods.quantiles import find_leaf_targets, forest_quantiles
 from weald.model.scorers import TreeSum
@@ -67,6 +68,7 @@ class _ForestRegressor(_Forest, Regressor):
         return found if levels.ndim else found[:, 0]
 
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
+        data = with_text_scores(data, context.n_threads)
         fit = super()._fit(data, context.part(_TIME_FOR_TREES) if self.keep_targets else context)
         forest = fit.model.scorer
         assert isinstance(forest, TreeSum)

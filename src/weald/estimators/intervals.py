@@ -63,10 +63,11 @@ class IntervalRegressor(Regressor):
             loss="quantile", quantile=levels, cv=inner_cv, random_state=seed, n_jobs=self.n_jobs, **_BOOSTING
         )
         scorer = booster._fit_prepared(data if split is None else data.take(split[0]))._trees
+        schema = model_of(booster).schema
         margin = math.inf
         if split is not None:
-            calibration = data.take(split[1])
+            calibration = data.take(split[1]).as_read_by(schema)
             low, _, high = scorer.scores(calibration.X, context.n_threads).T
             margin = intervals.conformal_margin(low, high, calibration, self.coverage)
         # The model sorts the three numbers last, which can only widen an interval.
-        return Fit(Model(data.schema, Intervals(), intervals.widened(scorer, margin)), attributes={"margin_": margin})
+        return Fit(Model(schema, Intervals(), intervals.widened(scorer, margin)), attributes={"margin_": margin})

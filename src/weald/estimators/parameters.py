@@ -85,7 +85,7 @@ _N_JOBS = [whole(1, 4096), Allowed("int", "a negative one", lambda n: isinstance
 
 SHARED = {
     "categorical_features": Parameter(
-        CHECKED_ON_USE, "Names, positions or flags of columns to treat as categories, beside those that hold text."
+        CHECKED_ON_USE, "Names, positions or flags of columns to treat as categories, beside those that hold strings."
     ),
     "class_weight": Parameter(CHECKED_ON_USE, 'A weight for each label, or "balanced" for equal totals.'),
     "cv": Parameter(
@@ -101,6 +101,9 @@ SHARED = {
     "min_samples_leaf": Parameter([whole(1), SHARE], "The fewest rows in a leaf: a count or a share."),
     "n_jobs": Parameter(_N_JOBS, "The number of threads. None uses the cores that the process may use."),
     "random_state": Parameter(SEED, "The seed. With the same one, a fit gives the same bits."),
+    "text_features": Parameter(
+        CHECKED_ON_USE, 'Names, positions or flags of the columns that hold free text. "auto" finds them. None is none.'
+    ),
     "validation_fraction": Parameter([PROPER_FRACTION], "The share of the rows that is held out inside a fit."),
 }
 

@@ -25,6 +25,7 @@ from weald.estimators.parameters import (
 )
 from weald.estimators.tree_view import TreeView, impurity_importances, paths_to
 from weald.methods import pruning
+from weald.methods.features.text import with_text_scores
 from weald.methods.fit import Context, Fit
 from weald.methods.members import model_of
 from weald.methods.pruning import WeakestLinks
@@ -149,7 +150,7 @@ class DecisionTree(GrowsTrees):
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Grow a tree aside, and give its nested subtrees' `ccp_alphas`, `impurities` (costs) and `n_leaves`."""
         context = self._context()
-        table = self._links(self._prepare(X, y, sample_weight), context).table()
+        table = self._links(with_text_scores(self._prepare(X, y, sample_weight), context.n_threads), context).table()
         return Bunch(
             ccp_alphas=np.array(table["ccp_alpha"]),
             impurities=np.array(table["cost"]),
@@ -213,6 +214,8 @@ class DecisionTree(GrowsTrees):
             raise ValueError("ccp_alpha is for cost-complexity pruning. Leave it out with pruning='reduced_error'.")
         if validation is not None and (alpha_is_given or self.pruning is None):
             raise ValueError("X_val would go unused: it needs `pruning` to be set, and ccp_alpha to be 'auto'.")
+        data = with_text_scores(data, context.n_threads)
+        validation = validation and validation.as_read_by(data.schema)
         if self.pruning and not alpha_is_given:
             data = data.with_relative_weights()
         if self.pruning or alpha_is_given:

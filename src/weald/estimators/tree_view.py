@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.data.schema import Level, Schema
-from weald.model.anatomy import Indices, climb, node_impurities, split_gains
+from weald.model.anatomy import Indices, climb, gain_shares, node_impurities
 from weald.model.model import Model
 from weald.model.scorers import TreeSum
 from weald.model.tree import Tree
@@ -32,7 +32,7 @@ class TreeView:
     impurity: Floats
     n_node_samples: NDArray[np.intp]
     weighted_n_node_samples: Floats
-    feature_names: tuple[str, ...]  # the columns, with each date followed by its parts
+    feature_names: tuple[str, ...]  # the columns, with each date followed by its parts, and then derived ones
     node_count: int
     n_leaves: int
     max_depth: int
@@ -61,7 +61,7 @@ class TreeView:
         left = nodes["left"].astype(np.intp)
         categories = {}
         for node in np.flatnonzero(nodes["is_categorical"]).tolist():
-            levels = schema.columns[schema.feature_columns[nodes["feature"][node]]].levels
+            levels = schema.column_of(nodes["feature"][node]).levels
             codes = tree.listed_levels(node)
             if nodes["lists_missing_side"][node]:
                 codes = np.setdiff1d(np.arange(len(levels), dtype=np.int32), codes)
@@ -95,15 +95,5 @@ def paths_to(tree: Tree, leaves: Indices) -> Any:
 
 
 def impurity_importances(trees: TreeSum, schema: Schema, criterion: str) -> Floats:
-    """Each column's share of the impurity that splits removed, with each tree counted by its weight."""
-    totals = np.zeros(len(schema.columns))
-    reach = max(np.ptp(tree.values) for tree in trees.trees) if criterion == "squared_error" else 0
-    for tree, weight in zip(trees.trees, trees.weights, strict=True):
-        if reach == 0 or 1e-130 < reach < 1e130:
-            impurities = node_impurities(tree, criterion)
-        else:  # squared errors overflow or vanish, but a split's gain also follows from how far it moves the means
-            impurities = -np.square((tree.values[:, 0] - tree.values[0, 0]) / reach)
-        gains = split_gains(tree, impurities * tree.nodes["weight"])
-        columns = schema.feature_columns[tree.nodes["feature"]]  # a leaf adds its gain of 0 to the last
-        totals += abs(weight) * np.bincount(columns, gains, len(totals))
-    return totals / (totals.sum() or 1)
+    """Each column's share of the impurity that splits removed."""
+    return np.asarray(schema.by_column(gain_shares(trees, criterion)[None])[0])

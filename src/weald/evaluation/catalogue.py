@@ -34,13 +34,15 @@ DEFAULT_METHODS = tuple(name for name in METHODS if name != "extra_trees")
 DEFAULT_MEMBERS = tuple(name for name in DEFAULT_METHODS if name != BLEND)
 
 
-def make_estimator(method: str, task: str) -> Any:
-    """The method's estimator, not fitted."""
+def make_estimator(method: str, task: str, effort: str = "normal") -> Any:
+    """The method's estimator, not fitted. `effort` is boosting's."""
     if method not in METHODS:
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     kind = next(kind for kind in _ESTIMATORS[method] if kind._task.name == task)
     if method == BLEND:
-        return kind([(name, make_estimator(name, task)) for name in DEFAULT_MEMBERS])
+        return kind([(name, make_estimator(name, task, effort)) for name in DEFAULT_MEMBERS])
+    if method == "boosting":
+        return kind(effort=effort)
     if method != "tree":
         return kind()
     # One mistake in a pure leaf would swamp the log loss, and leave it too noisy to compare.

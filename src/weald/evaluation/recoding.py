@@ -12,9 +12,9 @@ from weald.data.training import TrainingSet
 def as_if_alone(data: TrainingSet) -> TrainingSet:
     """With the levels and the parts of dates that these rows have. A category stays one, whatever is left of it."""
     columns = list(mark_empty_columns(data.schema, data.X).columns)
-    learned = [j for j, column in enumerate(columns) if column.kind != "number"]
+    learned = [j for j, column in enumerate(columns) if column.kind not in ("number", "text")]
     if learned:
-        own = learn_schema(data.table(learned), [columns[j].kind == "category" for j in learned])
+        own = learn_schema(data.table(learned), [columns[j].kind == "category" for j in learned], None)
         for j, column in zip(learned, own.columns, strict=True):
             columns[j] = replace(column, name=columns[j].name, is_empty=columns[j].is_empty)
     return recoded(data, replace(data.schema, columns=tuple(columns)))

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from weald.estimators.bagged import Bagged, fingerprint
 from weald.explanation.shuffling import Rows, Shuffler, of_encoded, of_table
+from weald.methods.features.text import with_text_scores
 from weald.methods.members import model_of
 from weald.model.committee import Committee
 from weald.model.scorers import TreeSum
@@ -35,7 +36,10 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
     n_threads = count_threads(forest.n_jobs if n_jobs is None else n_jobs)
     if isinstance(committee := model.scorer, Committee):
         return of_table(X, lambda table: _ask_members(committee, table, is_left_out, n_threads))
-    return of_encoded(model, model.schema.encode(X), _asker_of_trees(forest._trees, is_left_out, n_threads))
+    features = model.schema.encode(X)
+    if model.schema.derived:  # the model's own text scores have seen these rows' targets
+        features[slice(None) if data.kept is None else data.kept] = with_text_scores(data, n_threads).X
+    return of_encoded(model, features, _asker_of_trees(forest._trees, is_left_out, n_threads))
 
 
 def _asker_of_trees(

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _kernel
+from weald.data.containers import open_table
+from weald.data.encoding import read_texts
 from weald.data.schema import Column, Schema
 from weald.estimators.base import Estimator
 from weald.explanation.result import Explanation
@@ -61,11 +63,13 @@ def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | d
         values, expected = np.stack(list(scorer.terms(rows)), axis=1), scorer.offsets[-1]
     else:
         values, expected = _explain_trees(scorer, rows, count_threads(model.n_jobs if n_jobs is None else n_jobs))
-    values, base_values = _by_column(values, schema), np.tile(expected, (len(values), 1))
+    values, base_values = schema.by_column(values), np.tile(expected, (len(values), 1))
     if len(expected) == 1:
         values, base_values = values[:, :, 0], base_values[:, 0]
     task = fitted.task
-    return Explanation(values, base_values, _decoded(rows, schema), list(schema.names), task.score_names(), task.scale)
+    return Explanation(
+        values, base_values, _decoded(rows, schema, X), list(schema.names), task.score_names(), task.scale
+    )
 
 
 def _explain_members(model: Any, committee: Committee, X: Any, n_jobs: int | None) -> dict[str, Any]:
@@ -103,19 +107,15 @@ def _holds_two_shares(values: Floats) -> bool:
     return values.shape[1] == 2 and bool(np.abs(values[:, 0] + values[:, 1] - 1).max() < 1e-14)
 
 
-def _by_column(values: Floats, schema: Schema) -> Floats:
-    """With the parts of a date added up."""
-    if schema.n_features == len(schema.columns):
-        return values
-    return np.add.reduceat(values, schema.first_features, axis=1)
-
-
-def _decoded(rows: Matrix, schema: Schema) -> NDArray[Any]:
+def _decoded(rows: Matrix, schema: Schema, X: Any) -> NDArray[Any]:
     """Floats if every column is a number, and otherwise objects."""
     firsts = (rows if isinstance(rows, np.ndarray) else rows.toarray())[:, schema.first_features]
     if schema.is_all_numbers:
         return np.asarray(firsts)
-    return np.column_stack([_cells(column, x) for column, x in zip(schema.columns, firsts.T, strict=True)])
+    cells = np.column_stack([_cells(column, x) for column, x in zip(schema.columns, firsts.T, strict=True)])
+    for position, texts in read_texts(schema, open_table(X)).items():
+        cells[:, position] = [text or np.nan for text in texts]
+    return cells
 
 
 def _cells(column: Column, feature: NDArray[Any]) -> NDArray[Any]:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald.data.containers import open_table
+from weald.data.derived.text import TextScores
+from weald.data.schema import Schema
 from weald.model.committee import Committee, Member
 from weald.model.model import Model
 from weald.runtime.arrays import Floats, Matrix
@@ -51,18 +53,39 @@ def of_encoded(model: Model, X: Matrix, respond: Callable[[Matrix, Rows], Floats
     for tree in trees.trees if trees else ():
         is_used[tree.nodes["feature"][~tree.is_leaf]] = True
 
+    schema = model.schema
+    involved = np.vstack(
+        [np.zeros((0, len(schema.columns))), *(each.shares(len(schema.columns)) for each in schema.derived)]
+    )
+
     def shuffled(column: int, donors: Rows) -> Floats:
-        first, end = np.searchsorted(model.schema.feature_columns, [column, column + 1])  # a date moves as one
-        if not is_used[first:end].any():
+        first, end = np.searchsorted(schema.feature_columns, [column, column + 1])  # a date moves as one
+        derived = schema.n_own_features + np.flatnonzero(involved[:, column])
+        if not (is_used[first:end].any() or is_used[derived].any()):
             return unshuffled
         x = X[:, first] if isinstance(X, np.ndarray) else X[:, [first]].toarray()[:, 0]
         changed = np.flatnonzero((x != x[donors]) & ~(np.isnan(x) & np.isnan(x[donors])))
+        if column in schema.text_columns:  # two texts may be equally long
+            changed = np.arange(len(x))
         responses = unshuffled.copy()
         if changed.size:
-            responses[changed] = respond(_spliced(X[changed], first, X[donors[changed], first:end]), changed)
+            moved = _spliced(X[changed], first, X[donors[changed], first:end])
+            if derived.size:
+                _derive_again(moved, schema, column, X[donors[changed]])
+            responses[changed] = respond(moved, changed)
         return responses
 
     return Shuffler(unshuffled, shuffled)
+
+
+def _derive_again(X: Any, schema: Schema, column: int, donors: Any) -> None:
+    """After a column has changed. A text's scores come along from the rows that lent it."""
+    firsts, end = X.take(schema.first_features, 1), schema.n_own_features
+    for block in schema.derived:
+        features = slice(end, end := end + block.n_features)
+        if block.shares(len(schema.columns))[:, column].any():
+            with np.errstate(all="ignore"):
+                X[:, features] = donors[:, features] if isinstance(block, TextScores) else block.compute(firsts, {})
 
 
 def of_table(X: Any, respond: Callable[[Any], Floats]) -> Shuffler:

@@ -65,7 +65,7 @@ def branch_rules(tree: Tree, node: int, schema: Schema, decimals: int | None = N
     """What holds of the rows that go left at this split, and of those that go right."""
     split = tree.nodes[node]
     feature, threshold, missing_left = int(split["feature"]), float(split["threshold"]), bool(split["missing_left"])
-    name, column = printable(schema.feature_names[feature]), schema.columns[schema.feature_columns[feature]]
+    name, column = printable(schema.feature_names[feature]), schema.column_of(feature)
     if split["is_categorical"]:
         listed = ", ".join(printable(column.levels[code]) for code in tree.listed_levels(node))
         left, right = f"{name} in {{{listed}}}", f"{name} not in {{{listed}}}"
@@ -105,7 +105,7 @@ def _renamed(schema: Schema, names: Sequence[str]) -> Schema:
     if isinstance(names, str) or len(names) != len(schema.columns):
         raise ValueError(f"feature_names must be a list of {len(schema.columns)} names, one for each column.")
     columns = [replace(column, name=str(name)) for column, name in zip(schema.columns, names, strict=True)]
-    return Schema(tuple(columns), named=True)
+    return replace(schema, columns=tuple(columns), named=True)
 
 
 def _number(value: float, decimals: int | None, digits: int) -> str:

@@ -33,6 +33,7 @@ class Native(ABC):
     """What the layers under the estimators know of weald's own."""
 
     categorical_features: Any
+    text_features: Any
     n_jobs: int | None
     _model: Model
     _held_out: Floats | None = None
@@ -125,7 +126,8 @@ def fit_member(
         member.set_params(**dict.fromkeys(seeds, seed))
     data = _with_copies_grouped(data, member)
     if isinstance(member, Native) and is_auto(member.categorical_features) and not isinstance(data, Samples):
-        if is_native(member) and columns is None and getattr(member, "class_weight", None) is None:
+        reads_alike = is_native(member) and is_auto(member.text_features) and columns is None
+        if reads_alike and getattr(member, "class_weight", None) is None:
             return member._fit_prepared(data)  # which shares the bins, and knows the categories of all the rows
         _declare_categories(member, data, columns)
     positions = data.kept if positions is None else positions
@@ -171,6 +173,12 @@ def _declare_categories(member: Native, data: TrainingSet, columns: list[int] | 
     """A subclass may change the columns in its `fit`, so it is told only what it could not see for itself."""
     chosen = data.schema.columns if columns is None else [data.schema.columns[j] for j in columns]
     flags = [column.kind == "category" for column in chosen]
+    if is_native(member) and is_auto(member.text_features):
+        member.text_features = [j for j, column in enumerate(chosen) if column.kind == "text"] or "auto"
+    elif not is_auto(member.text_features):  # it has its own mind about the columns of strings
+        flags = [
+            flag and not all(isinstance(each, str) for each in c.levels) for flag, c in zip(flags, chosen, strict=True)
+        ]
     if is_native(member) or (
         any(column.kind == "category" and not all(isinstance(each, str) for each in column.levels) for column in chosen)
         and flags != [column.kind == "category" for column in learn_schema(data.table(columns)).columns]

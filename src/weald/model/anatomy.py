@@ -91,3 +91,17 @@ def taking_new_levels_as_missing(tree: Tree, n_known: Indices, n_levels: Indices
         if tree.nodes["lists_missing_side"][node]:
             lists[node] += range(n_known[feature], n_levels[feature])
     return tree.with_lists(lists)
+
+
+def gain_shares(trees: TreeSum, criterion: str) -> Floats:
+    """Each feature's share of the impurity that splits removed, with each tree counted by its weight."""
+    totals = np.zeros(trees.n_features)
+    reach = max(np.ptp(tree.values) for tree in trees.trees) if criterion == "squared_error" else 0
+    for tree, weight in zip(trees.trees, trees.weights, strict=True):
+        if reach == 0 or 1e-130 < reach < 1e130:
+            impurities = node_impurities(tree, criterion)
+        else:  # squared errors overflow or vanish, but a split's gain also follows from how far it moves the means
+            impurities = -np.square((tree.values[:, 0] - tree.values[0, 0]) / reach)
+        gains = split_gains(tree, impurities * tree.nodes["weight"])
+        totals += abs(weight) * np.bincount(tree.nodes["feature"].clip(0), gains, len(totals))  # a leaf gains 0
+    return totals / (totals.sum() or 1)

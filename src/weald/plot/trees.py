@@ -130,7 +130,7 @@ def _branches(
     if branch.node not in opened:
         return
     split, depth = grown.nodes[branch.node], branch.depth + 1
-    name, column = schema.feature_names[split["feature"]], schema.columns[schema.feature_columns[split["feature"]]]
+    name, column = schema.feature_names[split["feature"]], schema.column_of(split["feature"])
     decimals = len(np.format_float_positional(split["threshold"], 5, fractional=False, trim="-").partition(".")[2])
     width = max(12, math.floor(_ANSWERS - depth * _INDENT) - 7)
     for child, rule in enumerate(branch_rules(grown, branch.node, schema, decimals), int(split["left"])):

@@ -24,6 +24,12 @@ class Reliance(NamedTuple):
     useful: list[str]
     useless: list[str]
 
+    @property
+    def drawable(self) -> list[str]:
+        """The useful columns but free text, which has no values to compare."""
+        texts = {column.name for column in self.rows.data.schema.columns if column.kind == "text"}
+        return [name for name in self.useful if name not in texts]
+
 
 class Learning(NamedTuple):
     table: pd.DataFrame

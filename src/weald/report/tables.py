@@ -12,7 +12,7 @@ from scipy import sparse
 from weald.comparison.results import Results
 from weald.data.zones import written_locally
 from weald.evaluation.problem import Problem
-from weald.plot.words import number
+from weald.plot.words import number, shortened
 from weald.runtime.arrays import IndexArray
 from weald.tasks.metrics import Answers
 
@@ -97,10 +97,12 @@ def _share(answers: Answers, holds: NDArray[np.bool_], among: NDArray[np.bool_])
 
 def _cell(problem: Problem, row: int, name: str) -> str:
     schema = problem.data.schema
-    feature = schema.feature_names.index(name)
-    column, value = schema.columns[schema.feature_columns[feature]], problem.data.X[row, feature]
+    position = schema.names.index(name)
+    column, value = schema.columns[position], problem.data.X[row, schema.first_features[position]]
     if math.isnan(value):
         return "(missing)"
+    if column.kind == "text":
+        return shortened(problem.data.take([row]).texts()[position][0], 80)
     if column.kind == "date":
         return written_locally(round(value), column.zone)
     return str(column.levels[int(value)]) if column.levels else number(float(value), 6)

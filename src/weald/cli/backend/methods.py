@@ -9,13 +9,22 @@ from weald.evaluation.catalogue import BLEND, make_estimator
 
 
 def choose_method(
-    name: str, task: str, parameters: Mapping[str, Any], coverage: float | None, *, tune: bool, time_limit: float | None
+    name: str,
+    task: str,
+    parameters: Mapping[str, Any],
+    coverage: float | None,
+    *,
+    tune: bool,
+    effort: str,
+    time_limit: float | None,
 ) -> Any:
     """An estimator whose parameters are checked or, if nothing is set, the name: so it is fitted as in `compare`."""
-    estimator = make_estimator(name, task)
+    estimator = make_estimator(name, task, effort)
+    asked = "--interval" if coverage else f"--method {name}"
+    if effort != "normal" and (coverage is not None or name not in ("boosting", BLEND)):
+        raise ValueError(f"--effort is for boosting, so it does not go with {asked}.")
     if time_limit is not None:
         if coverage is not None or name == BLEND or not (tune or hasattr(estimator, "time_limit")):
-            asked = "--interval" if coverage else f"--method {name}"
             raise ValueError(f"--time-limit does not go with {asked}, whose fit cannot be cut short.")
         parameters = parameters if tune else {**parameters, "time_limit": time_limit}
     if coverage is None and not parameters:

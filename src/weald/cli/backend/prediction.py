@@ -12,7 +12,7 @@ from weald.cli.backend.dataset import find_class, training_habits, training_tabl
 from weald.cli.backend.levels import LevelMatcher, describe_respelling
 from weald.cli.backend.reasons import Reasoner
 from weald.data.schema import Schema, Unseen
-from weald.io.reading import ReadOptions, Source, read_batches
+from weald.io.reading import Kind, ReadOptions, Source, read_batches
 from weald.io.reading.options import listed, quoted
 from weald.methods.members import model_of
 
@@ -39,7 +39,9 @@ def predict_file(
     reasoner = Reasoner(model, request.reasons, say) if request.reasons else None
     width = getattr(model, "n_classes_", 1) * (schema.n_features if reasoner else 1)
     step = max(1, _CELLS_AT_ONCE // width)
-    kinds = {column.name: column.kind for column in schema.columns}
+    kinds: dict[str, Kind] = {
+        column.name: "category" if column.kind == "text" else column.kind for column in schema.columns
+    }
     matchers = {
         index: LevelMatcher(column, strict=request.strict)
         for index, column in enumerate(schema.columns)

@@ -9,12 +9,14 @@ from weald.data.encoders.categories import CategoryEncoder
 from weald.data.encoders.dates import DateEncoder
 from weald.data.encoders.empty import EmptyEncoder
 from weald.data.encoders.numbers import NumberEncoder
+from weald.data.encoders.text import TextEncoder
 from weald.data.schema import Column, Kind
 
 __all__ = ["ENCODERS", "EmptyEncoder", "learn_column"]
 
 # A column is of the first kind that accepts it.
 ENCODERS: dict[Kind, type[Encoder]] = {
+    "text": TextEncoder,
     "boolean": BooleanEncoder,
     "date": DateEncoder,
     "number": NumberEncoder,
@@ -22,6 +24,8 @@ ENCODERS: dict[Kind, type[Encoder]] = {
 }
 
 
-def learn_column(name: str, values: Values, zones: Callable[[], set[str]], *, categorical: bool) -> Column:
-    profile = Profile(values, categorical, zones)
+def learn_column(
+    name: str, values: Values, zones: Callable[[], set[str]], *, categorical: bool, text: bool | None = False
+) -> Column:
+    profile = Profile(values, categorical, zones, text)
     return next(encoder for encoder in ENCODERS.values() if encoder.accepts(profile)).learn(name, profile)

@@ -15,7 +15,9 @@ from weald.data.schema import Column, Level
 class Profile:
     """A training column, as far as it tells its kind: a typed `array`, or else the values that are `present`."""
 
-    def __init__(self, values: Values, categorical: bool, zones: Callable[[], set[str]]) -> None:
+    def __init__(self, values: Values, categorical: bool, zones: Callable[[], set[str]], is_text: bool | None) -> None:
+        self.values = values
+        self.is_text = is_text  # None if the values are to tell
         self.zones = zones  # to be asked only of dates
         self.order = values.distinct if isinstance(values, Factor) and values.ordered else None
         self.is_categorical = categorical or (isinstance(values, Factor) and values.categorical)

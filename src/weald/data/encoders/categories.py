@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald.data import cells, dates
+from weald.data.columns import factorize
 from weald.data.encoders.base import Encoder, Profile
+from weald.data.free_text import is_free_text
 from weald.data.schema import Column, Level
 from weald.runtime.notices import warn
 
@@ -54,6 +56,11 @@ class CategoryEncoder(LevelEncoder):
             return Column(name, "category", tuple(declared), is_ordered=True)
         if not profile.is_categorical:
             _warn_if_meant_otherwise(name, profile)
+        elif profile.is_text is None and is_free_text(factorize(profile.values), beyond_doubt=True):
+            warn(
+                f"Column {name!r} holds free text but has a categorical type, so each whole text is taken as a "
+                "category. To learn from its words, give it as strings, or list it in text_features."
+            )
         return Column(name, "category", cells.in_order(levels))
 
 

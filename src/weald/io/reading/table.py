@@ -4,12 +4,15 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from weald.data.columns import Factor, from_pandas
+from weald.data.free_text import is_free_text
 from weald.io.arrow_text import as_text
 from weald.io.reading.cells import Array, Grid, TextColumn, column_names, count_true
 from weald.io.reading.columns import Typist
@@ -39,8 +42,15 @@ class Reading:
     rows_without_target: int
     habits: Habits
 
+    @cached_property
+    def texts(self) -> list[str]:
+        """The columns that a model takes as free text."""
+        strings = {name: from_pandas(self.frame[name]) for name, kind in self.kinds.items() if kind == "category"}
+        return [name for name, x in strings.items() if isinstance(x, Factor) and not x.categorical and is_free_text(x)]
+
     def summary(self) -> str:
-        kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(self.kinds.values()).most_common())
+        named = ("text" if name in self.texts else kind for name, kind in self.kinds.items())
+        kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(named).most_common())
         size = f"{counted(len(self.frame), 'row')} and {counted(len(self.kinds), 'column')}"
         return f"Read {size} ({kinds}) from {self.format}."
 

@@ -1,23 +1,30 @@
 """Boosting on one machine, from a request to a fit."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from weald.data.folds import Fold, hold_out, inner_folds
+from weald.data.folds import Fold, hold_out, inner_folds, is_auto_or_count
 from weald.data.training import TrainingSet
-from weald.losses import Loss
-from weald.methods.boosting import recipe
+from weald.losses import Loss, Poisson, SquaredError
+from weald.methods.boosting.entities import warn_of_entities
 from weald.methods.boosting.plan import Outline, Plan, Request, make_plan, plan_without_held_out, shapes_in
 from weald.methods.boosting.rarity import can_choose_rounds, count_rare, warn_too_rare
+from weald.methods.boosting.screening import screen
 from weald.methods.boosting.trainer import Trainer
+from weald.methods.boosting.views import Deriver
+from weald.methods.features.proposal import Proposal
 from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring, choose_scoring
+from weald.model.model import Model
 from weald.model.scorers import Additive
 from weald.runtime.notices import warn
 
 _TIME_FOR_FOLDS = 0.6  # of a time limit, where the model is then fitted again on all the rows
+_TIME_FOR_SCREENING = 0.15
 
 
 def fit_boosting(
@@ -28,29 +35,28 @@ def fit_boosting(
     *,
     validation: TrainingSet | None,
     scoring: Any,
-    frozen: Additive | None,
+    frozen: Model | None,
 ) -> Fit:
-    data, scoring = _with_scoring(data, request.loss, scoring)
+    """`frozen` is a model of rounds to build on."""
+    data, scoring = _with_scoring(data.as_read_by(data.schema.deriving()), request.loss, scoring)
     has_validation, has_times = validation is not None, data.times is not None
     n_rare = count_rare(data, request.loss)
     outline = Outline(data.n_rows, data.schema.n_features, data.task.n_classes, has_validation, has_times, n_rare)
-    plan = make_plan(request, outline)
-    folds = _split(data, plan, cv, context.seed)
-    n_learned = max((len(train) for train, _ in folds), default=0)
-    if plan.split != "none" and data.times is not None and data.groups is not None and n_learned < data.n_rows / 10:
-        warn(
-            f"With both time and groups, no inner fold learns from over {n_learned:,} of the {data.n_rows:,} rows, "
-            "which is too few to choose the rounds by. Leave out groups if the same ones recur, or give X_val."
-        )
-    if plan.split != "none" and not folds:
-        plan = make_plan(replace(request, stops_early=False), outline)
-    elif folds and not can_choose_rounds(folds, data, request.loss):
-        plan, folds = plan_without_held_out(request, outline), []
-        warn_too_rare(data, request.loss, plan.shapes[0].max_rounds)
+    planner, folds = _split_if_possible(data, request, outline, cv, context.seed)
+
+    deriver = _deriver(data, request.loss, context, folds, validation)
+    views, proposal = [deriver.plain_view(frozen)], Proposal()
+    if request.may_derive and (folds or validation) and not frozen:
+        proposal = screen(deriver, planner(outline), request.effort, context.part(_TIME_FOR_SCREENING))
+        views += [deriver.derived_view(views[0], proposal)] if proposal else []
+    if request.n_rounds is None and folds and is_auto_or_count(cv):
+        warn_of_entities(data, context.part(_TIME_FOR_SCREENING))
+    n_plain = views[0].schema.n_features
+    plan = planner(replace(outline, n_features=n_plain, n_derived=views[-1].schema.n_features - n_plain))
 
     fits_again = _leaves_latest_rows_unused(folds, data)
     first = context.part(_TIME_FOR_FOLDS) if fits_again else context
-    trainer = Trainer(data, plan, first, folds=folds, validation=validation, scoring=scoring, frozen=frozen)
+    trainer = Trainer(views, plan, first, folds=folds, scoring=scoring, frozen=_rounds(frozen))
     trainer.run()
     if scoring and all(np.isnan(progress.score) for progress in trainer.history):
         warn(f"scoring={scoring.name!r} is undefined on the rows that were scored, so the loss took its place.")
@@ -63,16 +69,49 @@ def fit_boosting(
     unwatched = Context(
         context.seed + len(folds) * len(plan.shapes), context.n_threads, context.deadline, context.verbose
     )
-    again = fit_settled(data, settled, unwatched, frozen)
+    again = fit_settled(data, settled, proposal, unwatched, frozen)
     described.loc[described.share > 0, "n_estimators"] = again.attributes["recipe_"].n_estimators.to_numpy()
     return Fit(again.model, fit.held_out, fit.attributes | {"n_estimators_": again.attributes["n_estimators_"]})
 
 
-def fit_settled(data: TrainingSet, plan: Plan, context: Context, frozen: Additive | None) -> Fit:
-    """Of a plan whose rounds and shares are chosen, with nothing held out."""
-    trainer = Trainer(data, plan, context, frozen=frozen)
+def fit_settled(data: TrainingSet, plan: Plan, proposal: Proposal, context: Context, frozen: Model | None) -> Fit:
+    """Of a plan whose rounds, shares and features are chosen, with nothing held out."""
+    deriver = _deriver(data, plan.loss, context)
+    views = [deriver.plain_view(frozen)]
+    views += [deriver.derived_view(views[0], proposal)] if any(shape.derives for shape in plan.shapes) else []
+    trainer = Trainer(views, plan, context, frozen=_rounds(frozen))
     trainer.run()
     return trainer.fit()
+
+
+def _split_if_possible(
+    data: TrainingSet, request: Request, outline: Outline, cv: Any, seed: int
+) -> tuple[Callable[[Outline], Plan], list[Fold]]:
+    """The inner folds, and how to plan for them once the features are known."""
+    plan = make_plan(request, outline)
+    folds = _split(data, plan, cv, request.effort.n_folds, seed)
+    n_learned = max((len(train) for train, _ in folds), default=0)
+    if plan.split != "none" and data.times is not None and data.groups is not None and n_learned < data.n_rows / 10:
+        warn(
+            f"With both time and groups, no inner fold learns from over {n_learned:,} of the {data.n_rows:,} rows, "
+            "which is too few to choose the rounds by. Leave out groups if the same ones recur, or give X_val."
+        )
+    if plan.split != "none" and not folds:
+        return partial(make_plan, replace(request, stops_early=False)), []
+    if folds and not can_choose_rounds(folds, data, request.loss):
+        warn_too_rare(data, request.loss, plan_without_held_out(request, outline).shapes[0].max_rounds)
+        return partial(plan_without_held_out, request), []
+    return partial(make_plan, request), folds
+
+
+def _deriver(
+    data: TrainingSet, loss: Loss, context: Context, folds: Sequence[Fold] = (), validation: TrainingSet | None = None
+) -> Deriver:
+    return Deriver(data, folds, validation, type(loss) not in (SquaredError, Poisson), context.n_threads)
+
+
+def _rounds(frozen: Model | None) -> Additive | None:
+    return frozen.scorer if frozen and isinstance(frozen.scorer, Additive) else None
 
 
 def _with_scoring(data: TrainingSet, loss: Loss, scoring: Any) -> tuple[TrainingSet, Scoring | None]:
@@ -89,9 +128,9 @@ def _with_scoring(data: TrainingSet, loss: Loss, scoring: Any) -> tuple[Training
     return replace(data, task=task), chosen
 
 
-def _split(data: TrainingSet, plan: Plan, cv: Any, seed: int) -> list[Fold]:
+def _split(data: TrainingSet, plan: Plan, cv: Any, n_folds: int, seed: int) -> list[Fold]:
     if plan.split == "folds":
-        return inner_folds(data, cv, n_folds=recipe.N_FOLDS, seed=seed)
+        return inner_folds(data, cv, n_folds=n_folds, seed=seed)
     fold = hold_out(data, cv, fraction=plan.fraction, seed=seed) if plan.split == "hold-out" else None
     return [fold] if fold else []
 

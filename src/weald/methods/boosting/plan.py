@@ -1,7 +1,7 @@
 """Deciding what to fit. It reads no row, so one machine and a cluster decide alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -27,6 +27,17 @@ class Request:
     patience: int | None
     validation_fraction: float | None
     has_own_folds: bool
+    effort: recipe.Effort
+    count_features: Callable[[int], int] | None  # `max_features` for a table of so many, if it is given
+
+    @property
+    def may_derive(self) -> bool:
+        """Other features than those of text."""
+        is_automatic = self.n_rounds is None and self.stops_early and self.base_learner == "tree"
+        return is_automatic and self.effort.n_derived > 0
+
+    def given_for(self, n_features: int) -> dict[str, Any]:
+        return self.given | ({"max_features": self.count_features(n_features)} if self.count_features else {})
 
     def plan(self, *shapes: "Shape") -> "Plan":
         """With nothing held out."""
@@ -44,6 +55,7 @@ class Outline:
     has_times: bool = False
     n_rare: float = math.inf  # the rows outside the commonest class, or with a count above 0
     is_spread: bool = False  # over a cluster, where every further booster costs its own traffic
+    n_derived: int = 0  # features beyond `n_features`, which only some shapes see
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,7 @@ class Shape:
     max_rounds: int
     patience: int | None = None  # None keeps every round
     share: float | None = None  # of the model; None is chosen on the held-out rows
+    derives: bool = False  # whether it sees the derived features
 
 
 @dataclass(frozen=True)
@@ -66,16 +79,16 @@ class Plan:
 
 
 def make_plan(request: Request, table: Outline) -> Plan:
-    plain = recipe.plain_settings(table.n_rows, request.given)
+    plain = recipe.plain_settings(table.n_rows, request.given_for(table.n_features))
     if not request.stops_early:
         return request.plan(Shape(plain, request.n_rounds or recipe.PLAIN_ROUNDS))
 
-    candidates = [plain]
-    if request.n_rounds is None and request.base_learner == "tree":
-        candidates = recipe.shapes(table.n_rows, table.n_features, table.n_classes, request.given)
-        candidates = candidates[:1] if table.is_spread else candidates
-    max_rounds = request.n_rounds or recipe.most_rounds(table.n_rows)
-    shapes = tuple(Shape(each, max_rounds, request.patience or recipe.patience_for(each)) for each in candidates)
+    is_open = request.n_rounds is None and request.base_learner == "tree"
+    max_rounds = request.n_rounds or recipe.most_rounds(table.n_rows, request.effort)
+    shapes = tuple(
+        Shape(settings, max_rounds, request.patience or recipe.patience_for(settings), derives=derives)
+        for settings, derives in (_candidates(request, table) if is_open else [(plain, False)])
+    )
     if table.has_validation:
         return request.plan(*shapes)
 
@@ -86,6 +99,19 @@ def make_plan(request: Request, table: Outline) -> Plan:
     return replace(request.plan(*shapes), split="hold-out", fraction=request.validation_fraction or recipe.HELD_OUT)
 
 
+def _candidates(request: Request, table: Outline) -> list[tuple[BoostingSettings, bool]]:
+    """Each with whether it sees the derived features."""
+    effort = request.effort
+    plain, derived = (
+        recipe.shapes(table.n_rows, n_features, table.n_classes, request.given_for(n_features), effort)
+        for n_features in (table.n_features, table.n_features + table.n_derived)
+    )
+    if not table.n_derived:
+        return [(each, False) for each in (plain[:1] if table.is_spread else plain)]
+    plain = [] if effort.takes_one_view(table.n_rows) else plain
+    return [(each, False) for each in plain] + [(each, True) for each in derived[: 2 + effort.is_thorough]]
+
+
 def plan_without_held_out(request: Request, table: Outline) -> Plan:
     """Where no split can tell when to stop. A rare class bears about a round for each of its rows."""
     plan = make_plan(replace(request, stops_early=False), table)
@@ -93,13 +119,16 @@ def plan_without_held_out(request: Request, table: Outline) -> Plan:
     return replace(plan, shapes=(replace(plan.shapes[0], max_rounds=n_rounds),))
 
 
-def describe(shapes: Sequence[Shape], n_folds: int, losses: Sequence[float], scores: Sequence[float]) -> pd.DataFrame:
-    """The `recipe_` of shapes whose rounds and shares are settled."""
+def describe(
+    shapes: Sequence[Shape], n_folds: int, losses: Sequence[float], scores: Sequence[float], derived: Sequence[str]
+) -> pd.DataFrame:
+    """The `recipe_` of shapes whose rounds and shares are settled. Each has the names of its `derived` features."""
     return pd.DataFrame(
         {"share": shape.share, "n_estimators": shape.max_rounds, "n_folds": n_folds}
         | {"held_out_loss": loss, "held_out_score": score}
         | {name: value for name, value in asdict(shape.settings).items() if name in _RECORDED}
-        for shape, loss, score in zip(shapes, losses, scores, strict=True)
+        | {"features": "derived" if shape.derives else "plain", "derived": names}
+        for shape, loss, score, names in zip(shapes, losses, scores, derived, strict=True)
     )
 
 
@@ -110,5 +139,7 @@ def shapes_in(described: pd.DataFrame, monotonic_cst: tuple[int, ...] = ()) -> t
         counts = {name: None if pd.isna(row[name]) else int(row[name]) for name in _COUNTS}
         recorded: dict[str, Any] = {name: row[name] for name in _RECORDED if name in row} | counts
         settings = BoostingSettings(**recorded, monotonic_cst=monotonic_cst)
-        shapes.append(Shape(settings, int(row["n_estimators"]), share=row["share"]))
+        shapes.append(
+            Shape(settings, int(row["n_estimators"]), share=row["share"], derives=row.get("features") == "derived")
+        )
     return tuple(shapes)

@@ -1,6 +1,6 @@
 """What boosting does when it is left to choose. docs/defaults.md gives the reasons and the evidence."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Any
 
@@ -9,10 +9,28 @@ import numpy as np
 from weald.methods.boosting.settings import BoostingSettings
 
 PLAIN_ROUNDS = 100  # where nothing is held out to choose by
-N_FOLDS = 5
 HELD_OUT = 0.1  # the share of the rows in a single hold-out
 FEWEST_RARE_FOR_HOLD_OUT = 200  # with fewer rows of a rare class, a tenth of them is too few to stop by
 _MANY_CLASSES = 10  # from here on, one tree for them all is as accurate as one for each
+
+
+@dataclass(frozen=True)
+class Effort:
+    n_folds: int = 5
+    n_derived: int = 0  # the most that the screening keeps
+    n_categories: int = 0  # the strongest so many are paired,
+    n_numbers: int = 0  # and likewise
+    is_thorough: bool = False  # with half the rate, and with every shape on the derived features too
+
+    def takes_one_view(self, n_rows: int) -> bool:
+        return is_large(n_rows) and not self.is_thorough
+
+
+EFFORTS = {
+    "quick": Effort(),
+    "normal": Effort(n_derived=16, n_categories=9, n_numbers=7),
+    "best": Effort(n_folds=8, n_derived=28, n_categories=11, n_numbers=10, is_thorough=True),
+}
 
 
 def is_large(n_rows: int) -> bool:
@@ -24,9 +42,9 @@ def plain_settings(n_rows: int, given: dict[str, Any]) -> BoostingSettings:
     return replace(BoostingSettings(min_samples_leaf=int(np.clip(n_rows // 50, 1, 20))), **given)
 
 
-def most_rounds(n_rows: int) -> int:
+def most_rounds(n_rows: int, effort: Effort) -> int:
     """On a few rows that can be told apart, the held-out loss would creep down for ever."""
-    return int(np.clip(4 * n_rows, 200, 3000))
+    return int(np.clip(4 * n_rows, 200, 3000)) * (1 + effort.is_thorough)
 
 
 def _most_leaves(n_features: int) -> int:
@@ -34,7 +52,9 @@ def _most_leaves(n_features: int) -> int:
     return int(np.clip(2**16 // n_features, 255, 1023))
 
 
-def shapes(n_rows: int, n_features: int, n_classes: int, given: dict[str, Any]) -> list[BoostingSettings]:
+def shapes(
+    n_rows: int, n_features: int, n_classes: int, given: dict[str, Any], effort: Effort
+) -> list[BoostingSettings]:
     """The kinds of tree to try. What the user has `given` overrides each."""
     # More rows bear larger trees and longer steps, and so need fewer rounds.
     growth = sqrt(max(1, n_rows / 8000))
@@ -44,7 +64,7 @@ def shapes(n_rows: int, n_features: int, n_classes: int, given: dict[str, Any]) 
         if has_vectors:  # one tree must do the work of many, and a round costs little more for being larger
             rate, leaves = 1.5 * rate, 3 * leaves
         settings = BoostingSettings(
-            learning_rate=round(min(0.3, rate * sqrt(growth)), 3),
+            learning_rate=round(min(0.3, rate * sqrt(growth)) / (1 + effort.is_thorough), 3),
             max_leaf_nodes=min(_most_leaves(n_features) if is_large(n_rows) else 255, round(leaves * growth)),
             max_features=max(1, round(features * n_features)),
             # Most of the classes have a tiny hessian in a shared leaf, so the usual penalty would stall their steps.

@@ -40,6 +40,11 @@ class BoostingSettings:
         l1 = self.l1_regularization / weight_unit
         return replace(self, l1_regularization=l1, l2_regularization=l2, hessian_unit=hessian_unit)
 
+    def widened(self, n_features: int) -> "BoostingSettings":
+        """No derived feature is constrained."""
+        signs = self.monotonic_cst
+        return replace(self, monotonic_cst=signs and signs + (0,) * (n_features - len(signs)))
+
     def mixed_tree(self, seed: int) -> "BoostingSettings":
         """Of one tree under `splitter="mixed"`. Small trees with the best thresholds find steps that others miss."""
         if seed % 3:

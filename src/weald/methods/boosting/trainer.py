@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -18,10 +19,11 @@ from weald.methods.boosting.linear import LinearBooster
 from weald.methods.boosting.loop import Run, boost
 from weald.methods.boosting.plan import Plan, Shape, describe
 from weald.methods.boosting.trees import TreeBooster
+from weald.methods.boosting.views import View
 from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring
 from weald.model.model import Model
-from weald.model.scorers import Additive
+from weald.model.scorers import Additive, TreeSum
 from weald.runtime import memory
 from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.progress import Meter, Progress
@@ -57,25 +59,32 @@ def _check_memory(n_boosters: int, n_rows: int, n_outputs: int) -> None:
     )
 
 
-class Trainer:
-    """It evaluates each round on `validation`, or else on the tested rows of `folds`, or else on the training rows.
+def _by_column(X: Matrix) -> Matrix:
+    """As the kernel reads it, or it would be converted for every tree."""
+    return X if isinstance(X, np.ndarray) else X.tocsc()
 
-    New rounds are added to `frozen`, which does not change.
+
+class Trainer:
+    """It evaluates on the validation rows, or else on the tested rows of `folds`, or else on the training rows.
+
+    `views` are the plain one, and then the derived one if a shape needs it. New rounds are added to `frozen`, which
+    does not change.
     """
 
     def __init__(
         self,
-        data: TrainingSet,
+        views: Sequence[View],
         plan: Plan,
         context: Context,
         *,
         folds: Sequence[Fold] = (),
-        validation: TrainingSet | None = None,
         scoring: Scoring | None = None,
         frozen: Additive | None = None,
         communicator: Communicator = ALONE,
     ) -> None:
-        self._data, self._context, self._folds, self._scoring = data, context, folds, scoring
+        data, validation = views[0].table(0), views[0].validation
+        frozen = replace(frozen, n_features=data.schema.n_features) if isinstance(frozen, TreeSum) else frozen
+        self._data, self._views, self._context, self._folds, self._scoring = data, views, context, folds, scoring
         self._plan, self._earlier, self._communicator = plan, frozen, communicator
         self._n_frozen = frozen.n_rounds if frozen else 0
         self._n_folds = len(folds) or int(validation is not None)
@@ -88,24 +97,28 @@ class Trainer:
         tests, decides = [test for _, test in folds], plan.shapes[0].patience is not None
         self._evaluate = Evaluator(data, tests, validation, objective, self._task, scoring, decides)
 
-        X_val, seeds = validation.X if validation else None, count(context.seed)
-        if X_val is not None and not isinstance(X_val, np.ndarray):
-            X_val = X_val.tocsc()  # as the kernel reads it, or it would be converted for every tree
-
+        seeds, X_vals = count(context.seed), [view.validation and _by_column(view.validation.X) for view in views]
         _check_memory(len(plan.shapes) * len(parts), data.n_rows, self._n_outputs)
         link = self._task.link
         hessian_unit = parts[0].hessian_unit(link, context.n_threads)
 
-        def booster(shape: Shape, objective: Objective) -> Booster:
-            settings = shape.settings.in_units(objective.weight_unit, hessian_unit, plan.has_own_l2)
-            return self._learner(data, X_val, objective, link, settings, next(seeds), context.n_threads)
+        def booster(shape: Shape, fold: int) -> Booster:
+            view, X_val, part, n_threads = views[shape.derives], X_vals[shape.derives], parts[fold], context.n_threads
+            table, settings = view.table(fold), shape.settings.in_units(part.weight_unit, hessian_unit, plan.has_own_l2)
+            made = self._learner(
+                table, X_val, part, link, settings.widened(table.schema.n_features), next(seeds), n_threads
+            )
+            if frozen:
+                made.build_on(frozen, *frozen_scores(table if view.unblanked is None else view.table(0)))
+            return made
 
-        self.runs = [Run(shape, [booster(shape, part) for part in parts]) for shape in plan.shapes]
-        if frozen:
-            scores = [frozen.scores(X, context.n_threads) for X in (data.X, X_val) if X is not None]
-            for run in self.runs:
-                for each in run.boosters:
-                    each.build_on(frozen, *scores)
+        @cache
+        def frozen_scores(table: TrainingSet) -> list[Floats]:
+            assert frozen is not None
+            rows = table.X if views[0].unblanked is None else views[0].unblanked
+            return [frozen.scores(X, context.n_threads) for X in (rows, X_vals[0]) if X is not None]
+
+        self.runs = [Run(shape, [booster(shape, fold) for fold in range(len(parts))]) for shape in plan.shapes]
 
     def run(self) -> None:
         context = self._context
@@ -124,18 +137,25 @@ class Trainer:
         shares = self._shares()
         chosen = [(run, share) for run, share in zip(self.runs, shares, strict=True) if share]
         scorer = self._scorer([(run, run.n_rounds, share) for run, share in chosen])
-        settled = [Shape(run.shape.settings, run.n_rounds, share=s) for run, s in zip(self.runs, shares, strict=True)]
+        schema = self._views[any(run.shape.derives for run, _ in chosen)].schema
+        settled = [
+            replace(run.shape, max_rounds=run.n_rounds, share=s) for run, s in zip(self.runs, shares, strict=True)
+        ]
         best = [run.best if self._n_folds else Evaluation(*[math.nan] * 3) for run in self.runs]
         leading = self.runs[int(np.argmax(shares))].evaluations if self._n_folds else []
+        schemas = [self._views[run.shape.derives].schema for run in self.runs]
+        derived = [", ".join(each.feature_names[each.n_own_features :]) if each.derived else "" for each in schemas]
         attributes = {
-            "recipe_": describe(settled, self._n_folds, [each.loss for each in best], [each.score for each in best]),
+            "recipe_": describe(
+                settled, self._n_folds, [each.loss for each in best], [each.score for each in best], derived
+            ),
             "validation_loss_": np.array([each.loss for each in leading]),
             "n_estimators_": scorer.n_rounds,
             "history_": pd.DataFrame(map(vars, self.history)),
         }
         # An earlier model may have seen the rows that the folds hold out.
         held_out = self._held_out(chosen) if self._folds and not self._earlier and self._communicator.is_alone else None
-        return Fit(Model(self._data.schema, self._task, scorer), held_out, attributes)
+        return Fit(Model(schema, self._task, scorer), held_out, attributes)
 
     @property
     def n_trees(self) -> int:

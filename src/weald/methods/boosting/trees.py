@@ -123,6 +123,6 @@ class TreeBooster(Booster):
             weights=np.array(weights),
             outputs=np.array(outputs, np.int32),
             offset=average_start(members),
-            n_features=members[0][0].data.schema.n_features,
+            n_features=max(booster.data.schema.n_features for booster, _, _ in members),
             stage_ends=np.array(stage_ends, np.int32),
         )

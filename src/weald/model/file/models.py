@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from weald.data.schema import Schema
 from weald.model.committee import Committee, Member, Rule
 from weald.model.file.container import require
+from weald.model.file.derived import read_derived, write_derived
 from weald.model.file.trees import read_trees, write_trees
 from weald.model.file.values import NotDataError, ValueReader, ValueWriter
 from weald.model.linear import LinearSum
@@ -30,12 +31,13 @@ def write_model(model: Model, writer: ValueWriter, estimators: Sequence[Any]) ->
         "classes": writer.write(model.task.labels),
         "link": model.task.link,
         "scorer": scorer,
-    }
+    } | ({"derived": [write_derived(block, writer) for block in model.schema.derived]} if model.schema.derived else {})
 
 
 def read_model(saved: Any, reader: ValueReader, kind_of_task: type[Task], members: Sequence[Member]) -> Model:
     """`members` are what the caller has made of `saved_members(saved)`."""
     schema = Schema.from_dict(saved["schema"])
+    schema = schema.deriving(*(read_derived(block, schema, reader) for block in saved.get("derived", ())))
     classes = reader.read(saved["classes"])
     are_labels = isinstance(classes, np.ndarray) and classes.ndim == 1 and 0 < len(set(classes)) == len(classes)
     require(classes is None or are_labels, "the classes are not a list of distinct labels")

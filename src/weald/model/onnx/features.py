@@ -7,7 +7,9 @@ import numpy as np
 
 from weald.data.schema import Column, Schema
 from weald.data.zones import offset_table
+from weald.model.onnx.derived import derive
 from weald.model.onnx.graph import Graph
+from weald.model.onnx.text import characters_of, text_length
 
 _MATRIX = "X"
 _HOUR, _DAY = 3600.0, 86400.0
@@ -35,6 +37,7 @@ class Inputs:
         self._is_matrix = not schema.named and not any(self._is_text)
         self._names = names
         self._encoded: dict[tuple[int, Column], list[str]] = {}
+        self._split: dict[int, str] = {}
         if self._is_matrix:
             graph.input(_MATRIX, float, [len(names)])
         else:
@@ -43,6 +46,19 @@ class Inputs:
 
     def features(self, schema: Schema, positions: Sequence[int]) -> str:
         """The matrix for a model whose columns are at these positions."""
+        graph, own = self._graph, self._own_features(schema, positions)
+        if not schema.derived:
+            return own
+        firsts = graph.apply("Gather", own, schema.first_features, axis=1)
+        blocks = [derive(graph, block, firsts, lambda j: self._characters(positions[j])) for block in schema.derived]
+        return graph.apply("Concat", own, *blocks, axis=1)
+
+    def _characters(self, position: int) -> str:
+        if position not in self._split:
+            self._split[position] = characters_of(self._graph, self._names[position])
+        return self._split[position]
+
+    def _own_features(self, schema: Schema, positions: Sequence[int]) -> str:
         if self._is_matrix and all(column.kind == "number" for column in schema.columns):
             is_whole = list(positions) == list(range(len(self._columns)))
             return _MATRIX if is_whole else self._graph.apply("Gather", _MATRIX, list(positions), axis=1)
@@ -55,6 +71,8 @@ class Inputs:
 
     def _encode(self, position: int, column: Column) -> list[str]:
         graph, is_text, given = self._graph, self._is_text[position], self._columns[position]
+        if column.kind == "text" and is_text:
+            return [text_length(graph, self._characters(position))]
         if self._is_matrix:
             cells = graph.apply("Gather", _MATRIX, [position], axis=1)
         else:
@@ -62,7 +80,7 @@ class Inputs:
         if column.kind in ("number", "date") and not is_text:
             local = _local_seconds(graph, cells, column.zone) if column.parts and column.zone != "UTC" else cells
             return [cells, *(_PARTS[part](graph, local) for part in column.parts)]
-        if column.kind in ("number", "date") or (column.levels and _takes_text(column) and not is_text):
+        if column.kind in ("number", "date", "text") or (column.levels and _takes_text(column) and not is_text):
             raise ValueError(
                 f"Cannot export column {given.name!r} to ONNX: the ensemble and a member of it read it as different "
                 "kinds. Give the ensemble the member's categorical_features."
@@ -73,10 +91,7 @@ class Inputs:
         # The operator needs a key, even for a column that was empty in training.
         codes: Any = np.arange(len(keys), dtype=float) if keys else np.array([np.nan])
         keys_tensor = np.array(keys or ["" if is_text else 0.0], object if is_text else float)
-        missing = np.array([np.nan])
-        return [
-            graph.apply("LabelEncoder", cells, keys_tensor=keys_tensor, values_tensor=codes, default_tensor=missing)
-        ]
+        return [graph.look_up(cells, keys_tensor, codes, np.nan)]
 
 
 def _takes_text(column: Column) -> bool:
@@ -84,7 +99,7 @@ def _takes_text(column: Column) -> bool:
     are_doubles = [
         isinstance(level, float) or (isinstance(level, int) and abs(level) <= 2**53) for level in column.levels
     ]
-    return column.kind == "category" and not (are_doubles and all(are_doubles))
+    return column.kind in ("category", "text") and not (are_doubles and all(are_doubles))
 
 
 def _local_seconds(graph: Graph, seconds: str, zone: str) -> str:

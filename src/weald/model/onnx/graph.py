@@ -12,7 +12,8 @@ from onnx import helper, numpy_helper
 import weald
 
 _ML = "ai.onnx.ml"
-_ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
+_RUNTIME = "com.microsoft"  # onnxruntime's own operators. The standard has none that splits a text into characters.
+_DOMAINS = {"LabelEncoder": _ML, "TreeEnsemble": _ML, "Tokenizer": _RUNTIME}
 _OPSETS = (helper.make_opsetid("", 21), helper.make_opsetid(_ML, 5))
 _LARGEST_MESSAGE = 2**31 - 2**20  # protobuf's limit, less room for names
 
@@ -42,7 +43,7 @@ class Graph:
         inputs = [given if isinstance(given, str) else self._constant(np.asarray(given)) for given in arguments]
         results = [next(self._names) for _ in range(n_results)]
         node = self._graph.node.add(op_type=operator, input=inputs, output=results)
-        node.domain = _ML if operator in _ML_OPERATORS else ""
+        node.domain = _DOMAINS.get(operator, "")
         for name, value in attributes.items():
             if isinstance(value, list):  # make_attribute would look at the type of each of millions of numbers
                 node.attribute.add(name=name, type=onnx.AttributeProto.INTS, ints=value)
@@ -51,6 +52,10 @@ class Graph:
                 node.attribute.append(helper.make_attribute(name, plain))
             self._count(node.attribute[-1].ByteSize())
         return results
+
+    def look_up(self, tensor: str, keys: NDArray[Any], values: NDArray[Any], default: float) -> str:
+        absent = np.array([default], values.dtype)
+        return self.apply("LabelEncoder", tensor, keys_tensor=keys, values_tensor=values, default_tensor=absent)
 
     def multiply(self, tensor: str, factor: float) -> str:
         return self._scale("Mul", tensor, float(factor))
@@ -67,9 +72,12 @@ class Graph:
         return self.apply(operator, tensor, by)
 
     def finish(self) -> onnx.ModelProto:
-        return helper.make_model_gen_version(
+        model = helper.make_model_gen_version(
             self._graph, opset_imports=_OPSETS, producer_name="weald", producer_version=weald.__version__
         )
+        if any(node.domain == _RUNTIME for node in self._graph.node):
+            model.opset_import.append(helper.make_opsetid(_RUNTIME, 1))
+        return model
 
     def _constant(self, array: NDArray[Any]) -> str:
         self._count(array.nbytes)
