@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-FILLERS = [
+FILLERS = ["the", "a", "shoe", "coat", "fits", "colour", "was", "very", "quite", "order", "came", "today", "size", "it"]
     "the",
     "a",
     "shoe",

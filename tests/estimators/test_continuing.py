@@ -134,11 +134,15 @@ def test_rounds_that_the_model_lacks_are_refused(n_rounds):
 
 def test_refit_is_each_chosen_shape_fitted_once_on_all_the_rows():
     constraint = {"monotonic_cst": [1, 0, 0, 0, 0, 0]}
-    chosen = Regressor(subsample=1, splitter="best", max_features=None, **QUICK, **constraint).fit(X[:200], Y[:200])
+    chosen = Regressor(effort="quick", subsample=1, splitter="best", max_features=None, **QUICK, **constraint).fit(
+        X[:200], Y[:200]
+    )
     before, expected = chosen.predict(X), 0
     recipe = chosen.recipe_[chosen.recipe_.share > 0]
     assert len(recipe) > 1
-    for row in recipe.drop(columns=["n_folds", "held_out_loss", "held_out_score"]).to_dict("records"):
+    for row in recipe.drop(columns=["n_folds", "held_out_loss", "held_out_score", "features", "derived"]).to_dict(
+        "records"
+    ):
         expected += row.pop("share") * Regressor(**row, **constraint).fit(X, Y).predict(X)
     refitted = chosen.refit(X, Y)
     assert_allclose(refitted.predict(X), expected)

@@ -58,7 +58,8 @@ def test_text_is_told_from_codes_alike_by_a_model_the_reader_and_the_audit(value
     if kind == "text":
         assert "identifier" not in weald.audit(table, Y).kind.tolist()
     table.assign(y=Y).to_parquet(tmp_path / "table.parquet")
-    assert f"1 {kind}" in read(tmp_path / "table.parquet", ReadOptions()).summary()
+    options = ReadOptions(categories=["x"] if table.x.dtype == "category" else ())
+    assert f"1 {kind}" in read(tmp_path / "table.parquet", options).summary()
 
 
 def test_what_is_declared_is_obeyed():
@@ -138,7 +139,7 @@ def test_validation_rows_intervals_and_several_classes_take_text():
         weald.DecisionTreeClassifier(pruning="reduced_error").fit(X, Y, X_val=NEW, y_val=NEW_Y).score(NEW, NEW_Y) > 0.85
     )
     intervals = weald.IntervalRegressor(coverage=0.7, random_state=0).fit(X, 10 * Y + X.noise)
-    assert np.median(np.diff(intervals.predict_interval(NEW))) < 5
+    assert np.median(np.diff(intervals.predict_interval(NEW))) < 9  # the two clusters lie 10 apart
     grades, new_grades = (table.review.str.extract("(lovely|torn|awful)")[0].fillna("other") for table in (X, NEW))
     model = booster().fit(X, grades)
     assert model.score(NEW, new_grades) > 0.95

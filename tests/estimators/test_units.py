@@ -89,7 +89,7 @@ def test_the_unit_of_a_users_loss_does_not_change_what_auto_learns(link):
     kind, y = (weald.GradientBoostingRegressor, Y) if link == "identity" else (weald.GradientBoostingClassifier, Y > 0)
     fits = [kind(loss=Scaled(factor, link), random_state=0).fit(X, y) for factor in (1, 2.0**-40, 2.0**40)]
     for fit in fits[1:]:
-        assert_allclose(fit._model.scorer.scores(X, 1), fits[0]._model.scorer.scores(X, 1), atol=1e-6)
+        assert_allclose(fit._model.raw_scores(X, 1), fits[0]._model.raw_scores(X, 1), atol=1e-6)
 
 
 @pytest.mark.parametrize("n_estimators", [30, "auto"])

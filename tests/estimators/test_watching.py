@@ -172,7 +172,7 @@ def test_a_callback_stops_the_recipe_at_that_very_round(n_jobs):
         Z, NUMBERS, callbacks=[lambda p: np.int64(p.round) == 7, heard.append]
     )
     assert len(heard) == len(model.history_) == model.n_estimators_ == 7
-    assert model.recipe_.n_estimators.tolist() == [7, 7, 7]
+    assert model.recipe_.n_estimators.tolist() == [7] * 5
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])

@@ -198,7 +198,7 @@ class DecisionTree(GrowsTrees):
     def _is_plain(self) -> bool:
         """Whether `_settings` says all about this tree, so that an ensemble can grow it on the ensemble's own bins."""
         prunes = self.pruning is not None or self.ccp_alpha != "auto"
-        declares = not isinstance(self.categorical_features, str | None)
+        declares = not (isinstance(self.categorical_features, str | None) and isinstance(self.text_features, str))
         return not (prunes or declares)
 
     @property
