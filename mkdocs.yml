@@ -54,6 +54,7 @@ nav:
       - moving-over.md
   - Data:
       - inputs.md
+      - features.md
       - tables.md
       - audit.md
   - Choosing a model:

@@ -4,23 +4,6 @@ import numpy as np
 import pandas as pd
 
 FILLERS = ["the", "a", "shoe", "coat", "fits", "colour", "was", "very", "quite", "order", "came", "today", "size", "it"]
-    "the",
-    "a",
-    "shoe",
-    "coat",
-    "fits",
-    "colour",
-    "was",
-    "very",
-    "quite",
-    "order",
-    "came",
-    "today",
-    "size",
-    "fabric",
-    "and",
-    "it",
-]
 PRAISE, BLAME = ["lovely", "superb", "Génial", "отлично"], ["awful", "torn", "Raté", "ужасно"]
 
 

@@ -2,6 +2,7 @@
 
 import struct
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 import weald
 from tests.model import zoo
 from tests.model.file import forging
+from tests.tables_to_derive_from import reviews
 from weald.estimators.saving import to_bytes
 
 
@@ -124,3 +126,29 @@ def test_no_name_enters_the_format_without_entering_the_specification(kind):
     keys = {key for _, key in forging.places(document) if isinstance(key, str)}
     keys |= {pair[0] for node, key in forging.places(document) if key == "dict" for pair in node[key]}
     assert [key for key in keys if f"`{key}`" not in specification and f'"{key}"' not in specification] == []
+
+
+def terms_of(text, block):
+    def mix(a, b):
+        return (1103515245 * abs(a) + abs(b) + 12345) ** 3 % (2**31 - 1)
+
+    code_of = dict(zip(block.characters.tolist(), block.codes.tolist(), strict=True))
+    codes, words = [0, *(code_of.get(ord(character), 0) for character in text), 0], []
+    for previous, code in pairwise(codes):
+        if previous > 0 and code > 0:
+            words[-1] = (words[-1] + mix(previous, code)) % (2**31 - 1)
+        elif code:
+            words.append(mix(0, code))
+    terms = {*words, *(mix(u, v) for u, v in pairwise(words))}
+    for a, b, c, d in zip(codes, codes[1:], codes[2:], [*codes[3:], 0], strict=False):
+        terms |= {mix(mix(a, b), c)} if b and block.has_runs else set()
+        terms |= {mix(mix(mix(a, b), c), d)} if b and c and block.has_runs else set()
+    return terms
+
+
+def test_the_written_specification_gives_the_same_text_scores():
+    model, texts = weald.DecisionTreeClassifier().fit(*reviews(200)), reviews(30, seed=1)[0]
+    (block,), features = model._model.schema.derived, model._model.schema.encode(texts)
+    for text, found in zip(texts.review, features, strict=True):
+        sums = block.table[np.isin(block.vocabulary, list(terms_of(text, block)))].sum(axis=0, dtype=float)
+        assert [found[0], found[2]] == pytest.approx([len(text), sums[1] / sums[0] ** 0.5])
