@@ -38,7 +38,9 @@ Predictor::Predictor(std::vector<TreeView> trees, std::span<const double> weight
     walking_cost_ += 5.0 * std::bit_width(tree.nodes.size());
     has_categories_ |= !tree.categories.empty();
     suits_bytes_ &= tree.values && tree.nodes.size() < 2 * ByteForest::kMostLeaves;
+    suits_packing_ &= tree.values && tree.width == 1;
   }
+  suits_packing_ &= suits_bytes_ && n_nodes_ < PackedForest::kMostNodes && n_features < PackedForest::kMostFeatures;
   if (has_categories_) walking_cost_ *= 2;
 }
 
@@ -49,6 +51,24 @@ const ByteForest* Predictor::bytes_for(size_t n_rows) const {
   const ByteForest& bytes = bytes_.get([&] { return ByteForest(trees_, weights_, n_features_); });
   double waste = std::max(1.0, 256.0 / n_rows);
   return bytes.cost() * waste < walking_cost_ ? &bytes : nullptr;
+}
+
+// False if the rows are not the few of a large booster that often predicts so.
+bool Predictor::sum_packed(const Matrix& X, double* out) const {
+  constexpr size_t kRowsToRepayPacking = 16;
+  if (X.n_rows >= kFewRows || X.column_starts || !suits_packing_ || n_trees() < n_features_) return false;
+  if ((n_lone_rows_seen_ += X.n_rows) < kRowsToRepayPacking) return false;
+  const PackedForest& packed = packed_.get([&] { return PackedForest(trees_, weights_, n_nodes_); });
+  std::vector<double> values(n_features_);
+  for (size_t row = 0; row < X.n_rows; row++, out += n_outputs()) {
+    auto read = [&](auto value_at) {
+      for (size_t feature = 0; feature < n_features_; feature++) values[feature] = value_at(row, feature);
+    };
+    X.is_double ? X.with_reader<double>(0, read) : X.with_reader<float>(0, read);
+    auto add = [&](size_t t, double term) { out[outputs_[t]] += term; };
+    has_categories_ ? packed.walk<true>(values.data(), add) : packed.walk<false>(values.data(), add);
+  }
+  return true;
 }
 
 template <class Real>
@@ -157,6 +177,7 @@ void Predictor::label(const ByteForest& bytes, const Matrix& X, int n_threads, T
 void Predictor::sum(const Matrix& X, double* out, int n_threads) const {
   const size_t stride = n_outputs();
   for (size_t row = 0; row < X.n_rows; row++) std::ranges::copy(offset_, out + row * stride);
+  if (sum_packed(X, out)) return;
   auto add = [&](size_t t, size_t first_row, size_t n_rows, const auto* entries, const double* table, auto weigh) {
     double* __restrict sums = out + first_row * stride + outputs_[t];
     auto add_rows = [&](auto width, auto step) {

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "predict/byte_forest.hpp"
+#include "predict/packed_forest.hpp"
 #include "predict/slim_tree.hpp"
 #include "support/lazy.hpp"
 
@@ -26,6 +27,7 @@ class Predictor {
 
  private:
   const ByteForest* bytes_for(size_t n_rows) const;
+  bool sum_packed(const Matrix& X, double* out) const;
   template <class Real>
   std::span<const SlimTree<Real>> slim_trees(int n_threads) const;
   template <class Take>
@@ -44,12 +46,13 @@ class Predictor {
   std::vector<double> weights_, offset_;
   std::vector<i32> outputs_;
   size_t n_features_, n_nodes_ = 0, most_nodes_ = 0;
-  bool has_categories_ = false, suits_bytes_ = true;
+  bool has_categories_ = false, suits_bytes_ = true, suits_packing_ = true;
   double walking_cost_ = 0;  // roughly the cycles for a row
   // Quicker forms of the trees, made once enough rows have come to repay that.
   Lazy<ByteForest> bytes_;
+  Lazy<PackedForest> packed_;
   std::tuple<Lazy<std::vector<SlimTree<float>>>, Lazy<std::vector<SlimTree<double>>>> slim_;
-  mutable std::atomic<size_t> n_rows_seen_ = 0;
+  mutable std::atomic<size_t> n_rows_seen_ = 0, n_lone_rows_seen_ = 0;
 };
 
 }  // namespace weald

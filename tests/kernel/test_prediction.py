@@ -103,3 +103,14 @@ def test_a_tree_that_points_outside_itself_or_the_table_is_refused(field, value)
     tree.nodes[field][0] = value
     with pytest.raises(ValueError, match="tree"):
         sum_of(rng, [tree], 1).scores(np.zeros((1, 4)), 1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_levels", [0, 5, 62, 64, 300])
+def test_a_booster_that_serves_one_row_after_another_predicts_as_the_slow_walk(n_levels, dtype):
+    rng = np.random.default_rng(n_levels)
+    thresholds = np.concatenate([EXTREMES, rng.normal(size=50)])
+    trees = [random_tree(rng, pick(rng, 1, 2, 9, 40), 1, thresholds, n_levels) for _ in range(300)]
+    model, X = sum_of(rng, trees, pick(rng, 1, 3)), rows_around(rng, thresholds, n_levels, 240, dtype)
+    found = [model.scores(rows, 1) for rows in np.split(X, [*range(1, 200), 210, 230])]
+    assert_array_equal(np.vstack(found), prediction.sums(model, X))
