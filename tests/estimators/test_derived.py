@@ -130,6 +130,16 @@ def test_on_coin_flips_with_identifiers_the_held_out_loss_is_the_priors(seed):
     assert model.recipe_.held_out_loss.min() > 0.995 * log_loss(y, np.full(1500, y.mean()))
 
 
+def test_weights_that_tell_the_class_do_not_reach_a_count():
+    rng = np.random.default_rng(0)
+    table, y = (
+        pd.DataFrame({"shop": rng.integers(40, size=2000).astype(str), "a": rng.normal(size=2000)}),
+        rng.random(2000) < 0.2,
+    )
+    model = weald.GradientBoostingClassifier(class_weight="balanced", random_state=0).fit(table, y)
+    assert model.recipe_.held_out_loss.min() > 0.68
+
+
 def test_a_forged_derived_feature_is_refused_or_usable():
     table = X.assign(review=reviews(1200)[0].review)
     model = weald.GradientBoostingRegressor(**SHORT, max_leaf_nodes=3).fit(table, Y + np.log(X.debt))

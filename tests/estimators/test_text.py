@@ -48,6 +48,8 @@ def test_every_learner_reads_words_and_pairs_and_exports_them(name):
         (pd.Categorical([" ".join(words) for words in RNG.choice(FILLERS[2:], (600, 3))]), "category"),
         ([" ".join(words) for words in RNG.choice(FILLERS[2:], (600, 3))], "text"),
         (X.review[:60].tolist() * 10, "text"),
+        (X.review[:30].tolist() * 20, "category"),
+        ([" ".join(words) for words in RNG.choice(FILLERS[2:], (60, 3))] + [""] * 540, "text"),
         (X.review.mask(RNG.random(600) < 0.9), "text"),
         (["".join(signs) for signs in RNG.choice(list("这个很好不差衣服太大小了"), (600, 9))], "text"),
     ],
@@ -155,3 +157,12 @@ def test_a_comparison_and_its_report_take_text(tmp_path, monkeypatch):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "free text" in page
     assert "Effect of review" not in page
+
+
+@pytest.mark.parametrize("given", [{}, {"groups": np.arange(600) // 3}, {"time": np.arange(600)}], ids=str)
+def test_a_text_that_two_rows_share_is_not_learned_by_heart(given):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"{a}{b}" for a, b in rng.choice(FILLERS, (12, 2))) for _ in range(300)]
+    table, y = pd.DataFrame({"text": texts * 2, "noise": rng.random(600)}), np.tile(rng.random(300) < 0.5, 2)
+    model = weald.GradientBoostingClassifier(n_estimators=20, max_depth=1, n_iter_no_change=5, random_state=0)
+    assert model.fit(table, y, **given).validation_loss_.min() > 0.66

@@ -189,7 +189,7 @@ def _declared_positions(declared: Any, names: list[str], called: str) -> set[int
     if declared is None or (isinstance(declared, str) and declared in ("auto", "from_dtype")):
         return set()
     if not pd.api.types.is_list_like(declared):
-        raise ValueError(f"{called} must be 'auto', or a list of names, positions or flags: {declared!r}.")
+        raise ValueError(f"{called} must be 'auto', None, or a list of names, positions or flags: {declared!r}.")
     items = list(declared)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):

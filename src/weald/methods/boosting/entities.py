@@ -48,7 +48,8 @@ def warn_of_entities(data: TrainingSet, context: Context) -> None:
         warn(
             f"Several rows seem to belong to one person or thing: they share {shared}. "
             "The model learns those by heart, and will do worse on new ones than its held-out loss says. If it is "
-            "meant for new ones, pass groups (--group in a command) with an identifier for each."
+            "meant for new ones, pass groups (--group in a command) with an identifier for each. If those columns "
+            "follow the date, pass time instead."
         )
 
 

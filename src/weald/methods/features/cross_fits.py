@@ -39,18 +39,25 @@ class CrossFits:
     are_independent: bool  # without groups, times or copies
 
     @classmethod
-    def of(cls, data: TrainingSet, targets: Floats, folds: Sequence[Fold], n_parts: int) -> "CrossFits":
+    def of(
+        cls, data: TrainingSet, targets: Floats, folds: Sequence[Fold], n_parts: int, twins: IndexArray | None = None
+    ) -> "CrossFits":
+        """Rows with the same number in `twins` do not teach each other."""
         everything = np.arange(data.n_rows)
         trained = [train for train, _ in folds] or [everything]
         teachers: list[IndexArray] = []
         fit_of_row = np.empty((len(trained), data.n_rows), np.int32)
         bare = replace(data, X=np.empty((data.n_rows, 0)), groups=split_units(data))
+
+        def strangers(rows: IndexArray, answered: IndexArray) -> IndexArray:
+            return rows if twins is None else rows[~np.isin(twins[rows], twins[answered])]
+
         for fold, train in enumerate(trained):
             fit_of_row[fold], fit_of_row[fold, train] = len(teachers), -1
-            teachers.append(train)
+            teachers.append(strangers(train, folds[fold][1]) if folds else train)
             for learning, answered in _parts(bare.take(train), n_parts, seed=fold):
                 fit_of_row[fold, train[answered]] = len(teachers)
-                teachers.append(train[learning])
+                teachers.append(strangers(train[learning], train[answered]))
         teachers.append(everything)
 
         weights = np.ones(data.n_rows) if data.weights is None else data.weights / data.weights.max()

@@ -33,7 +33,7 @@ def learn_statistics(data: TrainingSet, firsts: Floats, pairs: Sequence[tuple[in
 
 
 def _counts_of(numbers: IndexArray, counts: Floats, counts_by_row: Floats, fits: CrossFits) -> Floats:
-    """As a new row would find them. An independent row is left out alone, since a count holds no target."""
-    if fits.are_independent:
+    """As a new row would find them. A row can be left out alone only if its weight cannot tell its target."""
+    if fits.are_independent and not np.ptp(fits.weights):
         return np.broadcast_to(counts[numbers] - fits.weights, counts_by_row.shape)
     return np.asarray(counts_by_row * (len(numbers) / fits.sizes)[fits.fit_of_row])

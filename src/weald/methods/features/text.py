@@ -12,15 +12,17 @@ from scipy import sparse
 from weald import _kernel
 from weald.data.derived.text import TextScores, code_points
 from weald.data.folds import Fold
+from weald.data.free_text import FEW_REPEATS
 from weald.data.training import TrainingSet
 from weald.methods.features.cross_fits import CrossFits, Learned, targets_of
-from weald.runtime.arrays import Floats
+from weald.runtime.arrays import Floats, IndexArray
 
 _N_PARTS = 5
 _PENALTY = 1.5
 _N_STEPS = 12
 _MOST_TERMS = 2**17
 _SHORT_TEXT = 160  # characters, on average
+_LONG_TEXT = 30  # characters
 _LONG_WORD = 12  # characters, on average. Such a text is hardly spaced.
 _PRIME = 2**31 - 1
 
@@ -39,10 +41,18 @@ def with_text_scores(data: TrainingSet, n_threads: int) -> TrainingSet:
 
 def learn_texts(data: TrainingSet, targets: Floats, folds: Sequence[Fold], n_threads: int) -> list[Learned]:
     """A column in which no term occurs twice gives nothing."""
-    if not data.schema.text_columns:
-        return []
-    fits = CrossFits.of(data, targets, folds, _N_PARTS)
-    return [each for column, texts in data.texts().items() if (each := _learn(column, texts, fits, n_threads))]
+    learned = (
+        _learn(column, texts, CrossFits.of(data, targets, folds, _N_PARTS, _twins(texts)), n_threads)
+        for column, texts in data.texts().items()
+    )
+    return list(filter(None, learned))
+
+
+def _twins(texts: Sequence[str]) -> IndexArray:
+    """A long text that is in a few rows would be learned by heart. A stock phrase will be in new rows too."""
+    numbers = pd.factorize(np.array(texts, object))[0]
+    is_own = (np.bincount(numbers)[numbers] <= FEW_REPEATS) & (np.fromiter(map(len, texts), np.intp) >= _LONG_TEXT)
+    return np.where(is_own, numbers, len(texts) + np.arange(len(texts)))
 
 
 def _learn(column: int, texts: Sequence[str], fits: CrossFits, n_threads: int) -> Learned | None:
