@@ -71,6 +71,11 @@ nav:
       - watching.md
       - blends.md
       - intervals.md
+  - Other tasks:
+      - counts.md
+      - several-targets.md
+      - ranking.md
+      - survival.md
   - Using a model:
       - explanations.md
       - plots.md
@@ -85,6 +90,7 @@ nav:
       - reference/functions.md
       - reference/classifiers.md
       - reference/regressors.md
+      - reference/other-tasks.md
       - reference/losses.md
       - reference/plot.md
       - reference/dask.md

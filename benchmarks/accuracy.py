@@ -9,7 +9,7 @@ from scipy.stats import gmean
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from benchmarks import arena, real_tables, speed_tables
+from benchmarks import arena, real_tables, speed_tables, task_tables, tasks
 from benchmarks.harness import Runner, parse_options, print_table, verdict
 from benchmarks.speed_tables import Split
 
@@ -121,14 +121,15 @@ def targets(group: str, summary: pd.DataFrame, seconds: pd.DataFrame) -> pd.Data
 
 def main() -> None:
     every_table = [table for tables in GROUPS.values() for table in tables]
-    choices = {"sections": [*GROUPS, "text", "arena"], "tables": every_table, "libraries": CONTENDERS}
+    choices = {"sections": [*GROUPS, "text", "arena", "tasks"], "tables": [*every_table, *task_tables.TABLES]}
+    choices["libraries"] = [*CONTENDERS, "sksurv-forest"]
     options = parse_options(__doc__, folder_help="of tables with published errors: see benchmarks/arena.py", **choices)
     runner = Runner(options)
     for group in options.sections:
         if group not in GROUPS:
-            arena.print_section(group, runner, options.folder)
+            tasks.print_section(runner) if group == "tasks" else arena.print_section(group, runner, options.folder)
             continue
-        contenders = [name for name in options.libraries if group != "large" or name in ON_LARGE_TABLES]
+        contenders = ON_LARGE_TABLES if group == "large" else CONTENDERS
         results = pd.DataFrame(
             {"table": table, "contender": contender} | figures
             for table in GROUPS[group]

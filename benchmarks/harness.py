@@ -26,6 +26,7 @@ PACKAGES = {
     "hessboost": "hessboost",
     "catboost": "catboost",
     "shap": "shap",
+    "sksurv": "scikit-survival",
 }
 
 

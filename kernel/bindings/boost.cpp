@@ -39,6 +39,8 @@ class HeldGrower final : Communicator {
                 n_threads_) {
     require(penalties.monotone.empty() || penalties.monotone.size() == table.n_features(),
             "each feature needs a direction");
+    size_t n_grouped = penalties.interactions.n_features();
+    require(n_grouped == 0 || n_grouped == table.n_features(), "each feature needs its groups");
   }
 
   void set_limits(const Limits& limits) { grower_.set_limits(limits); }
@@ -147,9 +149,10 @@ const Binding binding([](nb::module_& module) {
   module.def("settle_steps", settle, "tree"_a, "penalties"_a, "steps"_a.noconvert());
   module.def("descend", fit_linear, "design"_a, "means"_a, "weights"_a, "l1"_a, "l2"_a, "residuals"_a.noconvert(),
              "coefficients"_a.noconvert());
+  using Groups = std::vector<Interactions::Open>;
   nb::class_<Penalties>(module, "Penalties")
-      .def(nb::init<double, double, double, std::vector<i8>>(), nb::kw_only(), "l1"_a = 0.0, "l2"_a = 0.0,
-           "max_step"_a = kInfinity, "monotone"_a = std::vector<i8>());
+      .def(nb::init<double, double, double, std::vector<i8>, Groups>(), nb::kw_only(), "l1"_a = 0.0, "l2"_a = 0.0,
+           "max_step"_a = kInfinity, "monotone"_a = std::vector<i8>(), "interactions"_a = Groups());
   nb::class_<Cluster>(module, "Cluster")
       .def(nb::init<u64, u64, double, nb::callable>(), nb::kw_only(), "first_row"_a, "n_table_rows"_a, "table_weight"_a,
            "allreduce"_a);

@@ -12,16 +12,29 @@ namespace {
 nb::list grow(const BinnedTable& table, Array<const double> targets, Optional<const double> weights,
               Optional<const double> repeats, u32 n_classes, const std::string& criterion, bool exact,
               bool fit_every_row, bool sparse_values, u32 features_per_tree, const Limits& limits, const Bag& bag,
-              Array<const u64> seeds, Optional<i32> leaves, int n_threads) {
+              Array<const u64> seeds, Optional<i32> leaves, int n_threads, std::vector<i8> monotone) {
   static const std::map<std::string, Criterion> kCriteria{{"gini", Criterion::gini},
                                                           {"entropy", Criterion::entropy},
                                                           {"squared_error", Criterion::squared_error},
                                                           {"absolute_error", Criterion::absolute_error},
                                                           {"poisson", Criterion::poisson}};
   size_t n = table.n_rows();
-  CartTask task{
-      data_of(targets, n), data_of(weights, n), data_of(repeats, n), n_classes,         kCriteria.at(criterion), exact,
-      fit_every_row,       sparse_values,       features_per_tree,   data_of(leaves, n)};
+  u32 n_targets = targets.ndim() == 2 ? targets.shape(1) : 1;
+  require(n_targets == 1 || (n_targets > 1 && criterion == "squared_error" && monotone.empty()),
+          "several targets need squared error, and no constraint");
+  require(monotone.empty() || (monotone.size() == table.n_features() && n_classes <= 2), "the directions do not fit");
+  CartTask task{data_of(targets, n * n_targets),
+                data_of(weights, n),
+                data_of(repeats, n),
+                n_classes,
+                n_targets > 1 ? Criterion::several_targets : kCriteria.at(criterion),
+                exact,
+                fit_every_row,
+                sparse_values,
+                features_per_tree,
+                data_of(leaves, n),
+                n_targets,
+                monotone};
   auto is_class = [&](double y) { return y >= 0 && y < n_classes; };
   require(!n_classes || std::all_of(task.targets, task.targets + n, is_class), "a class number is out of range");
   require((n_classes > 0) == (task.criterion <= Criterion::entropy), "the criterion does not suit the target");
@@ -66,7 +79,8 @@ const Binding binding([](nb::module_& module) {
       .def("draw", draw, "seed"_a, "n_rows"_a);
   module.def("grow_cart_trees", grow, "table"_a, nb::kw_only(), "targets"_a, "weights"_a.none(), "repeats"_a.none(),
              "n_classes"_a, "criterion"_a, "exact"_a, "fit_every_row"_a, "sparse_values"_a = false,
-             "features_per_tree"_a, "limits"_a, "bag"_a, "seeds"_a, "leaves"_a.noconvert().none(), "n_threads"_a);
+             "features_per_tree"_a, "limits"_a, "bag"_a, "seeds"_a, "leaves"_a.noconvert().none(), "n_threads"_a,
+             "monotone"_a = std::vector<i8>());
 });
 
 }  // namespace

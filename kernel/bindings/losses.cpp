@@ -33,6 +33,17 @@ double pinball_at(const LossTask<double>& task, std::vector<double> levels) {
   return pinball(task, levels.data());
 }
 
+// Without units, the targets are yes or no.
+double several_losses(Array<const double> y, Array<const double> scores, Optional<const double> weights,
+                      Optional<double> out, int n_threads, Optional<const double> units) {
+  require(y.ndim() == 2, "y needs a row for each output");
+  size_t n = y.shape(1), n_outputs = count_outputs(scores, n);
+  LossTask<double> task{{data_of(y, scores.size()), n},  scores.data(),          n_outputs, data_of(weights, n),
+                        data_of(out, 2 * scores.size()), std::max(1, n_threads), n};
+  WithoutGilIfLarge released(scores.size());
+  return units ? several_squared_errors(task, data_of(units, n_outputs)) : several_log_losses(task);
+}
+
 nb::object log_loss_values(Array<const i32> y, Array<const double> scores) {
   std::vector<double> losses(y.size());
   log_losses(span_of(y), scores.data(), count_outputs(scores, y.size()), losses.data());
@@ -70,6 +81,9 @@ const Binding binding([](nb::module_& module) {
   bind_loss(module, "absolute_error", absolute_error);
   bind_loss(module, "huber", huber, "delta"_a);
   bind_loss(module, "poisson", poisson);
+  bind_loss(module, "tweedie", tweedie, "power"_a);
+  module.def("several_losses", several_losses, "y"_a, "scores"_a, "weights"_a.none(), "out"_a.noconvert().none(),
+             "n_threads"_a, "units"_a.none());
   bind_loss(module, "pinball", pinball_at, "levels"_a);
   bind_loss(module, "log_loss", log_loss);
   bind_loss(module, "exponential", exponential);

@@ -60,7 +60,7 @@ double output_by_output(const LossTask<Target>& task, Rule rule) {
   return add_up_blocks(task.y.size(), task.n_threads, [&](size_t begin, size_t end) {
     double sum = 0;
     for (size_t k = 0; k < task.n_outputs; k++) {
-      const Target* y = task.y.data();
+      const Target* y = task.y.data() + k * task.y_stride;
       const double* scores = task.scores + k * task.y.size();
       double* derivatives = task.derivatives ? task.derivatives + 2 * k * task.y.size() : nullptr;
       sum += add_up_losses(begin, end, task.weights, [=](size_t i) {
@@ -106,6 +106,30 @@ double poisson(const LossTask<double>& task) {
   return output_by_output(task, [](Doubles y, Doubles score, size_t) {
     Doubles mean = exp_of(score);
     return Terms{mean - y * score, mean - y, mean};
+  });
+}
+
+double tweedie(const LossTask<double>& task, double power) {
+  return output_by_output(task, [=](Doubles y, Doubles score, size_t) {
+    Doubles falling = y * exp_of((1 - power) * score);
+    if (power == 2) return Terms{falling + score, 1 - falling, falling};
+    Doubles rising = exp_of((2 - power) * score);
+    return Terms{rising / (2 - power) + falling / (power - 1), rising - falling,
+                 (2 - power) * rising + (power - 1) * falling};
+  });
+}
+
+double several_squared_errors(const LossTask<double>& task, const double* units) {
+  return output_by_output(task, [=](Doubles y, Doubles score, size_t k) {
+    Doubles excess = (score - y) / units[k];
+    return Terms{excess * excess / 2, excess};
+  });
+}
+
+double several_log_losses(const LossTask<double>& task) {
+  return output_by_output(task, [](Doubles y, Doubles score, size_t) {
+    Logistic p(score);
+    return Terms{larger(y > 0 ? -score : score, Doubles{}) + log_of(1 + p.odds), y > 0 ? -p.no : p.yes, p.yes * p.no};
   });
 }
 

@@ -16,12 +16,21 @@ struct LossTask {
   const double* weights;  // null if all are 1
   double* derivatives;    // null if they are not wanted
   int n_threads;
+  size_t y_stride = 0;  // from one output's targets to the next's
 };
 
 double squared_error(const LossTask<double>& task);
 double absolute_error(const LossTask<double>& task);
 double huber(const LossTask<double>& task, double delta);
 double poisson(const LossTask<double>& task);
+
+// Half the deviance, less what the score has no part in. A power of 2 gives the gamma loss.
+double tweedie(const LossTask<double>& task, double power);
+
+// Of several targets, where `y` lies as the scores do. Each is the mean over the outputs. The squared error and its
+// derivatives are in each output's own unit.
+double several_squared_errors(const LossTask<double>& task, const double* units);
+double several_log_losses(const LossTask<double>& task);
 
 // The mean over the outputs, each of which has a level.
 double pinball(const LossTask<double>& task, const double* levels);

@@ -21,6 +21,9 @@ from .estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
 from .estimators.forest import RandomForestClassifier as RandomForestClassifier
 from .estimators.forest import RandomForestRegressor as RandomForestRegressor
 from .estimators.intervals import IntervalRegressor as IntervalRegressor
+from .estimators.ranker import GradientBoostingRanker as GradientBoostingRanker
+from .estimators.survival import GradientBoostingSurvival as GradientBoostingSurvival
+from .estimators.survival import RandomSurvivalForest as RandomSurvivalForest
 from .estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
 from .estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
 from .evaluation.bias_variance import bias_variance as bias_variance

@@ -100,7 +100,9 @@ def grow_cart_trees(
     seeds: NDArray[np.uint64],
     leaves: NDArray[np.int32] | None,
     n_threads: int,
-) -> list[_Tree]: ...
+    monotone: Sequence[int] = (),
+) -> list[_Tree]:
+    """`targets` may have several columns, of a like size. `monotone` rules out splits, but bounds no leaf."""
 
 # Explanation.
 
@@ -114,8 +116,15 @@ def shapley_values(
 
 class Penalties:
     def __init__(
-        self, *, l1: float = 0, l2: float = 0, max_step: float = ..., monotone: Sequence[int] = ()
-    ) -> None: ...
+        self,
+        *,
+        l1: float = 0,
+        l2: float = 0,
+        max_step: float = ...,
+        monotone: Sequence[int] = (),
+        interactions: Sequence[Sequence[int]] = (),
+    ) -> None:
+        """`interactions` has each feature's ascending groups. The features on a path must have one in common."""
 
 class Cluster:
     """Where this machine's rows stand in a table that is spread over several. `table_weight` is 0 without weights.
@@ -185,6 +194,33 @@ def huber(
     y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int, delta: float
 ) -> float: ...
 def poisson(y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int) -> float: ...
+def tweedie(
+    y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int, power: float
+) -> float: ...
+def several_losses(
+    y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int, units: _Floats | None
+) -> float:
+    """`y` has a row for each output. With `units` it is the squared error in those, and otherwise the log loss."""
+
+class CoxLoss:
+    """Bound to `rows` of the times and events. One thread at a time may call it."""
+
+    def __init__(self, first: _Floats, second: _Floats, weights: _Floats | None, rows: NDArray[np.intp]) -> None: ...
+    def __call__(self, scores: _Floats, out: _Floats | None, n_threads: int) -> float: ...
+
+class LambdaRank:
+    """Likewise, of the gains and queries."""
+
+    def __init__(
+        self, first: _Floats, second: _Floats, weights: _Floats | None, rows: NDArray[np.intp], depth: int
+    ) -> None: ...
+    def __call__(self, scores: _Floats, out: _Floats | None, n_threads: int) -> float: ...
+
+def count_concordant(
+    stages: NDArray[np.intp], ranks: NDArray[np.intp], events: _Floats, weights: _Floats
+) -> list[float]:
+    """The weight of the concordant pairs, and of all that can be compared. See kernel/losses/concordance.hpp."""
+
 def pinball(
     y: _Floats, scores: _Floats, weights: _Floats | None, out: _Floats | None, n_threads: int, levels: Sequence[float]
 ) -> float: ...

@@ -263,7 +263,7 @@ def test_a_drawn_seed_repeats_the_comparison():
         ({"methods": [LinearRegression]}, "classifier or regressor"),
         ({"methods": [LinearRegression(), LogisticRegression()]}, "for classification, but the task is regression"),
         ({"methods": [KNeighborsRegressor()], "sample_weight": np.ones(120)}, "takes no sample_weight"),
-        ({"task": "ranking"}, "task must be"),
+        ({"task": "clustering"}, "task must be"),
         ({"metric": "accuracy"}, "one of rmse, mae, r2"),
         ({"metric": metrics.r2_score}, "make_scorer"),
         ({"methods": [LinearRegression()], "metric": "r2", "cv": [(range(9), [9])]}, "undefined in every fold"),

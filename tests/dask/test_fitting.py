@@ -144,3 +144,17 @@ def test_the_client_shows_the_rounds_of_the_workers(capsys):
 def test_the_workers_stop_together_at_a_time_limit():
     model = weald.dask.fit(GradientBoostingRegressor(n_estimators=10**8, time_limit=0.5), X, Y)
     assert_same_model(model, GradientBoostingRegressor(n_estimators=model.n_estimators_).fit(TABLE, TABLE[:, 0]))
+
+
+@pytest.mark.parametrize(
+    ("name", "n_targets", "given", "message"),
+    [
+        ("GradientBoostingRanker", 1, {}, "cannot fit a GradientBoostingRanker"),
+        ("RandomSurvivalForest", 2, {}, "cannot fit a RandomSurvivalForest"),
+        ("RandomForestRegressor", 2, {}, "takes one target"),
+        ("GradientBoostingRegressor", 1, {"offset": np.zeros(9)}, "takes no offset"),
+    ],
+)
+def test_other_tasks_are_refused_by_name(name, n_targets, given, message):
+    with pytest.raises(ValueError, match=message):
+        weald.dask.fit(getattr(weald, name)(), np.zeros((9, 2)), np.zeros((9, n_targets)), **given)

@@ -11,6 +11,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 import weald
 from tests.learners import LEARNERS, default, quick, responses
+from tests.tables_to_derive_from import reviews
 
 
 def table(n_rows):
@@ -55,7 +56,30 @@ def fingerprints(n_jobs):
     for name in ("BaggingClassifier", "AdaBoostClassifier"):
         cases[f"{name} of members"] = default(name, estimator=pruned[0], n_estimators=3), 300, 3, False
     cases["equal blend"] = default("WeightedEnsembleClassifier", weights="equal"), 300, 3, True
-    return {label: fingerprint(*case, n_jobs) for label, case in cases.items()}
+    for loss in ("tweedie", "gamma"):
+        cases[loss] = quick("GradientBoostingRegressor", loss=loss), 2_000, 0, True
+    return {label: fingerprint(*case, n_jobs) for label, case in cases.items()} | of_other_tasks(n_jobs)
+
+
+def of_other_tasks(n_jobs):
+    X, y, weights = table(2_000)
+    several, lives = np.column_stack([y, X[:, 4], X[:, 1] * y, X[:, 5], y * y]), np.column_stack([y, X[:, 5] > 0.3])
+    texts, verdicts = reviews(2_000)
+    cases = {
+        "several numbers": (weald.GradientBoostingRegressor, X, several),
+        "several labels": (weald.GradientBoostingClassifier, X, several > 0.7),
+        "forest of several": (weald.RandomForestRegressor, X, several),
+        "ranking": (weald.GradientBoostingRanker, X, y.round()),
+        "Cox": (weald.GradientBoostingSurvival, X, lives),
+        "survival forest": (weald.RandomSurvivalForest, X, lives),
+        "text": (weald.GradientBoostingClassifier, texts[["review"]], verdicts),
+    }
+    found = {}
+    for label, (kind, features, target) in cases.items():
+        model = kind(n_estimators=4, random_state=0, n_jobs=n_jobs)
+        model.fit(features, target, weights, groups=np.arange(2_000) % 43)
+        found[label] = hashlib.sha256(model._model.raw_scores(features, n_jobs).tobytes()).hexdigest()
+    return found
 
 
 if __name__ == "__main__":

@@ -74,7 +74,12 @@ def test_each_ridge_regression_is_scikit_learns():
 def test_a_model_gives_new_rows_the_scores_that_the_fit_would():
     data, everything = prepare(X, Y, Regression), np.arange(300)
     folds = [(everything, everything + 300)]
-    twice = prepare(pd.concat([X, X.assign(review=X.review + " ")]), np.r_[Y, Y], Regression, sample_weight=np.r_[np.ones(300), np.full(300, 1e-30)])
+    twice = prepare(
+        pd.concat([X, X.assign(review=X.review + " ")]),
+        np.r_[Y, Y],
+        Regression,
+        sample_weight=np.r_[np.ones(300), np.full(300, 1e-30)],
+    )
     arguments = twice, twice.y[None], folds, 1
     for block, values in Proposal(linear=PROPOSAL.linear).learn(*arguments) + learn_texts(*arguments):
         assert_allclose(block.compute(twice.X[300:], data.texts()), values[0, 300:], atol=1e-5)

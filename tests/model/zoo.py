@@ -115,6 +115,7 @@ def responses(model, X):
 def recollections(model, X):
     """What the model works out from its saved attributes."""
     found = {"in_bag_counts": model.in_bag_counts_} if hasattr(model, "in_bag_counts_") else {}
+    found |= {"survival": model.predict_survival(X, [0.2, 1.0])} if hasattr(model, "predict_survival") else {}
     return found | ({"quantiles": model.predict_quantiles(X, [0.1, 0.9])} if getattr(model, "keep_targets", 0) else {})
 
 

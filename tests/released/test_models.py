@@ -41,7 +41,7 @@ def test_a_released_model_predicts_the_same_bits(path):
         found = zoo.responses(model, X) | zoo.recollections(model, X)
         with np.load(path.with_suffix(".npz")) as expected:
             for method, responses in expected.items():
-                np.testing.assert_array_equal(found[method], responses, strict=True)
+                np.testing.assert_array_equal(np.asarray(found[method]), responses, strict=True)
 
 
 @pytest.mark.parametrize("path", [path for path in PICKLES if path.stem in zoo.KINDS], ids=lambda path: path.stem)
@@ -72,7 +72,7 @@ def test_a_model_that_the_released_command_saved_gives_the_same_file(tmp_path):
 
 def test_every_kind_of_model_and_every_estimator_has_a_released_file():
     assert {path.stem for path in FILES} >= set(zoo.KINDS)
-    estimators = {name for name in weald.__all__ if name.endswith(("Classifier", "Regressor"))}
+    estimators = {name for name in weald.__all__ if hasattr(getattr(weald, name), "save")}
     assert {type(weald.load(path)).__name__ for path in FILES} == estimators
 
 

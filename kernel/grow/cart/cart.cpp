@@ -11,7 +11,7 @@ std::vector<Tree> grow_with(const BinnedTable& table, const CartTask& task, cons
   struct Worker {
     Worker(const BinnedTable& on, const CartTask& job, const Limits& within, int n_scouts)
         : splitter(on, job, within, tree, n_scouts), frontier(splitter, tree, within) {
-      tree.width = std::max(1u, job.n_classes);
+      tree.width = std::max(job.n_targets, job.n_classes);
     }
     Tree tree;
     RowSplitter<Real> splitter;

@@ -11,7 +11,7 @@
 namespace weald {
 
 struct CartTask {
-  const double* targets;  // numbers, or class numbers
+  const double* targets;  // numbers, or class numbers; row after row, if each has several
   const double* weights;  // null if all are 1
   const double* repeats;  // how many observations each row stands for; null if one
   u32 n_classes;          // 0 for regression
@@ -21,6 +21,8 @@ struct CartTask {
   bool sparse_values;     // for many classes
   u32 features_per_tree;  // a random subspace; 0 is all
   i32* leaves;            // unless null, a lone tree writes here the leaf of each row that it learns from
+  u32 n_targets;
+  std::span<const i8> monotone;  // the way in which a split on each feature must move the mean; empty if any will do
 };
 
 std::vector<Tree> grow_cart_trees(const BinnedTable& table, const CartTask& task, const Limits& limits, const Bag& bag,

@@ -32,9 +32,10 @@ class CutSearch {
   double tolerance() const { return node_.cost * 1e-12; }
 
   // The best cut, if it gains more than `floor`. Keys are in [lowest, n_keys), and some row has the lowest.
-  Cut best(const i32* keys, i32 lowest, u32 n_keys, double floor) {
+  // With a `direction` of 1 the mean on the right must be the higher, and with -1 the lower.
+  Cut best(const i32* keys, i32 lowest, u32 n_keys, double floor, int direction = 0) {
     bool few_rows = node_.n <= kTinyRows;
-    if (few_rows || n_keys <= kMaxSlots) {
+    if (!direction && (few_rows || n_keys <= kMaxSlots)) {
       auto quickly = [&]<int Width>() {
         return few_rows ? by_lanes<Width>(keys, floor) : by_histogram<Width>(keys, lowest, n_keys, floor);
       };
@@ -46,6 +47,7 @@ class CutSearch {
       }
     }
     sort_rows(keys);
+    direction_ = direction;
     switch (node_.criterion) {
       case Criterion::gini:
         return by_sweep<GiniCost<Real>>(floor);
@@ -55,6 +57,8 @@ class CutSearch {
         return by_sweep<SquaredCost<Real>>(floor);
       case Criterion::poisson:
         return by_sweep<PoissonCost<Real>>(floor);
+      case Criterion::several_targets:
+        return by_sweep_of_several(floor);
       default:
         return by_sweep<AbsoluteCost<Real>>(floor);
     }
@@ -232,11 +236,34 @@ class CutSearch {
     right.add(u32(order[0]));
     double whole = right.cost(), tied = tolerance();
     Cut cut;
+    double left_excess = 0, mean = node_.total[1] / node_.total[0];
     for (u32 i = 1; i + least <= n; i++) {
       left.add(u32(order[i - 1]));
+      if (direction_) left_excess += node_.moments[u32(order[i - 1])][1] - mean * node_.moments[u32(order[i - 1])][0];
       if (i < least || right_costs[i] == kInfinity || left.weight < least_weight) continue;
+      if (direction_ * left_excess > 0) continue;
       double gain = whole - left.cost() - right_costs[i];
       if (gain > floor) cut = {gain, key(i - 1)}, floor = gain + tied;
+    }
+    return cut;
+  }
+
+  // The deviations add up to 0, so the left side's sums tell the gain.
+  Cut by_sweep_of_several(double floor) {
+    const SeveralTargets& targets = node_.several;
+    const u32 n = node_.n, least = limits_.min_rows_leaf;
+    const double whole = node_.total[0], least_weight = limits_.min_weight_leaf * node_.weight_scale;
+    double *sums = right_costs_.at_least(targets.width()), weight = 0;
+    std::fill_n(sums, targets.width(), 0);
+    Cut cut;
+    for (u32 i = 1; i + least <= n; i++) {
+      u32 last = u32(sorted_[i - 1]), key = sorted_[i - 1] >> 32;
+      weight += node_.moments[last][0];
+      targets.add(sums, last, node_.moments[last][0]);
+      double lighter = std::max(std::min(weight, whole - weight), whole * 1e-14);
+      if (i < least || key == sorted_[i] >> 32 || lighter < least_weight) continue;
+      double gain = targets.sum_of_squares(sums) * whole / (lighter * (whole - lighter));
+      if (gain > floor) cut = {gain, i32(key)}, floor = gain + tolerance();
     }
     return cut;
   }
@@ -252,6 +279,7 @@ class CutSearch {
   Buffer<u64> order_, spare_order_;
   const u64* sorted_ = nullptr;  // one of those two
   Buffer<double> right_costs_;
+  int direction_ = 0;
 };
 
 }  // namespace weald

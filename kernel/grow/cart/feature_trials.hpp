@@ -142,10 +142,12 @@ class alignas(64) FeatureTrials {
       write_keys([&](Vector<i32> some) { return ((some - low) >> shift) + 1; });
     }
 
-    trial_.cut = cuts_.best(keys, 1, missing_key + trial_.saw_missing, gain_to_beat());
+    const int direction = task_.monotone.empty() ? 0 : task_.monotone[trial_.feature];
+    trial_.cut = cuts_.best(keys, 1, missing_key + trial_.saw_missing, gain_to_beat(), direction);
     if (trial_.saw_missing) {
       std::replace(keys, keys + node_.n, missing_key, 0);
-      Cut other = cuts_.best(keys, 0, missing_key, trial_.cut ? trial_.cut.gain + tolerance() : gain_to_beat());
+      Cut other =
+          cuts_.best(keys, 0, missing_key, trial_.cut ? trial_.cut.gain + tolerance() : gain_to_beat(), direction);
       if (other.key > 0) {  // cutting off the missing rows alone has been tried
         trial_.cut = other;
       } else if (trial_.cut) {

@@ -13,7 +13,7 @@ class LevelSums {
   LevelSums(const NodeTargets<Real>& node, const double* repeats) : node_(node), repeats_(repeats) {}
 
   // Sorts the levels into `order`, and writes each row's rank to `keys`. With several classes, the order is by the
-  // share of the class that differs most between the levels.
+  // share of the class, or the target, that differs most between the levels.
   void rank(const i32* codes, u32 n_codes, LevelOrder& order, i32* keys) {
     tally(codes, n_codes, keys);
     size_t n_levels = levels_.size();
@@ -57,7 +57,7 @@ class LevelSums {
 
   // Sums each level's rows, and writes each row's position among the levels.
   void tally(const i32* codes, u32 n_codes, i32* positions) {
-    width_ = std::max<size_t>(1, node_.channel_totals.size());
+    width_ = std::max<size_t>(node_.several.count(), node_.channel_totals.size());
     i32* seen = position_plus_one_.at_least(n_codes);
     levels_.clear();
     sums_.clear();
@@ -71,18 +71,24 @@ class LevelSums {
       double w = node_.moments[i][0];
       levels_[j].weight += w;
       levels_[j].observation_weights += w * (repeats_ ? w / repeats_[node_.samples.rows[i]] : w);
-      width_ == 1 ? sums_[j] += node_.moments[i][1] : sums_[j * width_ + node_.channels[i]] += w;
+      if (has_several())
+        for (size_t k = 0; k < width_; k++) sums_[j * width_ + k] += w * node_.several.deviations(i)[k];
+      else
+        width_ == 1 ? sums_[j] += node_.moments[i][1] : sums_[j * width_ + node_.channels[i]] += w;
     }
     for (Level& level : levels_) seen[level.code] = 0, level.weight = std::max(level.weight, 1e-300);
   }
 
+  bool has_several() const { return node_.criterion == Criterion::several_targets; }
+
   double excess(size_t level, size_t k) const {
+    if (has_several()) return sums_[level * width_ + k];
     double total = width_ == 1 ? node_.total[1] : node_.channel_totals[k];
     return sums_[level * width_ + k] - levels_[level].weight * total / node_.total[0];
   }
 
   double sum_of_squares() const {
-    if (node_.criterion == Criterion::squared_error) return node_.cost;
+    if (node_.criterion == Criterion::squared_error || has_several()) return node_.cost;
     double weight = node_.total[0], squares = 0;
     for (double part : node_.channel_totals) squares += part * (1 - part / weight);
     if (width_ > 1) return squares;

@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "grow/cart/samples.hpp"
+#include "grow/cart/several_targets.hpp"
 #include "support/maths.hpp"
 
 namespace weald {
 
-enum class Criterion { gini, entropy, squared_error, absolute_error, poisson };
+enum class Criterion { gini, entropy, squared_error, absolute_error, poisson, several_targets };
 
 // Weights and targets are centred and scaled by powers of two, so that no size or offset costs precision.
 template <class Real>
@@ -18,12 +19,14 @@ class NodeTargets {
  public:
   using Moments = Vector<Real, 2>;  // weight, and weight times target
 
-  NodeTargets(Criterion asked, u32 n_classes) : asked_(asked), class_weights_(n_classes), channel_of_(n_classes) {}
+  NodeTargets(Criterion asked, u32 n_classes, const double* targets, u32 n_targets)
+      : several(targets, n_targets), asked_(asked), class_weights_(n_classes), channel_of_(n_classes) {}
 
   // Finds the node's weight and impurity, and writes its value. False if the node is pure.
   bool summarise(Samples<Real> first, u32 count, double* value) {
     samples = first;
     n = count;
+    if (asked_ == Criterion::several_targets) return summarise_several(value);
     return class_weights_.empty() ? summarise_numbers(value) : summarise_classes(value);
   }
 
@@ -31,6 +34,7 @@ class NodeTargets {
   void lay_out() {
     weight_scale = std::is_same_v<Real, float> ? 1 : unit_scale(weight);
     moments.at_least(n);
+    if (asked_ == Criterion::several_targets) return lay_out_several();
     class_weights_.empty() ? lay_out_numbers() : lay_out_classes();
   }
 
@@ -52,6 +56,7 @@ class NodeTargets {
   double weight_scale = 1;
   double cost = 0;       // weight times impurity, scaled
   double cost_unit = 1;  // what a scaled cost or gain of 1 is worth, in the root's units
+  SeveralTargets several;
 
  private:
   using Reals = Vector<Real>;
@@ -61,6 +66,20 @@ class NodeTargets {
   std::array<Real, 2> add_up_rows(Terms terms) const {
     return add_up<Real>(n,
                         [=, own = samples](u32 i) { return terms(i, load(own.weights + i), load(own.targets + i)); });
+  }
+
+  bool summarise_several(double* means) {
+    weight = add_up_rows([](u32, Reals w, Reals) { return std::array{w, w}; })[0];
+    impurity = several.summarise(samples.rows, samples.weights, n, weight, means) / weight / several.count();
+    return impurity > 0;
+  }
+
+  void lay_out_several() {
+    criterion = asked_;
+    for (u32 i = 0; i < n; i++) moments[i] = Moments{Real(samples.weights[i] * weight_scale), 0};
+    total = Moments{Real(weight * weight_scale), 0};
+    cost = impurity * several.count() * total[0];
+    cost_unit = 1 / (weight_scale * several.count());
   }
 
   bool summarise_classes(double* shares) {

@@ -21,7 +21,11 @@ class RowSplitter {
   };
 
   RowSplitter(const BinnedTable& table, const CartTask& task, const Limits& limits, Tree& tree, u32 n_threads)
-      : table_(table), task_(task), limits_(limits), tree_(tree), node_(task.criterion, task.n_classes) {
+      : table_(table),
+        task_(task),
+        limits_(limits),
+        tree_(tree),
+        node_(task.criterion, task.n_classes, task.targets, task.n_targets) {
     // Each scout has a few numbers for every row, which must not add up to more than the table.
     u32 n_scouts = std::min(n_threads, table.n_features() / kFeaturesPerScout);
     bool draws_few = limits.max_features && limits.max_features < table.n_features();

@@ -160,6 +160,7 @@ void HistogramSplitter<Width>::set_up_children(Leaf& parent, Leaf& left, Leaf& r
   set_up(right, parent.task.total - parent.left, parent.task.bounds, random.at(1));
   int direction = penalties_.direction(parent.split.feature);
   separate(left.task.bounds, right.task.bounds, direction, (left.step + right.step) / 2);
+  left.groups = right.groups = penalties_.interactions.after(parent.groups, parent.split.feature);
   draft_.write_split(parent.place.node, parent.split);
   splits_[parent.place.node] = std::move(parent.split);
 }
@@ -206,7 +207,8 @@ void HistogramSplitter<Width>::begin(Search& search, Leaf& leaf) {
 
 template <int Width>
 void HistogramSplitter<Width>::try_feature(Search& search, const BinList<Width>& list, int thread) {
-  if (search.features.has(list.feature)) scans_[thread].improve(search.best_of_thread[thread], search.task, list);
+  if (search.features.has(list.feature) && penalties_.interactions.allow(search.leaf->groups, list.feature))
+    scans_[thread].improve(search.best_of_thread[thread], search.task, list);
 }
 
 template <int Width>
@@ -217,7 +219,8 @@ void HistogramSplitter<Width>::conclude(Search& search) {
   auto try_more = [&](auto is_wanted) {
     for (const auto& histogram : leaf.histograms)
       for (const BinList<Width>& list : histogram->lists)
-        if (is_wanted(list.feature)) scans_[0].improve(best, leaf.task, list);
+        if (is_wanted(list.feature) && penalties_.interactions.allow(leaf.groups, list.feature))
+          scans_[0].improve(best, leaf.task, list);
   };
   if (best.feature < 0 && limits_.max_features) try_more([&](u32 feature) { return !search.features.has(feature); });
   // A root that only a category can split is split, even if chance could explain the gain.

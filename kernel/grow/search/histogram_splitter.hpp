@@ -20,6 +20,7 @@ class HistogramSplitter {
     double step = 0, gain = 0;
     Split split{};
     Sums left{};
+    Interactions::Open groups{};
     // One in all, or one for each panel of a sparse table. Those list only the features that can still split the node.
     std::vector<typename Pool::Lease> histograms{};
   };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "grow/rows/sums.hpp"
+#include "grow/search/interactions.hpp"
 
 namespace weald {
 
@@ -11,6 +12,7 @@ struct Penalties {
   double l1 = 0, l2 = 0;
   double max_step = kInfinity;  // for a leaf whose hessian has all but vanished
   std::vector<i8> monotone;     // 1, -1 or 0 for each feature; empty if all are 0
+  Interactions interactions{};
 
   int direction(u32 feature) const { return feature < monotone.size() ? monotone[feature] : 0; }
 };

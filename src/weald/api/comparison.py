@@ -10,9 +10,9 @@ from weald.comparison.entrants import enter, name_methods, singles
 from weald.comparison.results import Results
 from weald.comparison.standing import Standing
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
-from weald.evaluation.catalogue import BASELINE
+from weald.evaluation.catalogue import BASELINE, methods_for
 from weald.evaluation.parallel import OnProgress
-from weald.evaluation.problem import prepare_problem
+from weald.evaluation.problem import metric_for, prepare_problem
 from weald.evaluation.schedule import OPENING_FOLDS
 from weald.evaluation.splits import divide_rows
 from weald.io.reading.options import counted
@@ -60,6 +60,8 @@ def compare(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -74,12 +76,14 @@ def compare(
         The table and its target. They, and everything else that has a value a row, go by position.
     methods : list or dict, optional
         Any of "tree", "bagging", "forest", "extra_trees", "adaboost", "boosting" and "blend", scikit-learn estimators
-        and pipelines, and (name, estimator) pairs. By default, every name but "extra_trees".
-    task : "auto" or "classification" or "regression"
-        Whether the target holds classes or numbers.
+        and pipelines, and (name, estimator) pairs. By default, every name but "extra_trees" that suits the task.
+    task : "auto" or "classification" or "regression" or "ranking" or "survival"
+        What the target holds. Several columns are several targets, unless the task is "survival".
     metric : str or scorer, optional
         What ranks the methods: "log_loss" (the default), "accuracy", "balanced_accuracy", "kappa", "f1", "auc" or
-        "brier"; "rmse" (the default), "mae" or "r2"; or a scikit-learn scorer or its name.
+        "brier"; "rmse" (the default), "mae" or "r2"; or a scikit-learn scorer or its name. Counts and prices also have
+        "poisson_deviance", "tweedie_deviance" and "gamma_deviance", which boosting then minimises. Ranking has
+        "ndcg@10" (the default), at any other depth too, and "map". Survival has "concordance" and "integrated_brier".
     cv : int, splitter or list of (train, test) rows
         The folds. A number gives shuffled folds, stratified by class.
     n_repeats : int
@@ -95,11 +99,15 @@ def compare(
     drop_correlated : float, optional
         Apply `CorrelationFilter` with this cutoff, within each fold.
     groups : array, optional
-        Rows with the same value stay on one side of every split.
+        Rows with the same value stay on one side of every split. In ranking they are the queries.
     time : array of dates or numbers, optional
         Every split trains on earlier rows and tests on later ones.
     sample_weight : array, optional
         Weights, for both fitting and scoring.
+    offset : array, optional
+        What is added to each row's raw score. Of the named methods, only boosting takes it.
+    exposure : array, optional
+        The time or size that each count is over. Its logarithm is the offset, and the metric is "poisson_deviance".
     positive : label, optional
         Which of two classes is the positive one. By default, the rarer, or the one that a scorer speaks of.
     random_state : int or RandomState or None
@@ -131,10 +139,15 @@ def compare(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        offset=offset,
+        exposure=exposure,
         positive=positive,
         metric=metric,
         methods=singles(named).values(),
     )
+    if methods is None:
+        named = {name: name for name in named if name in methods_for(problem.data)}
+    metric = metric_for(metric, exposure)
     entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, effort=effort, seed=seed)
     problem, folds, test = divide_rows(problem, cv, n_repeats, test_size, seed)
     contest = Contest(problem, entrants, folds, test, n_jobs)
@@ -165,7 +178,7 @@ def _changed_options(given: dict[str, Any]) -> dict[str, Any]:
     for name, default in (compare.__kwdefaults__ or {}).items():
         value = given[name]
         if name != "progress" and (type(value) is not type(default) or value != default):
-            changed[name] = "..." if name in ("groups", "time", "sample_weight") else value
+            changed[name] = "..." if name in ("groups", "time", "sample_weight", "offset", "exposure") else value
     return changed
 
 

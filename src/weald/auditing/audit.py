@@ -16,7 +16,7 @@ from weald.data.schema import Column
 from weald.data.target import check_labels, check_numbers
 from weald.data.wild_targets import describe_wild
 from weald.runtime.arrays import Matrix
-from weald.tasks import task_named
+from weald.tasks import SeveralNumbers, Survival, Task, task_named
 
 _SAMPLE_ROWS = 10_000
 _FEWEST_ROWS = 20  # in fewer, anything may happen by chance
@@ -39,8 +39,13 @@ def audit(X: Any, y: Any, *, cv: Any = 5, groups: Any = None, task: str = "auto"
     "wild_target", "empty" or "constant"), its `column` if it has one, and a `message`. `cv`, `groups` and `task` are
     as in `compare`.
     """
-    task = task_named(task, y).name
-    table = open_table(X)
+    table, kind = open_table(X), task_named(task, y)
+    if not kind.is_plain:
+        of_each = [
+            audit(X, column, cv=cv, groups=groups, task=name) for column, name in _plain_targets(y, kind, table.n_rows)
+        ]
+        return pd.concat(of_each).drop_duplicates(["kind", "column"], ignore_index=True)
+    task = kind.name
     if groups is not None and len(groups) != table.n_rows:
         raise ValueError(f"groups has {len(groups):,} entries, but X has {table.n_rows:,} rows.")
     target = (check_labels if task == "classification" else check_numbers)(y, table.n_rows)
@@ -64,6 +69,16 @@ def audit(X: Any, y: Any, *, cv: Any = 5, groups: Any = None, task: str = "auto"
         *_idle_columns(matrix, schema.columns),
     ]
     return pd.DataFrame(findings, columns=list(_Finding._fields))
+
+
+def _plain_targets(y: Any, kind: type[Task], n_rows: int) -> list[tuple[Any, str]]:
+    """Each is audited on its own, with the name of its task. A time goes by its rank, since a long one is not wild."""
+    task, encoded = kind.learn(y, n_rows)
+    if isinstance(task, Survival):
+        return [(encoded["event"], "classification"), (stats.rankdata(encoded["time"]), "regression")]
+    if isinstance(task, SeveralNumbers):
+        return [(column, task.name) for column in task.decode(encoded).T]
+    return [(encoded, "regression")]
 
 
 def _telling_columns(matrix: Matrix, columns: tuple[Column, ...], y: NDArray[Any], task: str) -> Iterator[_Finding]:

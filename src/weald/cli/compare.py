@@ -17,7 +17,10 @@ from weald.cli.options import METHOD_NAMES, ColumnFlags, Data, FittingFlags, Rea
 if TYPE_CHECKING:
     from weald.comparison.results import Results
 
-_METRICS = "log_loss, accuracy, balanced_accuracy, kappa, f1, auc, brier; rmse, mae, r2"
+_METRICS = (
+    "log_loss, accuracy, balanced_accuracy, kappa, f1, auc, brier; rmse, mae, r2, poisson_deviance, tweedie_deviance, "
+    "gamma_deviance; ndcg@10, ndcg@3, map; concordance, integrated_brier"
+)
 
 
 @dataclass
@@ -60,7 +63,7 @@ def compare(
     if outputs.report is not None:
         check_page_name(outputs.report)
     methods = contest.methods and [name.strip() for names in contest.methods for name in names.split(",")]
-    dataset = open_dataset(data, reading.options(fitting.jobs), **vars(columns))
+    dataset = open_dataset(data, reading.options(fitting.jobs), contest.metric, **vars(columns))
     for name in methods or ():
         make_estimator(name, dataset.task)  # so that a slip is all that is said
     findings = dataset.audit(contest.folds)
@@ -134,4 +137,4 @@ def demo(context: Context, contest: ContestFlags, fitting: FittingFlags, outputs
     """Run compare on the bundled table of spam."""
     terminal.note("Spambase: 4,601 emails, from Hopkins, Reeber, Forman and Suermondt (UCI, CC BY 4.0).")
     spam = str(files("weald.datasets") / "spam.csv")
-    compare(context, spam, ColumnFlags(target="type"), contest, fitting, outputs, ReadingFlags())
+    compare(context, spam, ColumnFlags(target=["type"]), contest, fitting, outputs, ReadingFlags())

@@ -25,14 +25,17 @@ def fit(
 ) -> None:
     """Fit one method on a whole table, and save it."""
     from weald.cli.backend.dataset import open_dataset
-    from weald.cli.backend.methods import choose_method
+    from weald.cli.backend.methods import choose_method, settle_loss
     from weald.cli.models import facts_about
     from weald.comparison.entrants import fit_method
     from weald.io.writing import check_destinations
+    from weald.tasks.regression import power_of
 
     parameters = dict(map(_setting, settings or ()))
     check_destinations([save], [data])
-    dataset = open_dataset(data, reading.options(fitting.jobs), **vars(columns))
+    dataset = open_dataset(data, reading.options(fitting.jobs), metric, parameters.get("loss"), **vars(columns))
+    if parameters and method == "boosting" and (columns.exposure is not None or power_of(metric)):
+        parameters = settle_loss(parameters, metric or "poisson_deviance")
     chosen = choose_method(
         method,
         dataset.task,

@@ -25,15 +25,20 @@ Model = Annotated[str, Argument(metavar="MODEL", help="A .weald file.")]
 
 @dataclass(kw_only=True)
 class ColumnFlags:
-    target: Annotated[str, flag("COLUMN", "The column to predict.")]
+    target: Annotated[list[str], flag("COLUMN", "The column to predict. Repeat it for several.")]
     task: Annotated[
-        Literal["auto", "classification", "regression"], Option(help="Take the target as classes or as numbers.")
+        Literal["auto", "classification", "regression", "ranking", "survival"], Option(help="What the target holds.")
     ] = "auto"
     positive: Annotated[str | None, flag("LABEL", "The positive one of two classes.  [default: the rarer]")] = None
     drop: Annotated[list[str] | None, flag("COLUMNS", "Columns to leave out.")] = None
-    group: Annotated[str | None, flag("COLUMN", "Rows that share its value stay on one side of every split.")] = None
+    group: Annotated[
+        str | None, flag("COLUMN", "Rows that share its value stay on one side of every split. A ranking's query.")
+    ] = None
     time: Annotated[str | None, flag("COLUMN", "Every split tests on later rows than it trains on.")] = None
     weight: Annotated[str | None, flag("COLUMN", "The weight of each row.")] = None
+    event: Annotated[str | None, flag("COLUMN", "For survival: whether the target's time ended in the event.")] = None
+    offset: Annotated[str | None, flag("COLUMN", "What is added to each row's raw score.")] = None
+    exposure: Annotated[str | None, flag("COLUMN", "The time or size that each row's count is over.")] = None
 
 
 @dataclass

@@ -19,6 +19,8 @@ def predict(
     keep: Annotated[list[str] | None, flag("COLUMNS", "Columns to copy to the output, such as an id.")] = None,
     threshold: Annotated[float | None, flag("P", "Predict the positive class from this probability up.")] = None,
     positive: Annotated[str | None, flag("LABEL", "The class for --threshold.  [default: as in training]")] = None,
+    offset: Annotated[str | None, flag("COLUMN", "For a model with an offset.  [default: as in training]")] = None,
+    exposure: Annotated[str | None, flag("COLUMN", "Likewise, if the offset is this column's logarithm.")] = None,
     reasons: Annotated[int, flag("N", "Add each row's N strongest contributions.", min=0)] = 0,
     strict: Annotated[bool, Option("--strict", help="Refuse categories that the model has not seen.")] = False,
     exact_text: Annotated[
@@ -33,7 +35,7 @@ def predict(
     from weald.io.writing import check_destinations
 
     check_destinations([] if output == "-" else [output], [model, data])
-    request = Request(keep or (), threshold, positive, reasons, strict)
+    request = Request(keep or (), threshold, positive, reasons, strict, offset, exposure)
     fitted = weald.load(model).set_params(n_jobs=jobs)
     frames = predict_file(fitted, data, reading.options(jobs), request, terminal.note)
     for note in write_table(frames, output, exact_text=exact_text):

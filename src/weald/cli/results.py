@@ -13,7 +13,7 @@ from weald.cli.terminal import number, table, text, width
 from weald.comparison.results import Results
 from weald.evaluation.catalogue import BASELINE, BLEND
 from weald.io.reading.options import counted
-from weald.tasks import TASKS
+from weald.tasks import SeveralNumbers
 
 _MISTAKES_SHOWN = 10
 
@@ -35,9 +35,11 @@ def as_json(result: Results, account: Sequence[str], findings: pd.DataFrame) -> 
         "reading": account,
         "audit": findings,
     }
-    if result.classes is None:
+    if isinstance(result._problem.task, SeveralNumbers):
+        found["target_scores"] = result.target_scores()
+    elif result.task == "regression":
         found["residual_summary"] = result.residual_summary(test=test).to_dict()
-    else:
+    elif result.classes is not None:
         found["classes"], found["positive"] = result.classes, result.positive
         found["confusion_matrix"] = result.confusion_matrix(test=test).to_numpy()
         found["confusion_statistics"] = result.confusion_statistics(test=test).to_dict()
@@ -73,9 +75,18 @@ def as_tables(result: Results, good_enough: float | None) -> list[RenderableType
         _ranking(result, summary),
         "",
         *map(text, _verdict(result, summary, good_enough)),
-        "",
-        *(_residuals if result.classes is None else _confusions)(result, f"{result.winner} on {rows}"),
+        *_details(result, f"{result.winner} on {rows}"),
     ]
+
+
+def _details(result: Results, subject: str) -> list[RenderableType]:
+    if result._problem.task.is_plain:
+        return ["", *(_residuals if result.classes is None else _confusions)(result, subject)]
+    if not isinstance(result._problem.task, SeveralNumbers):
+        return []
+    scores = result.target_scores()
+    rows = ([_short(name), *(f"{value:.4g}" for value in values)] for name, *values in scores.itertuples(index=False))
+    return ["", text(f"Each target, by {result.winner} on held-out rows", "bold"), "", table(list(scores), rows)]
 
 
 def _ranking(result: Results, summary: pd.DataFrame) -> RenderableType:
@@ -88,10 +99,10 @@ def _ranking(result: Results, summary: pd.DataFrame) -> RenderableType:
         result.metric: cells("mean"),
         "95% interval": [f"{low} to {high}" if low != "-" else "-" for low, high in ends],
         **({"test": cells("test", "mean")} if "test" in summary else {}),
-        **{metric: cells(metric) for metric in TASKS[result.task].usual_metrics if metric in summary},
+        **{metric: cells(metric) for metric in result._problem.task.usual_metrics if metric in summary},
         "seconds": [number(seconds, 1) for seconds in summary["seconds"]],
     }
-    for metric in reversed(TASKS[result.task].usual_metrics):  # the side scores give way before any number is folded
+    for metric in reversed(result._problem.task.usual_metrics):  # the side scores give way before any number is folded
         if metric != result.metric and sum(max(map(len, [k, *v])) + 2 for k, v in columns.items()) > width():
             del columns[metric]
     styles = [{result.winner: "bold green", BASELINE: "dim"}.get(name, "") for name in summary.index]

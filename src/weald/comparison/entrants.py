@@ -10,10 +10,19 @@ from sklearn.pipeline import Pipeline
 from weald.data.schema import listing
 from weald.estimators.correlation_filter import CorrelationFilter
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
-from weald.evaluation.catalogue import BASELINE, BLEND, DEFAULT_MEMBERS, DEFAULT_METHODS, make_baseline, make_estimator
+from weald.evaluation.catalogue import (
+    BASELINE,
+    BLEND,
+    DEFAULT_MEMBERS,
+    DEFAULT_METHODS,
+    make_baseline,
+    make_estimator,
+    methods_for,
+    suit_estimator,
+)
 from weald.evaluation.fitting import behind_filter, filtered, fit, out_of_fold
 from weald.evaluation.parallel import OnProgress
-from weald.evaluation.problem import Problem, prepare_problem
+from weald.evaluation.problem import Problem, metric_for, prepare_problem
 from weald.methods.blending import learn_weights
 from weald.methods.boosting.recipe import EFFORTS
 from weald.methods.samples import Samples
@@ -101,7 +110,12 @@ def enter(
     cutoff = (CorrelationFilter().cutoff if cutoff else None) if isinstance(cutoff, bool) else cutoff
     if cutoff is not None and not (isinstance(cutoff, int | float) and 0 <= cutoff <= 1):
         raise ValueError(f"drop_correlated must be a cutoff from 0 to 1, not {cutoff!r}.")
-    entered, members = singles(named), []
+    entered, members, able = singles(named), [], methods_for(problem.data)
+    if BLEND in named and BLEND not in able:
+        raise ValueError(
+            f"A blend needs one target of classes or numbers, and no offset. Choose from {', '.join(able)}."
+        )
+    scoring = choose_scoring(metric, problem.task).under(problem.weights)
     if BLEND in named:
         members = [name for name, method in entered.items() if _can_blend(method, problem)]
         if len(members) < 2 and not isinstance(problem.data, Samples):
@@ -109,12 +123,11 @@ def enter(
             members = [name for name, method in entered.items() if _can_blend(method, problem)]
         if not members:
             raise ValueError("The blend has no member: none of the methods has predict_proba.")
-    estimators = {BASELINE: make_baseline(problem.task.name)}
+    estimators = {BASELINE: make_baseline(problem.data, metric)}
     for name, method in entered.items():
-        estimator = make_estimator(method, problem.task.name, effort) if isinstance(method, str) else method
+        estimator = suit_estimator(method, problem.data, effort, metric) if isinstance(method, str) else method
         estimators[name] = behind_filter(estimator, cutoff, problem)
     tuned = frozenset(name for name, method in entered.items() if tune and isinstance(method, str))
-    scoring = choose_scoring(metric, problem.task).under(problem.weights)
     return Entrants(tuple(named), estimators, tuple(members), tuned, cutoff, scoring, seed)
 
 
@@ -135,6 +148,8 @@ def fit_method(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -152,10 +167,13 @@ def fit_method(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        offset=offset,
+        exposure=exposure,
         positive=positive,
         metric=metric,
         methods=singles(named).values(),
     )
+    metric = metric_for(metric, exposure)
     entrants = enter(
         named, problem, metric=metric, tune=tune, cutoff=drop_correlated, effort=effort, seed=draw_seed(random_state)
     )

@@ -16,7 +16,9 @@ from weald.evaluation.catalogue import BASELINE, BLEND
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import OuterFold
 from weald.runtime.arrays import Floats, IndexArray
+from weald.tasks import TASKS, SeveralLabels, SeveralNumbers
 from weald.tasks.metrics import Answers
+from weald.tasks.several import of_each_target
 
 
 class Results:
@@ -34,7 +36,7 @@ class Results:
 
     @property
     def task(self) -> str:
-        """Whether the target was taken as classes or numbers: "classification" or "regression"."""
+        """What the target was taken as: "classification", "regression", "ranking" or "survival"."""
         return self._problem.task.name
 
     @property
@@ -138,18 +140,21 @@ class Results:
         """Every held-out prediction, or with `test` those of the final hold-out.
 
         The columns are `repeat`, `fold`, `row` (a position in X), `actual`, `prediction` and, for each class,
-        `probability_` and its label.
+        `probability_` and its label. With several targets, each of those is followed by a target's name. Survival has
+        `time` and `event` in place of `actual`.
         """
         parts = []
         for fold, answers in self._answers(method, test=test):
-            actual, predicted = (self._problem.task.decode(values) for values in (answers.y, answers.predicted))
+            task = self._problem.task
             part = {
                 "repeat": fold.repeat,
                 "fold": fold.number,
                 "row": fold.test,
-                "actual": actual,
-                "prediction": predicted,
+                **task.as_columns(answers.y, "actual"),
+                **task.as_columns(answers.predicted, "prediction"),
             }
+            if isinstance(task, SeveralLabels) and answers.probabilities is not None:
+                part |= {f"probability_{name}": answers.probabilities[:, k] for k, name in enumerate(task.names)}
             if self.classes is not None and answers.probabilities is not None:
                 part |= {f"probability_{label}": answers.probabilities[:, k] for k, label in enumerate(self.classes)}
             parts.append(pd.DataFrame(part))
@@ -176,6 +181,18 @@ class Results:
     def residual_summary(self, method: str | None = None, *, test: bool = False) -> "pd.Series[float]":
         """`rmse`, `mae`, `r2`, and the mean and quantiles of actual less predicted. Each row counts once."""
         return diagnostics.residual_summary(self._each_row_once(method, test, "regression"))
+
+    def target_scores(self, method: str | None = None) -> pd.DataFrame:
+        """With several targets, a row for each: its name as `target`, and its means of the usual metrics."""
+        if not isinstance(task := self._problem.task, SeveralNumbers):
+            raise ValueError("This comparison has one target. Use summary.")
+        metrics = {name: TASKS[task.name].metrics[name] for name in task.usual_metrics}
+        rows = [
+            {"target": target} | {name: metric(each) for name, metric in metrics.items()}
+            for _, answers in self._answers(method)
+            for target, each in zip(task.names, of_each_target(answers), strict=True)
+        ]
+        return pd.DataFrame(rows).groupby("target", sort=False, as_index=False).mean()
 
     # The rest is for weald's own report and plots.
 
@@ -252,6 +269,8 @@ class Results:
 
     def _each_row_once(self, method: str | None, test: bool, task: str) -> Answers:
         """Repeats see the same rows again, and counting those twice would halve the variance for nothing."""
+        if not self._problem.task.is_plain:
+            raise ValueError(f"This needs one target of classes or numbers, not a {self._problem.task.description}.")
         if task != self.task:
             wanted = "residual_summary" if self.task == "regression" else "confusion_matrix"
             raise ValueError(f"This is a {self.task}. Use {wanted}.")

@@ -11,7 +11,7 @@ from weald.dask.survey import prepare
 from weald.data.folds import is_auto
 from weald.estimators.bagged import Bagged
 from weald.estimators.base import Estimator
-from weald.estimators.boosting import GradientBoosting
+from weald.estimators.boosting_base import GradientBoosting
 from weald.estimators.callbacks import has_scikit_learn_callbacks
 from weald.methods.fit import Fit
 from weald.methods.members import overridden
@@ -39,6 +39,7 @@ _FIXED_IN_FORESTS = {
 _NOT_TAKEN = {
     **dict.fromkeys(("groups", "time", "X_val", "y_val", "sample_weight_val"), _WITHOUT_FOLDS),
     "callbacks": "the rounds run on the workers. Set verbose to watch them, or time_limit to stop them",
+    **dict.fromkeys(("offset", "offset_val", "groups_val"), "the workers' rows carry only a target and a weight"),
     "init_model": "each fit starts afresh",
 }
 
@@ -65,6 +66,8 @@ def fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any = None, **others: 
         The same object, fitted. It needs no cluster to predict, explain or save.
     """
     _check(estimator, others)
+    if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
+        raise ValueError("weald.dask.fit takes one target, but y has several columns. Fit several on one machine.")
     client, context = current_client(), estimator._context()
     with reporting_lost_scheduler(client), reporting_paused_workers(client):
         table = prepare(client, estimator, X, y, sample_weight)
@@ -87,6 +90,11 @@ def _check(estimator: Any, others: dict[str, Any]) -> None:
         raise ValueError(
             f"weald.dask.fit cannot fit a {type(estimator).__name__}. It fits weald's GradientBoosting, RandomForest, "
             "ExtraTrees and Bagging estimators."
+        )
+    if estimator._task.name in ("ranking", "survival"):
+        raise ValueError(
+            f"weald.dask.fit cannot fit a {type(estimator).__name__}: its loss compares rows that may lie on different "
+            "workers. Fit it on one machine. weald.dask.predict takes it."
         )
     if overridden(estimator, "fit"):
         raise ValueError(f"weald.dask.fit cannot call the fit of {type(estimator).__name__}, which needs all the rows.")

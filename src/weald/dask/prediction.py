@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from weald.dask.partitions import whole_rows
 from weald.estimators.base import Estimator
-from weald.estimators.boosting import GradientBoosting
+from weald.estimators.boosting_base import GradientBoosting
 from weald.methods.members import model_of
 from weald.model.model import Model
 
@@ -54,6 +54,10 @@ def predict(
     if not hasattr(estimator, method):
         raise ValueError(f"A {type(estimator).__name__} has no {method}.")
     model, X = model_of(estimator), whole_rows(X)
+    if model.needs_offset or (method == "predict_proba" and not model.task.is_plain):
+        raise ValueError(
+            "weald.dask.predict gives neither predictions that need an offset, nor several labels' chances."
+        )
     estimator = copy(estimator)  # so that a later fit does not change the answers
     if n_rounds is not None:
         if not isinstance(estimator, GradientBoosting):

@@ -46,7 +46,7 @@ def _find_copies(data: TrainingSet) -> IndexArray | None:
     later = np.flatnonzero(units != rows)
     if len(later) < _FEWEST_COPIES * data.n_rows:
         return None
-    targets = pd.factorize(data.y)[0]
+    targets = pd.factorize(_row_hashes(data.task.signals(data.y, None).T))[0]
     by_chance = np.square(np.bincount(targets) / data.n_rows).sum()
     agreement = np.mean(targets[later] == targets[units[later]])
     return units if agreement - by_chance >= _LEAST_AGREEMENT * (1 - by_chance) else None

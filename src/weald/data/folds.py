@@ -44,7 +44,7 @@ def inner_folds(data: TrainingSet, cv: Any, *, n_folds: int, seed: int) -> list[
         return _given_folds(data, cv)
     if data.times is not None:
         return forward_folds(data, min(n_folds, _MOST_FORWARD_FOLDS) if is_auto(cv) else int(cv))
-    return make_folds(data.y, split_units(data), data.task.is_stratified, n_folds if is_auto(cv) else int(cv), seed)
+    return make_folds(data.strata, split_units(data), True, n_folds if is_auto(cv) else int(cv), seed)
 
 
 def forward_folds(data: TrainingSet, n_folds: int) -> list[Fold]:
@@ -76,7 +76,7 @@ def hold_out(data: TrainingSet, cv: Any, *, fraction: float, seed: int) -> Fold 
     if data.times is not None:
         return _forward_split(data, np.sort(data.times)[-max(1, round(fraction * data.n_rows))], data.times.max() + 1)
     rng = np.random.default_rng(seed)
-    strata = data.y if data.task.is_stratified else np.zeros(data.n_rows, np.intp)
+    strata = data.strata
     groups = np.arange(data.n_rows) if (units := split_units(data)) is None else _numbered(units)
     sizes = np.bincount(groups)
     order = _shuffled_by(_rarest_stratum(strata, groups), rng)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
+from weald import _kernel
 from weald.data import cells
 from weald.runtime.notices import warn
 
@@ -40,7 +41,7 @@ def infer_task(y: Any) -> TaskName:
 
 def check_numbers(y: Any, n_rows: int | None = None) -> NDArray[np.float64]:
     """The target of a regression."""
-    return _finite_floats(_as_target(y, n_rows), "y", " Use a classifier if these are classes.")
+    return finite_floats(_as_target(y, n_rows), "y", " Use a classifier if these are classes.")
 
 
 def check_labels(y: Any, n_rows: int | None = None) -> NDArray[Any]:
@@ -49,8 +50,8 @@ def check_labels(y: Any, n_rows: int | None = None) -> NDArray[Any]:
     _refuse_missing(labels, "y")
     labels = _narrowed(labels)
     if labels.dtype.kind == "f":
-        _refuse(np.isinf(labels), labels, "y contains infinity", "Drop or correct such rows.")
-        _refuse(~_is_whole(labels), labels, "Unknown label type: continuous. y has a fraction", "Use a regressor.")
+        refuse_rows(np.isinf(labels), labels, "y contains infinity", "Drop or correct such rows.")
+        refuse_rows(~_is_whole(labels), labels, "Unknown label type: continuous. y has a fraction", "Use a regressor.")
     return labels
 
 
@@ -73,15 +74,15 @@ def encode_labels(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int
     codes, distinct = _factorize(labels, "y")
     known = {label: position for position, label in enumerate(classes)}
     positions = np.array([known.get(label, -1) for label in distinct], np.int32)[codes]
-    _refuse(positions < 0, labels, "y has a label that was not seen in training", "Drop or correct such rows.")
+    refuse_rows(positions < 0, labels, "y has a label that was not seen in training", "Drop or correct such rows.")
     return positions
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
     if np.isscalar(sample_weight) and not isinstance(sample_weight, str):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = _finite_floats(_as_vector(sample_weight, "sample_weight", n_rows), "sample_weight")
-    _refuse(weights < 0, weights, "sample_weight is negative", "Weights must be 0 or more.")
+    weights = finite_floats(_as_vector(sample_weight, "sample_weight", n_rows), "sample_weight")
+    refuse_rows(weights < 0, weights, "sample_weight is negative", "Weights must be 0 or more.")
     check_total_weight(weights)
     return weights
 
@@ -119,6 +120,21 @@ def weigh_classes(
     return np.array([class_weight.get(label, 1) for label in classes], np.float64)
 
 
+def check_offsets(offset: Any, n_rows: int, name: str = "offset") -> NDArray[np.float64]:
+    """A row for each row, and a column for each raw score."""
+    if np.isscalar(offset) and not isinstance(offset, str):
+        offset = np.full(n_rows, offset)
+    values = as_array(offset, name)
+    columns = values.T if values.ndim == 2 else [values]
+    return np.column_stack([finite_floats(_as_vector(column, name, n_rows), name) for column in columns])
+
+
+def log_of_exposure(exposure: Any, n_rows: int) -> NDArray[np.float64]:
+    values = finite_floats(_as_vector(exposure, "exposure", n_rows), "exposure")
+    refuse_rows(values <= 0, values, "exposure is not above 0", "Drop or correct such rows.")
+    return _kernel.log(values)
+
+
 def check_groups(groups: Any, n_rows: int) -> NDArray[np.intp]:
     """Each row's group as a number from 0, in the order of the groups' values."""
     values = _as_vector(groups, "groups", n_rows)
@@ -144,11 +160,11 @@ def check_times(time: Any, n_rows: int) -> NDArray[np.intp]:
 def _as_target(y: Any, n_rows: int | None = None) -> NDArray[Any]:
     if y is None:
         raise ValueError("weald requires y to be passed, but the target y is None.")
-    values = _as_array(y, "y")
+    values = as_array(y, "y")
     if values.ndim == 2 and values.shape[1] > 1:
         raise ValueError(
-            f"y has {values.shape[1]} columns, but several targets at once (multi-output or multilabel) are not "
-            "supported. Fit a model for each, as sklearn.multioutput does."
+            f"y has {values.shape[1]} columns, but here several targets at once (multi-output or multilabel) are not "
+            "supported. Trees, bagging, forests and gradient boosting take them."
         )
     if values.ndim == 2 and values.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Pass it with the shape (n_samples,)."
@@ -161,7 +177,7 @@ def refuse_name(given: Any, name: str) -> None:
         raise ValueError(f"{name} takes a column's values, not its name. Pass table[{given!r}], and drop it from X.")
 
 
-def _as_array(given: Any, name: str) -> NDArray[Any]:
+def as_array(given: Any, name: str) -> NDArray[Any]:
     refuse_name(given, name)
     if sparse.issparse(given):
         raise ValueError(f"{name} is sparse. Pass it as a dense array with one value a row.")
@@ -180,7 +196,7 @@ def _as_array(given: Any, name: str) -> NDArray[Any]:
 
 
 def _as_vector(given: Any, name: str, n_rows: int | None) -> NDArray[Any]:
-    values = _as_array(given, name)
+    values = as_array(given, name)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
@@ -202,16 +218,16 @@ def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
     return values.astype(np.float64) if kind in ("floating", "mixed-integer-float", "decimal") else values
 
 
-def _finite_floats(values: NDArray[Any], name: str, hint: str = "") -> NDArray[np.float64]:
+def finite_floats(values: NDArray[Any], name: str, hint: str = "") -> NDArray[np.float64]:
     _refuse_missing(values, name)
     values = _narrowed(values)
     if values.dtype.kind not in "biuf":
         numbers = [cells.read_text(value) for value in values]
         wrong = np.array([not isinstance(number, cells.REAL_TYPES) for number in numbers]) | (values.dtype.kind == "m")
-        _refuse(wrong, values, f"{name} has a value that is not a number", f"Convert it to numbers.{hint}")
+        refuse_rows(wrong, values, f"{name} has a value that is not a number", f"Convert it to numbers.{hint}")
         values = np.array(numbers, np.float64)
     floats = np.require(values, np.float64, ["C", "A"])
-    _refuse(~np.isfinite(floats), floats, f"{name} contains infinity or NaN", "Drop or correct such rows.")
+    refuse_rows(~np.isfinite(floats), floats, f"{name} contains infinity or NaN", "Drop or correct such rows.")
     return floats
 
 
@@ -227,10 +243,10 @@ def _is_whole(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _refuse_missing(values: NDArray[Any], name: str) -> None:
-    _refuse(pd.isna(values), values, f"{name} contains NaN or a missing value", "Drop or fill such rows.")
+    refuse_rows(pd.isna(values), values, f"{name} contains NaN or a missing value", "Drop or fill such rows.")
 
 
-def _refuse(bad: NDArray[np.bool_], values: NDArray[Any], cause: str, remedy: str) -> None:
+def refuse_rows(bad: NDArray[np.bool_], values: NDArray[Any], cause: str, remedy: str) -> None:
     if bad.any():
         row = int(bad.argmax())
         value = str(values[row]) if values.dtype.kind in "Mm" else values.item(row)

@@ -32,6 +32,7 @@ class TrainingSet:
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)  # for what is derived from these rows
     class_factors: Floats | None = None  # what `class_weight` multiplied the weights of each class by
     weights_are_counts: bool = True  # so that a whole weight equals repeating the row. Otherwise they have no unit.
+    offsets: Floats | None = None  # rows x raw scores: what the model's scores are added to
 
     @property
     def n_rows(self) -> int:
@@ -54,10 +55,14 @@ class TrainingSet:
     def prior(self) -> Floats:
         return self.task.prior(self.y, self.weights)
 
+    @property
+    def strata(self) -> NDArray[Any]:
+        return self.task.strata(self.y)
+
     def take(self, rows: ArrayLike) -> "TrainingSet":
         """Some of the rows, by position or mask, with the same schema and task."""
         positions = np.arange(self.n_rows)[np.asarray(rows)]
-        by_row = {"weights": self.weights, "groups": self.groups, "times": self.times}
+        by_row = {"weights": self.weights, "groups": self.groups, "times": self.times, "offsets": self.offsets}
         taken: dict[str, Any] = {name: values[positions] for name, values in by_row.items() if values is not None}
         kept = positions if self.kept is None else self.kept[positions]
         return replace(self, X=_take_rows(self.X, positions), y=self.y[positions], kept=kept, cache={}, **taken)
@@ -105,6 +110,7 @@ def prepare(
     class_weight: Any = None,
     groups: Any = None,
     time: Any = None,
+    offset: Any = None,
     categorical_features: Any = "auto",
     text_features: Any = "auto",
     like: "tuple[Schema, Task] | None" = None,
@@ -119,6 +125,7 @@ def prepare(
     groups = None if groups is None else target.check_groups(groups, n_rows)
     times = None if time is None else target.check_times(time, n_rows)
     task, y = (like[1], like[1].encode(y, n_rows)) if like else kind_of_task.learn(y, n_rows)
+    y, offsets = task.with_groups(y, groups), None if offset is None else target.check_offsets(offset, n_rows)
     weights, factors = task.weigh_classes(class_weight, y, weights)
 
     kept = None
@@ -126,29 +133,41 @@ def prepare(
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
         groups, times = (None if values is None else values[kept] for values in (groups, times))
+        offsets = None if offsets is None else offsets[kept]
     schema = extend_schema(like[0], table) if like else learn_schema(table, categorical_features, text_features)
     matrix = schema.encode(table)
     schema = mark_empty_columns(schema, matrix, like[0] if like else None)
-    return TrainingSet(schema, task, matrix, y, weights, n_rows, X, kept, groups, times, {}, factors)
+    return TrainingSet(schema, task, matrix, y, weights, n_rows, X, kept, groups, times, {}, factors, offsets=offsets)
 
 
 def prepare_validation(
-    data: TrainingSet, X_val: Any, y_val: Any, sample_weight_val: Any, class_weight: Any
+    data: TrainingSet,
+    X_val: Any,
+    y_val: Any,
+    sample_weight_val: Any,
+    class_weight: Any,
+    *,
+    offset_val: Any = None,
+    groups_val: Any = None,
 ) -> TrainingSet | None:
     """The rows in the schema and task of `data`, less those of weight 0. None if none were given."""
-    if X_val is None and y_val is None and sample_weight_val is None:
+    if X_val is None and y_val is None and sample_weight_val is None and offset_val is None and groups_val is None:
         return None
     if X_val is None or y_val is None:
         raise ValueError("A validation set needs both X_val and y_val.")
+    if (offset_val is None) != (data.offsets is None):
+        raise ValueError("offset and offset_val go together: give both, or neither.")
     try:
         X, y = data.schema.encode(X_val), data.task.encode(y_val)
         if len(y) != X.shape[0]:
             raise ValueError(f"X_val has {X.shape[0]} rows, but y_val has {len(y)}.")
         weights = None if sample_weight_val is None else target.check_weights(sample_weight_val, len(y))
+        y = data.task.with_groups(y, None if groups_val is None else target.check_groups(groups_val, len(y)))
+        offsets = None if offset_val is None else target.check_offsets(offset_val, len(y), "offset_val")
         weights, factors = data.task.weigh_classes(class_weight, y, weights)
     except ValueError as error:
         raise ValueError(f"In the validation set: {error}") from None
-    rows = TrainingSet(data.schema, data.task, X, y, weights, len(y), X_val, class_factors=factors)
+    rows = TrainingSet(data.schema, data.task, X, y, weights, len(y), X_val, class_factors=factors, offsets=offsets)
     return rows if weights is None or weights.all() else rows.take(np.flatnonzero(weights))
 
 

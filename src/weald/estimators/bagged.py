@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 
 from weald.data.training import TrainingSet
 from weald.estimators.base import with_parameters
@@ -52,6 +51,7 @@ class Bagged(TreeEnsemble):
     warm_start: bool = False
 
     _level: ClassVar[float] = 0.02
+    _takes_several_targets: ClassVar[bool] = True
     _glossary: ClassVar[dict[str, Parameter]] = {
         "n_estimators": Parameter(
             [whole(1), AUTO], 'The number of members. "auto" adds them until the out-of-bag error levels off.'
@@ -93,6 +93,8 @@ class Bagged(TreeEnsemble):
         raise NotImplementedError
 
     def _tree_learner(self, data: TrainingSet, bags: Bags, settings: TreeSettings) -> TreeLearner:
+        if self._votes and not data.task.is_plain:
+            raise ValueError("voting='hard' is for one target. Several labels take the mean of the probabilities.")
         if self.n_estimators == "auto" or bags.leave_rows_out:
             data = data.with_relative_weights()
         # With pure leaves, weight would only make the trees fence in the heavy class more tightly.
@@ -102,11 +104,21 @@ class Bagged(TreeEnsemble):
             settings = replace(settings, min_weight_fraction_leaf=share_of_average_row(data.weights))
         return TreeLearner(data, bags, settings, self._votes, self._prior_vote(data), count_threads(self.n_jobs))
 
+    def _rows_to_grow_on(self, data: TrainingSet) -> TrainingSet:
+        return data
+
     def _chances(self, weights: Floats) -> Floats:
         return capped(weights)
 
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None, like: Model | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        like: Model | None = None,
+        offset: Any = None,
     ) -> TrainingSet:
         """A model of format 1 may have read the same columns by older rules, and a warm start keeps to those."""
         data = super()._prepare(X, y, sample_weight, groups, time, like)
@@ -127,7 +139,7 @@ class Bagged(TreeEnsemble):
         return getattr(self, "voting", None) == "hard"
 
     def _prior_vote(self, data: TrainingSet) -> float:
-        return PRIOR_VOTE if data.task.n_classes else 0.0
+        return PRIOR_VOTE if is_classifier(self) else 0.0
 
     def _members(self) -> list[Any]:
         """In the form that the learner gives them."""
@@ -146,13 +158,14 @@ class Bagged(TreeEnsemble):
         }
         if resumes and all(self.draws_[name] == value for name, value in draws.items()):
             bags = replace(bags, chances=self.draws_.get("chances"))  # format 1 has none
-        learner = self._learner(data, bags)
+        grown_on = self._rows_to_grow_on(data)
+        learner = self._learner(grown_on, bags)
         members = self._members_to_resume(data, draws, learner) if resumes else []
 
         is_auto = self.n_estimators == "auto"
         out_of_bag = None
         if self.oob_score or (is_auto and bags.leave_rows_out):
-            out_of_bag = OutOfBag(data, self._prior_vote(data), keeps_curve=bool(self.oob_score))
+            out_of_bag = OutOfBag(grown_on, self._prior_vote(data), keeps_curve=bool(self.oob_score))
         bagger = Bagger(learner, bags, members, out_of_bag, context)
         if is_auto:
             bagger.bag_until_level(self._level)
@@ -221,7 +234,7 @@ class Bagged(TreeEnsemble):
         if callable(self.oob_score):
             return float(self.oob_score(task.decode(y), task.decode(predicted)))
         weights = None if data.weights is None else data.weights[known]
-        return float((accuracy_score if is_classifier(self) else r2_score)(y, predicted, sample_weight=weights))
+        return self._score_encoded(task, y, responses[known], weights)
 
 
 def fingerprint(data: TrainingSet) -> int:
@@ -234,5 +247,5 @@ def fingerprint(data: TrainingSet) -> int:
         np.asarray(some if isinstance(some, np.ndarray) else some.toarray(), np.float64),
     ):
         if part is not None:
-            checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
+            checksum = zlib.crc32(np.ascontiguousarray(part).view(np.uint8).data, checksum)
     return checksum

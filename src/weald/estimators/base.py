@@ -24,7 +24,7 @@ from weald.model.model import Model
 from weald.runtime.arrays import Floats
 from weald.runtime.memory import explaining_shortage
 from weald.runtime.threads import count_threads
-from weald.tasks import Classification, Regression, Task
+from weald.tasks import Classification, Regression, SeveralLabels, SeveralNumbers, Task
 
 Class = TypeVar("Class", bound=type)
 
@@ -64,6 +64,7 @@ class Estimator(Native, BaseEstimator):
 
     _glossary: ClassVar[dict[str, Parameter]] = SHARED
     _task: ClassVar[type[Task]]
+    _takes_several_targets: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Self:
         """Fit on a table and its target.
@@ -93,8 +94,8 @@ class Estimator(Native, BaseEstimator):
     @property
     def n_outputs_(self) -> int:
         """The number of target columns."""
-        model_of(self)  # which must exist
-        return 1
+        task = model_of(self).task
+        return task.n_outputs if isinstance(task, SeveralNumbers) else 1
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
@@ -110,18 +111,31 @@ class Estimator(Native, BaseEstimator):
         """What `score` makes of these predictions."""
         raise NotImplementedError
 
+    def _score_encoded(self, task: Task, y: NDArray[Any], responses: Floats, weights: Floats | None) -> float:
+        """What `score` would be, before there is a model."""
+        name = {"classification": "accuracy", "regression": "r2"}.get(task.name, task.usual_metrics[0])
+        return task.metrics[name](task.answers(y, weights, responses))
+
     def _context(self) -> Context:
         """The start of every fit."""
         self._check_parameters()
         return Context(self._seed(), count_threads(self.n_jobs))
 
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None, like: Model | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        like: Model | None = None,
+        offset: Any = None,
     ) -> TrainingSet:
         data = prepare(
             X,
             y,
-            self._task,
+            self._task.for_target(y) if self._takes_several_targets else self._task,
+            offset=offset,
             sample_weight=sample_weight,
             class_weight=getattr(self, "class_weight", None),
             groups=groups,
@@ -135,6 +149,8 @@ class Estimator(Native, BaseEstimator):
 
     def _fit_prepared(self, data: TrainingSet) -> Self:
         """Estimators that are fitted on the same `data` share its bins."""
+        if isinstance(data.task, SeveralNumbers) and not self._takes_several_targets:
+            raise ValueError(f"{type(self).__name__} does not take several targets.")
         with explaining_shortage(self, data.X):
             return self._keep(self._fit(data, self._context()))
 
@@ -173,6 +189,7 @@ class Estimator(Native, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.multi_output = self._takes_several_targets
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -189,24 +206,46 @@ class Classifier(ClassifierMixin, Estimator):
     _task = Classification
 
     @property
-    def classes_(self) -> NDArray[Any]:
-        return np.asarray(model_of(self).task.labels)
+    def classes_(self) -> Any:
+        """The sorted labels. With several targets, a list of each one's two."""
+        task = model_of(self).task
+        return list(task.pairs) if isinstance(task, SeveralLabels) else np.asarray(task.labels)
 
     @property
-    def n_classes_(self) -> int:
-        return len(self.classes_)
+    def n_classes_(self) -> Any:
+        return len(self.classes_) if self.n_outputs_ == 1 else [2] * self.n_outputs_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With several targets, the share of the rows in which all are right."""
+        return self._score_of(self.predict(X), y, sample_weight)
 
     def _score_of(self, predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
+        if isinstance(task := model_of(self).task, SeveralLabels):
+            y, predicted = task.encode(y), task.encode(predicted)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, in the order of `classes_`."""
-        return model_of(self).responses(X, self.n_jobs)
+    def predict_proba(self, X: Any) -> Any:
+        """The probability of each class, in the order of `classes_`. With several targets, a list of such arrays."""
+        return self._as_probabilities(model_of(self).responses(X, self.n_jobs))
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+        return logarithms_of(self.predict_proba(X))
+
+    def _as_probabilities(self, responses: Floats) -> Any:
+        if isinstance(self._model.task, SeveralLabels):
+            return [np.column_stack([1 - column, column]) for column in responses.T]
+        return responses
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self._takes_several_targets
+        return tags
+
+
+def logarithms_of(probabilities: Any) -> Any:
+    with np.errstate(divide="ignore"):
+        return list(map(np.log, probabilities)) if isinstance(probabilities, list) else np.log(probabilities)
 
 
 class Regressor(RegressorMixin, Estimator):

@@ -89,7 +89,14 @@ class _WeightedEnsemble(Estimator):
         return is_auto(self.categorical_features) and are_foreign(self._kept().values())
 
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None, like: Model | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        like: Model | None = None,
+        offset: Any = None,
     ) -> TrainingSet:
         prepare = partial(super()._prepare, y=y, sample_weight=sample_weight, groups=groups, time=time, like=like)
         return table_or_samples(prepare, X, self._hands_table_on and not isinstance(time, str))

@@ -1,65 +1,28 @@
-"""Gradient boosting."""
+"""Gradient boosting for classes and for numbers."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from sklearn.metrics import d2_pinball_score
+from sklearn.utils.metaestimators import available_if
 
 from weald import losses
-from weald.data.folds import is_auto
-from weald.data.training import TrainingSet, prepare_validation
-from weald.data.wild_targets import describe_wild
-from weald.estimators.base import Classifier, Regressor, with_parameters
-from weald.estimators.boosting_settings import directions, given_settings
-from weald.estimators.callbacks import CallbackSupportMixin, ScikitLearnTasks, observers_of, with_callbacks
-from weald.estimators.continuing import (
-    as_one_fit,
-    base_learner_of,
-    check_can_continue,
-    for_more_levels,
-    frozen_part,
-    is_averaged,
-    rounds_of,
-)
+from weald.estimators.base import Classifier, Regressor, logarithms_of, with_parameters
+from weald.estimators.boosting_base import GradientBoosting
 from weald.estimators.parameters import (
     ARRAY,
-    AUTO,
-    BOOLEAN,
-    CALLABLE,
-    MAPPING,
     NONE,
-    NOT_NEGATIVE,
     POSITIVE,
     PROPER_FRACTION,
-    SHARE,
-    SHARED,
     Parameter,
-    ParameterError,
-    check,
-    count_features,
     instance_of,
-    number,
     one_of,
-    whole,
 )
-from weald.estimators.tree_models import TreeEnsemble
-from weald.methods.boosting.fitting import fit_boosting, fit_settled
-from weald.methods.boosting.plan import Plan, Request, shapes_in
-from weald.methods.boosting.recipe import EFFORTS
-from weald.methods.features.proposal import Proposal
-from weald.methods.fit import Context, Fit
+from weald.losses.base import as_raw
 from weald.methods.members import model_of
-from weald.model.model import Model
 from weald.runtime.arrays import Floats
-from weald.runtime.cancellation import Deadline
-from weald.runtime.memory import explaining_shortage
-from weald.runtime.notices import warn
 
 _CLASS_LOSSES = {"log_loss": losses.LogLoss, "exponential": losses.Exponential}
 _NUMBER_LOSSES: dict[str, Any] = {
@@ -68,246 +31,41 @@ _NUMBER_LOSSES: dict[str, Any] = {
     "huber": losses.Huber,
     "quantile": losses.Quantile,
     "poisson": losses.Poisson,
+    "tweedie": losses.Tweedie,
+    "gamma": losses.Gamma,
 }
 
 
-def _or_auto(name: str) -> Parameter:
-    return Parameter([*SHARED[name].allowed, AUTO], SHARED[name].meaning)
+class _OfTargets(GradientBoosting):
+    """What the classifier and the regressor share."""
 
+    _takes_several_targets = True
 
-def _unless_auto(value: Any) -> Any:
-    return None if is_auto(value) else value
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The accuracy, or R squared.
 
-
-@with_parameters
-class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
-    n_estimators: int | str = "auto"
-    effort: str = "normal"
-    learning_rate: float | str = "auto"
-    base_learner: str = "tree"
-    max_leaf_nodes: int | str | None = "auto"
-    max_depth: int | None = None
-    min_samples_split: float = 2
-    min_samples_leaf: float | str = "auto"
-    min_impurity_decrease: float = 0.0
-    max_features: float | str | None = "auto"
-    subsample: float | str = "auto"
-    splitter: str = "auto"
-    l1_regularization: float = 0.0
-    l2_regularization: float | str = "auto"
-    max_bins: int | str | None = "auto"
-    vector_leaves: bool | str = "auto"
-    monotonic_cst: Any = None
-    early_stopping: bool | str = "auto"
-    n_iter_no_change: int | str | None = "auto"
-    validation_fraction: float | str = "auto"
-    cv: Any = "auto"
-    scoring: Any = "loss"
-    warm_start: bool = False
-
-    _glossary: ClassVar[dict[str, Parameter]] = {
-        "n_estimators": Parameter(
-            [whole(1), AUTO],
-            'A number gives one model of that many rounds. "auto" averages fold models that are stopped early.',
-        ),
-        "effort": Parameter(
-            [one_of(*EFFORTS)],
-            'What n_estimators="auto" spends. "normal" also tries derived features, and "best" more folds and rounds.',
-        ),
-        "learning_rate": Parameter([POSITIVE, AUTO], "What each round's step is multiplied by."),
-        "base_learner": Parameter([one_of("tree", "linear")], "What is fitted to the gradient in each round."),
-        "max_leaf_nodes": _or_auto("max_leaf_nodes"),
-        "min_samples_split": Parameter([whole(2), SHARE], "The fewest rows in a node that is split."),
-        "min_samples_leaf": _or_auto("min_samples_leaf"),
-        "min_impurity_decrease": Parameter([NOT_NEGATIVE], "The least gain of a split, over the total weight."),
-        "subsample": Parameter(
-            [number("above 0 and at most 1", lambda x: 0 < x <= 1), AUTO], "The share of the rows that a tree sees."
-        ),
-        "splitter": Parameter(
-            [one_of("auto", "best", "random", "mixed")],
-            "Try all of a feature's thresholds, or a random one. "
-            'Under "mixed", a third of the trees are small and try them all, and the others try a random one.',
-        ),
-        "l1_regularization": Parameter([NOT_NEGATIVE], "The penalty on the size of a leaf's step or a coefficient."),
-        "l2_regularization": Parameter([NOT_NEGATIVE, AUTO], "The penalty on half its square."),
-        "vector_leaves": Parameter(
-            [BOOLEAN, AUTO],
-            "Grow one tree a round for all the classes or quantiles, with a step for each in every leaf.",
-        ),
-        "monotonic_cst": Parameter(
-            [ARRAY, MAPPING, NONE], "1 (never falls), -1 (never rises) or 0 for each column, or a dict by name."
-        ),
-        "early_stopping": Parameter(
-            [BOOLEAN, AUTO],
-            'Keep the round with the best held-out `scoring`. "auto" does so unless `n_estimators` is given without '
-            "`X_val` or `n_iter_no_change`.",
-        ),
-        "n_iter_no_change": Parameter(
-            [whole(1), AUTO, NONE],
-            "Stop after this many rounds without a better held-out score. None turns early stopping off.",
-        ),
-        "validation_fraction": Parameter([PROPER_FRACTION, AUTO], "Stop early on this share of the rows, not folds."),
-        "scoring": Parameter(
-            [instance_of(str, "str"), CALLABLE, NONE],
-            'What to stop and choose by: "loss", one of weald\'s metrics such as "auc", or a scikit-learn scorer.',
-        ),
-        "warm_start": Parameter([BOOLEAN], "Whether a further fit adds rounds to the model, and does not replace it."),
-    }
-
-    @with_callbacks
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        time: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        callbacks: Any = None,
-        init_model: Any = None,
-    ) -> Self:
-        """Fit, stopping by the validation rows if given. Rows that are split off instead obey `groups` and `time`.
-
-        Each of `callbacks` is called after every round with an object that has `round`, `seconds`, `loss` and `score`.
-        It may return True to stop the fit. With `init_model`, a fitted booster, the rounds are added to a copy of it.
+        For several quantiles, it is the mean share of the best constant's pinball loss that each removes.
         """
-        context, observers, earlier = self._context(), observers_of(callbacks), self._earlier(init_model)
-        with explaining_shortage(self, X):
-            data = self._prepare(X, y, sample_weight, groups, time, like=model_of(earlier) if earlier else None)
-        validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
-        n_rounds = _unless_auto(self.n_estimators)
-        tasks = ScikitLearnTasks(self, n_rounds, X, y, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
-        context = replace(context, observers=observers + tasks.observers)
-        if earlier is not self or init_model is not None or n_rounds is None or is_averaged(self):
-            self._keep(self._fit(data, context, validation, earlier))
-        elif n_rounds > self.n_estimators_:
-            self._keep(as_one_fit(self, self._fit(data, context, validation, self, n_rounds - self.n_estimators_)))
-        elif n_rounds < self.n_estimators_:
-            raise ValueError(f"n_estimators is {n_rounds}, but warm_start keeps all {self.n_estimators_} rounds.")
-        else:
-            warn(f"warm_start has nothing to add, since the model has its {n_rounds} rounds. Raise n_estimators.")
-        tasks.end()
-        return self
+        return self._score_of(self.predict(X, **_if_given(offset=offset)), y, sample_weight)
 
-    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A new estimator with the recipe and the rounds that this one chose, fitted on these rows with none held out.
-
-        Each shape of tree that had a share is fitted once, with that share. `time_limit` does not apply.
-        """
-        model, frozen, fresh = model_of(self), frozen_part(self), clone(self)
-        context = replace(fresh._context(), deadline=Deadline())
-        kinds = np.array([column.kind for column in model.schema.columns])
-        reader = clone(self).set_params(categorical_features=kinds == "category", text_features=kinds == "text")
-        data = reader._prepare(model.schema.arrange(X), y, sample_weight, like=model if frozen else None)
-        if frozen:
-            check_can_continue(self, self._request(data), "The frozen model")
-        earlier = for_more_levels(replace(model, scorer=frozen), data.schema) if frozen else None
-        shapes = shapes_in(self.recipe_, directions(self.monotonic_cst, data.schema, data.task.n_classes))
-        plan = Plan(
-            self._loss(), base_learner_of(self), shapes, is_auto(self.n_estimators), not is_auto(self.l2_regularization)
-        )
-        return fresh._keep(fit_settled(data, plan, Proposal.of(model.schema.derived), context, earlier))  # type: ignore[no-any-return]
-
-    def predict(self, X: Any, *, n_rounds: int | None = None) -> NDArray[Any]:
-        """The most probable class of each row, or its number. With `n_rounds`, by only the first so many rounds."""
-        model = self._first_rounds(n_rounds)
-        return model.task.predict(model.responses(X, self.n_jobs))
-
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """The predictions after each round."""
-        return self._staged_predictions(X)
-
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Iterator[float]:
         """`score` after each round."""
-        return (self._score_of(predicted, y, sample_weight) for predicted in self.staged_predict(X))
+        stages = self.staged_predict(X, **_if_given(offset=offset))
+        return (self._score_of(predicted, y, sample_weight) for predicted in stages)
 
-    @property
-    def n_iter_(self) -> int:
-        """The same as `n_estimators_`."""
-        return int(self.n_estimators_)
 
-    @property
-    def is_categorical_(self) -> NDArray[np.bool_] | None:
-        """For each column, whether it is a category. None if no column is."""
-        flags = np.array([column.kind == "category" for column in model_of(self).schema.columns])
-        return flags if flags.any() else None
+def _has_one_target(booster: Any) -> bool:
+    """For several, scikit-learn would expect `classes_` to be one array. `predict_raw` gives their scores."""
+    return not booster.__sklearn_is_fitted__() or booster.n_outputs_ == 1
 
-    @property
-    def _is_favourite(self) -> bool:
-        """In a blend. Boosted trees that choose their own rounds are the best method on most tables."""
-        return self.base_learner == "tree" and is_auto(self.n_estimators) and self._stops_early(has_validation=False)
 
-    def _loss(self) -> losses.Loss:
-        raise NotImplementedError
-
-    def _fit(
-        self,
-        data: TrainingSet,
-        context: Context,
-        validation: TrainingSet | None = None,
-        earlier: "GradientBoosting | None" = None,
-        n_rounds: int | None = None,
-    ) -> Fit:
-        request = self._request(data, validation is not None)
-        request = replace(request, n_rounds=n_rounds or request.n_rounds)
-        if earlier:
-            check_can_continue(earlier, request, "warm_start's model" if earlier is self else "init_model")
-        if type(request.loss) in (losses.SquaredError, losses.Poisson) and (wild := describe_wild(data.y, data.kept)):
-            warn(wild)
-        frozen = for_more_levels(model_of(earlier), data.schema) if earlier else None
-        with explaining_shortage(self, data.X):
-            return fit_boosting(
-                data, request, self.cv, context, validation=validation, scoring=self.scoring, frozen=frozen
-            )
-
-    def _request(self, data: TrainingSet, has_validation: bool = False) -> Request:
-        return Request(
-            loss=self._loss(),
-            base_learner=self.base_learner,
-            given=given_settings(self, data),
-            n_rounds=_unless_auto(self.n_estimators),
-            stops_early=self._stops_early(has_validation),
-            patience=_unless_auto(self.n_iter_no_change),
-            validation_fraction=_unless_auto(self.validation_fraction),
-            has_own_folds=not is_auto(self.cv),
-            effort=EFFORTS[self.effort if is_auto(self.n_estimators) else "quick"],
-            count_features=None if is_auto(self.max_features) else partial(count_features, self.max_features),
-        )
-
-    def _stops_early(self, has_validation: bool) -> bool:
-        if is_auto(self.early_stopping):
-            if self.n_iter_no_change is None:
-                return False
-            return has_validation or is_auto(self.n_estimators) or not is_auto(self.n_iter_no_change)
-        return bool(self.early_stopping)
-
-    def _earlier(self, init_model: Any) -> "GradientBoosting | None":
-        """The booster that this fit adds to."""
-        if init_model is None:
-            return self if self.warm_start and self.__sklearn_is_fitted__() else None
-        if not (isinstance(init_model, GradientBoosting) and init_model._task is self._task):
-            raise ParameterError(
-                f"init_model must be a fitted {type(self).__name__} of weald, not a {type(init_model).__name__}. "
-                "weald.load opens a saved one."
-            )
-        if not init_model.__sklearn_is_fitted__():
-            raise NotFittedError("init_model is not fitted yet. Call its 'fit' first.")
-        return init_model
-
-    def _first_rounds(self, n_rounds: int | None) -> Model:
-        model = model_of(self)
-        if n_rounds is None:
-            return model
-        scorer = rounds_of(self)
-        check("n_rounds", n_rounds, [whole(1, scorer.n_rounds), NONE], "this model's predictions")
-        return replace(model, scorer=scorer.first_rounds(n_rounds))
+def _if_given(**keywords: Any) -> dict[str, Any]:
+    """A subclass's own `predict` need not know them."""
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
 @with_parameters
-class GradientBoostingClassifier(Classifier, GradientBoosting):
+class GradientBoostingClassifier(_OfTargets, Classifier):
     """Gradient boosting for classes. With no arguments it chooses its own trees and rounds on inner folds.
 
     Attributes
@@ -332,26 +90,26 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
         )
     }
 
-    def predict_proba(self, X: Any, *, n_rounds: int | None = None) -> Floats:
-        """The probability of each class, in the order of `classes_`. With `n_rounds`, by only the first so many."""
-        return self._first_rounds(n_rounds).responses(X, self.n_jobs)
+    def predict_proba(self, X: Any, *, n_rounds: int | None = None, offset: Any = None) -> Any:
+        """The probability of each class, in the order of `classes_`. With several targets, a list of such arrays."""
+        return self._as_probabilities(self._first_rounds(n_rounds).responses(X, self.n_jobs, offset))
 
-    def predict_log_proba(self, X: Any, *, n_rounds: int | None = None) -> Floats:
+    def predict_log_proba(self, X: Any, *, n_rounds: int | None = None, offset: Any = None) -> Any:
         """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X) if n_rounds is None else self.predict_proba(X, n_rounds=n_rounds))
+        return logarithms_of(self.predict_proba(X, **_if_given(n_rounds=n_rounds, offset=offset)))
 
-    def decision_function(self, X: Any, *, n_rounds: int | None = None) -> Floats:
+    @available_if(_has_one_target)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any, *, n_rounds: int | None = None, offset: Any = None) -> Floats:
         """The log odds of the second class, or with more classes the scores that softmax turns into probabilities."""
-        return losses.base.as_raw(self._first_rounds(n_rounds).raw_scores(X, self.n_jobs).T)
+        return as_raw(self._first_rounds(n_rounds).raw_scores(X, self.n_jobs, offset).T)
 
-    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+    def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         """`decision_function` after each round."""
-        return (losses.base.as_raw(raw.T) for raw in model_of(self).staged_raw_scores(X, self.n_jobs))
+        return (as_raw(raw.T) for raw in model_of(self).staged_raw_scores(X, self.n_jobs, offset))
 
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+    def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[Any]:
         """The probabilities after each round."""
-        return model_of(self).staged_responses(X, self.n_jobs)
+        return map(self._as_probabilities, model_of(self).staged_responses(X, self.n_jobs, offset))
 
     def _loss(self) -> losses.Loss:
         if type(self.loss) in _NUMBER_LOSSES.values():
@@ -360,7 +118,7 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
 
 
 @with_parameters
-class GradientBoostingRegressor(Regressor, GradientBoosting):
+class GradientBoostingRegressor(_OfTargets, Regressor):
     """Gradient boosting for a number. With no arguments it chooses its own trees and rounds on inner folds.
 
     It has the attributes of `GradientBoostingClassifier`.
@@ -368,6 +126,7 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
 
     loss: Any = "squared_error"
     quantile: Any = None
+    power: float | None = None
 
     _glossary: ClassVar[dict[str, Parameter]] = {
         "loss": Parameter(
@@ -378,11 +137,8 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
             [PROPER_FRACTION, ARRAY, NONE],
             'The level of the "quantile" loss (0.5 unless given) or a list of them, or that of "huber" (0.9).',
         ),
+        "power": Parameter([POSITIVE, NONE], 'That of the "tweedie" loss, between 1 and 2 (1.5 unless given).'),
     }
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared. For several quantiles, the mean share of the best constant's pinball loss that each removes."""
-        return self._score_of(self.predict(X), y, sample_weight)
 
     def _score_of(self, predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
         if np.ndim(predicted) == 1 or not isinstance(loss := self._loss(), losses.Quantile):
@@ -393,6 +149,10 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
     def _loss(self) -> losses.Loss:
         if type(self.loss) in _CLASS_LOSSES.values():
             raise ValueError(f"{self.loss!r} is a loss for classes. Use GradientBoostingClassifier.")
+        if self.power is not None:
+            if self.loss != "tweedie":
+                raise ValueError(f"power is for loss='tweedie', but loss is {self.loss!r}.")
+            return losses.Tweedie(self.power)
         if self.quantile is None:
             return self.loss if isinstance(self.loss, losses.Loss) else _NUMBER_LOSSES[self.loss]()
         if self.loss not in ("quantile", "huber"):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from weald.data.schema import Schema
+from weald.data.training import TrainingSet
 from weald.methods.boosting.plan import Request, shapes_in
 from weald.methods.fit import Fit
 from weald.methods.members import model_of
@@ -48,13 +49,17 @@ def is_averaged(booster: Any) -> bool:
     return bool(n_steps > scorer.n_rounds * scorer.n_scores or recipe.n_folds.max() > 1)
 
 
-def check_can_continue(earlier: Any, request: Request, called: str) -> None:
+def check_can_continue(earlier: Any, data: TrainingSet, request: Request, called: str) -> None:
     """`called` is the parameter that asks for it."""
     if (learner := base_learner_of(earlier)) != request.base_learner:
         raise ValueError(f"{called} has base_learner={learner!r}, so it cannot go on with {request.base_learner!r}.")
     if learner == "linear" and (request.given.get("l1_regularization") or request.given.get("l2_regularization")):
         raise ValueError(f"{called} freezes the model so far, but a linear booster's penalties are on the whole model.")
     model = model_of(earlier)
+    if model.needs_offset != (data.offsets is not None):
+        raise ValueError(
+            f"{called} was fitted {'with an' if model.needs_offset else 'without an'} offset, so this fit must be too."
+        )
     task = model.task.boosted(request.loss.link, request.loss._count_outputs(model.task.n_classes))
     if (task.link, task.n_outputs) != (model.task.link, model.task.n_outputs):
         raise ValueError(

@@ -24,7 +24,7 @@ _TIME_FOR_TREES = 0.7  # of a time limit, where the targets are then sorted into
 
 
 @with_parameters
-class _Forest(Bagged, GrowsTrees):
+class Forest(Bagged, GrowsTrees):
     n_estimators: Any = field(default="auto", kw_only=False)
     max_features: Any = "auto"
     max_bins: Any = "auto"
@@ -37,7 +37,7 @@ class _Forest(Bagged, GrowsTrees):
 
 
 @with_parameters
-class _ForestClassifier(_Forest, Classifier):
+class _ForestClassifier(Forest, Classifier):
     voting: str = "soft"
 
     def _auto_max_features(self, n_features: int) -> int:
@@ -45,7 +45,7 @@ class _ForestClassifier(_Forest, Classifier):
 
 
 @with_parameters
-class _ForestRegressor(_Forest, Regressor):
+class _ForestRegressor(Forest, Regressor):
     criterion: str = "squared_error"
     keep_targets: bool = False
 
@@ -68,6 +68,8 @@ class _ForestRegressor(_Forest, Regressor):
         return found if levels.ndim else found[:, 0]
 
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
+        if self.keep_targets and not data.task.is_plain:
+            raise ValueError("keep_targets is for one target, since several have no quantiles.")
         data = with_text_scores(data, context.n_threads)
         fit = super()._fit(data, context.part(_TIME_FOR_TREES) if self.keep_targets else context)
         forest = fit.model.scorer

@@ -99,6 +99,9 @@ SHARED = {
     ),
     "max_leaf_nodes": Parameter([whole(2), NONE], "The most leaves of a tree, which then grows best split first."),
     "min_samples_leaf": Parameter([whole(1), SHARE], "The fewest rows in a leaf: a count or a share."),
+    "monotonic_cst": Parameter(
+        [ARRAY, MAPPING, NONE], "1 (never falls), -1 (never rises) or 0 for each column, or a dict by name."
+    ),
     "n_jobs": Parameter(_N_JOBS, "The number of threads. None uses the cores that the process may use."),
     "random_state": Parameter(SEED, "The seed. With the same one, a fit gives the same bits."),
     "text_features": Parameter(

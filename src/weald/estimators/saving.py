@@ -31,7 +31,9 @@ _FAMILIES = {
 }
 # The only classes that a file can name, and the scorers that each may hold.
 _SCORERS = {family + task: kinds for family, kinds in _FAMILIES.items() for task in ("Classifier", "Regressor")}
-_SCORERS["IntervalRegressor"] = ("tree_sum",)
+_SCORERS |= dict.fromkeys(
+    ("IntervalRegressor", "GradientBoostingRanker", "GradientBoostingSurvival", "RandomSurvivalForest"), ("tree_sum",)
+)
 _FORMS = PANDAS_FORMS | FORMS  # some of pandas' types derive from the plain ones
 _FITTED_NAME = re.compile(r"[a-zA-Z]\w*_")
 

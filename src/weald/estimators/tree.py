@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, Tags
 
 from weald.data.folds import hold_out, inner_folds
 from weald.data.training import TrainingSet, prepare_validation
 from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
+from weald.estimators.constraints import directions
 from weald.estimators.parameters import (
     AUTO,
     NONE,
@@ -48,7 +49,11 @@ NUMBER_CRITERION = Parameter(
     [one_of("squared_error", "friedman_mse", "absolute_error", "poisson")],
     'What splits reduce. A leaf predicts its mean, or under "absolute_error" its median.',
 )
-_SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}  # each pair chooses the same splits
+_SYNONYMS = {
+    "log_loss": "entropy",
+    "friedman_mse": "squared_error",
+    "log_rank": "squared_error",
+}  # each pair chooses the same splits
 
 
 @with_parameters
@@ -62,7 +67,9 @@ class GrowsTrees(Estimator):
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     max_bins: Any = None
+    monotonic_cst: Any = None
 
+    _takes_several_targets: ClassVar[bool] = True
     _glossary: ClassVar[dict[str, Parameter]] = {
         "criterion": CLASS_CRITERION,
         "min_samples_split": Parameter(
@@ -78,6 +85,8 @@ class GrowsTrees(Estimator):
 
     def _settings(self, data: TrainingSet) -> TreeSettings:
         """How a member of an ensemble is grown with these parameters."""
+        if data.y.ndim == 2 and self._criterion not in ("gini", "squared_error"):
+            raise ValueError(f"criterion={self.criterion!r} is for one target. Several take only the default.")
         if self.criterion == "poisson" and data.y.min() < 0:
             raise ValueError(
                 f"Some value(s) of y are negative, down to {data.y.min():g}, which criterion='poisson' forbids."
@@ -92,6 +101,7 @@ class GrowsTrees(Estimator):
             min_impurity_decrease=self.min_impurity_decrease,
             max_features=self._count_features(data.schema.n_features),
             max_bins=AUTO_BINS if self.max_bins == "auto" else self.max_bins,
+            monotonic_cst=directions(self.monotonic_cst, data.schema, data.task),
         )
 
     @property
@@ -201,6 +211,13 @@ class DecisionTree(GrowsTrees):
         declares = not (isinstance(self.categorical_features, str | None) and isinstance(self.text_features, str))
         return not (prunes or declares)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self.pruning is None and self.ccp_alpha == "auto"
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = tags.target_tags.multi_output
+        return tags
+
     @property
     def _cost(self) -> str:
         return self._criterion
@@ -214,6 +231,10 @@ class DecisionTree(GrowsTrees):
             raise ValueError("ccp_alpha is for cost-complexity pruning. Leave it out with pruning='reduced_error'.")
         if validation is not None and (alpha_is_given or self.pruning is None):
             raise ValueError("X_val would go unused: it needs `pruning` to be set, and ccp_alpha to be 'auto'.")
+        if (self.pruning or alpha_is_given) and not data.task.is_plain:
+            raise ValueError(
+                "Pruning is for one target. With several, limit the tree by min_samples_leaf or max_depth."
+            )
         data = with_text_scores(data, context.n_threads)
         validation = validation and validation.as_read_by(data.schema)
         if self.pruning and not alpha_is_given:

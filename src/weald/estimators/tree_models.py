@@ -21,7 +21,7 @@ from weald.model.scorers import TreeSum
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.threads import count_threads
-from weald.tasks import Quantiles, Regression, Task
+from weald.tasks import Quantiles, Regression, SeveralNumbers, Task
 
 
 @with_parameters
@@ -84,6 +84,8 @@ class TreeEnsemble(Estimator):
             if isinstance(blank, DecisionTreeClassifier):
                 return replace(model.task, link="identity")
             # A vector leaf gives a column for each of its steps.
+            if isinstance(model.task, SeveralNumbers) and n_scores > 1:
+                return SeveralNumbers(names=model.task.names)
             return Regression() if n_scores == 1 else Quantiles("identity", n_scores)
 
         scorers = (alone(self._trees.trees[position], model.schema.n_features) for position in positions)
@@ -105,4 +107,7 @@ class TreeEnsemble(Estimator):
         grower = getattr(self, "estimator", self)
         if isinstance(grower, GrowsTrees):
             blank.set_params(**{name: getattr(grower, name) for name in GrowsTrees().get_params()})
+            blank.criterion = (
+                "squared_error" if are_numbers and blank.criterion in ("gini", "log_rank") else blank.criterion
+            )
         return blank

@@ -14,6 +14,7 @@ from weald.data.containers import select_columns
 from weald.data.schema import Schema, expecting_unseen
 from weald.data.training import TrainingSet, prepare
 from weald.evaluation.recoding import as_if_alone, recoded
+from weald.losses.base import as_raw
 from weald.methods.members import Native, answer, are_foreign, as_member, model_of
 from weald.methods.samples import table_or_samples
 from weald.methods.scoring import positive_of_scorer
@@ -22,6 +23,7 @@ from weald.model.model import Model
 from weald.runtime.arrays import Floats, IndexArray
 from weald.tasks import Task, task_named
 from weald.tasks.metrics import Answers
+from weald.tasks.regression import power_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,11 @@ class Problem:
     @property
     def task(self) -> Task:
         return self.data.task
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every method, figure and measure of importance suits it."""
+        return self.task.is_plain and self.data.offsets is None
 
     @property
     def X(self) -> Any:
@@ -85,11 +92,12 @@ class Problem:
         """What a fitted estimator says of these rows."""
         member = as_member(estimator)
         if isinstance(member, ForeignModel):
-            return self._foreign_answers(estimator)
-        if not self._is_encoded_for(member):
-            return self.answers(member.answer(self.X, self.task, n_threads))
-        responses = member.task.respond(member.scorer.scores(self.data.X, n_threads))
-        return self.answers(self.task.adopt(responses, member.task, vote=False))
+            return self.task.complete(self._foreign_answers(estimator), estimator, self.X)
+        if self._is_encoded_for(member):
+            responses = member.task.respond(member.scorer.scores(self.data.X, n_threads))
+        else:
+            responses = member.responses(self.X, n_threads, self.data.offsets)
+        return self.task.complete(self.answers(self.task.adopt(responses, member.task, vote=False)), estimator, self.X)
 
     @expecting_unseen()
     def staged_responses(self, booster: Native, n_threads: int) -> Iterator[Floats]:
@@ -98,7 +106,7 @@ class Problem:
         if self._is_encoded_for(model):
             stages: Iterator[Floats] = map(model.task.respond, model.scorer.staged_scores(self.data.X, n_threads))
         else:
-            stages = model.staged_responses(self.X, n_threads)
+            stages = model.staged_responses(self.X, n_threads, self.data.offsets)
         return (self.task.adopt(responses, model.task, vote=False) for responses in stages)
 
     def answers(self, responses: Floats) -> Answers:
@@ -107,10 +115,13 @@ class Problem:
         return self.task.answers(self.data.y, self.weights, responses)
 
     def _is_encoded_for(self, model: Model) -> bool:
-        return model.scorer.reads_features and model.schema == self.data.schema
+        return model.scorer.reads_features and not model.needs_offset and model.schema == self.data.schema
 
     def _foreign_answers(self, estimator: Any) -> Answers:
         """Another library's classifier may have no probabilities, and need not predict its most probable class."""
+        if (offsets := self.data.offsets) is not None:
+            method = estimator.predict_proba if self.task.n_classes else estimator.predict
+            return self.answers(np.reshape(method(self.X, offset=as_raw(offsets.T)), (len(offsets), -1)))
         answers = self.answers(answer(estimator, self.X, self.task, vote=True))
         if answers.probabilities is None:
             return answers
@@ -130,19 +141,40 @@ def prepare_problem(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
     positive: Any = None,
     metric: Any = None,
     methods: Collection[Any] = (),
 ) -> Problem:
     """`methods` are the names and estimators that will be fitted on it, and `metric` is what will score them."""
+    if task == "auto" and (exposure is not None or power_of(metric)):  # small counts would pass for classes
+        task = "regression"
     read = partial(prepare, y=y, kind_of_task=task_named(task, y), groups=groups, time=time)
     data = table_or_samples(read, X, are_foreign(methods)).renumbered()
     data.weights = None if sample_weight is None else target.check_weights(sample_weight, data.n_rows)
-    if np.ptp(data.y if data.weights is None else data.y[data.weights > 0]) == 0:
+    if offset is not None and exposure is not None:
+        raise ValueError("Give offset or exposure, not both. An exposure is an offset of its logarithm.")
+    if exposure is not None and not (data.task.is_plain and data.task.name == "regression"):
+        raise ValueError(f"exposure is for a count or an amount, but this is a {data.task.description}.")
+    if offset is not None or exposure is not None:
+        offset = offset if exposure is None else target.log_of_exposure(exposure, data.n_rows)
+        data.offsets = target.check_offsets(offset, data.n_rows)
+    counted = data.y if data.weights is None else data.y[data.weights > 0]
+    if (counted == counted[0]).all():
         raise ValueError("The target has only one value, so there is nothing to predict.")
     positive = positive_of_scorer(metric, data.task) if positive is None else positive
     data.task = data.task.with_positive(positive, data.y, data.weights)
     return Problem(data)
+
+
+def metric_for(metric: Any, exposure: Any) -> Any:
+    """An exposure multiplies the prediction, as only the loss of a deviance lets it."""
+    if exposure is None:
+        return metric
+    if metric is not None and power_of(metric) is None:
+        raise ValueError(f"With exposure, metric must be a deviance, such as 'poisson_deviance', not {metric!r}.")
+    return metric or "poisson_deviance"
 
 
 def _zero_outside(X: Any, is_kept: NDArray[np.bool_]) -> Any:

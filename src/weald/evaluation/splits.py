@@ -84,7 +84,7 @@ def _own_folds(problem: Problem, n_folds: Any, n_repeats: int, seed: int) -> lis
     if problem.data.times is not None:
         return forward_folds(data, int(n_folds))  # which are not random, so a repeat would add nothing
     seeds = np.random.SeedSequence(seed).generate_state(n_repeats).tolist()
-    return [fold for s in seeds for fold in make_folds(data.y, data.groups, data.task.is_stratified, int(n_folds), s)]
+    return [fold for s in seeds for fold in make_folds(data.strata, data.groups, True, int(n_folds), s)]
 
 
 def _numbered(pairs: list[tuple[IndexArray, IndexArray]], n_rows: int) -> list[OuterFold]:

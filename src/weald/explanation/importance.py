@@ -21,6 +21,7 @@ from weald.explanation.shuffling import Shuffler, make_shuffler
 from weald.methods.members import as_member, model_of, task_of
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
+from weald.tasks import SeveralNumbers
 
 RowLoss: TypeAlias = Callable[[NDArray[Any], Floats], Floats]  # of the truth and the responses
 
@@ -106,6 +107,10 @@ def importance(
     if not isinstance(n_repeats, Integral) or n_repeats < 1:
         raise ValueError(f"n_repeats must be a whole number, 1 or more, not {n_repeats!r}.")
     task = task_of(model)
+    if not task.is_plain or (isinstance(model, Estimator) and model_of(model).needs_offset):
+        raise ValueError(
+            "Permutation needs one target of classes or numbers, and no offset. Use method='shap' or 'impurity'."
+        )
     losses = _ROW_LOSSES[task.name]
     metric = next(iter(losses)) if metric is None else metric
     if metric not in list(losses):
@@ -172,7 +177,11 @@ def _mean_absolute_shap(model: Any, X: Any, weights: Floats, n_jobs: int | None)
         raise ValueError(
             "A blend's members are explained on scales of their own. Pass one, or use method='permutation'."
         )
-    return np.asarray(np.average(np.atleast_3d(np.abs(explanation.values)).mean(axis=2), axis=0, weights=weights))
+    sizes = np.average(np.atleast_3d(np.abs(explanation.values)), axis=0, weights=weights)
+    if type(model_of(model).task) is SeveralNumbers:  # each has a unit of its own, so it gives shares
+        totals = sizes.sum(axis=0)
+        sizes = sizes / np.where(totals, totals, 1)
+    return np.asarray(sizes.mean(axis=1))
 
 
 def _column_names(model: Any, X: Any) -> list[str]:

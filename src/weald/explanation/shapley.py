@@ -43,7 +43,8 @@ def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | d
     -------
     Explanation, or dict
         With `values`, `base_values`, `data`, `feature_names` and `output_names`, shaped as in shap, and the `scale`
-        on which they add up to the prediction. A blend gives a dict of its members' explanations, heaviest first.
+        on which they add up to the prediction, less any offset. A blend gives a dict of its members' explanations,
+        heaviest first.
 
     Raises
     ------

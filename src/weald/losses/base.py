@@ -13,6 +13,8 @@ from weald.tasks.links import Link
 
 # Of (y, scores, weights, out, n_threads). It returns the weighted sum of the losses, and writes derivatives to `out`.
 Compiled: TypeAlias = Callable[[NDArray[Any], Floats, Floats | None, Floats | None, int], float]
+# The same without `y` and `weights`, which it has been bound to.
+Bound: TypeAlias = Callable[[Floats, Floats | None, int], float]
 
 
 class Loss(ABC):
@@ -69,16 +71,24 @@ class Loss(ABC):
     def _check_target(self, least: float, most: float) -> None:  # noqa: B027
         """Refuse one that the loss does not suit."""
 
+    def _unfit_rows(self, y: NDArray[Any]) -> tuple[NDArray[np.bool_], str] | None:
+        """Those whose targets it cannot take, and what it needs."""
+        return None
+
     def _check_for_stopping(self, y: NDArray[Any]) -> None:  # noqa: B027
         """Refuse held-out targets on which its values could not be compared."""
 
     def _start(self, y: NDArray[Any], n_outputs: int, rows: Groups) -> Floats:
         """The best constant."""
-        start = np.zeros(n_outputs)
+        return self._start_above(np.zeros((n_outputs, len(y))), y, rows)
+
+    def _start_above(self, offsets: Floats, y: NDArray[Any], rows: Groups) -> Floats:
+        """The best constant to add to them."""
+        start, n_outputs = np.zeros(len(offsets)), len(offsets)
         limit = 30 if y.dtype.kind == "i" else 700 if self.link == "log" else np.inf
         for _ in range(1 if n_outputs == 1 else 5):
             for output in range(n_outputs):
-                start[output] += self._steps(y, np.repeat(start[:, None], len(y), axis=1), output, rows, limit)[0]
+                start[output] += self._steps(y, offsets + start[:, None], output, rows, limit)[0]
         return np.where(np.abs(start) < 1e299, start, 0)  # or else no constant is best
 
     def _for_round(self, y: NDArray[Any], scores: Floats, rows: Groups) -> "Loss":

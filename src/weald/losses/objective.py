@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald.data.training import TrainingSet
-from weald.losses.base import Loss
+from weald.losses.base import Bound, Loss
 from weald.losses.communicator import Communicator
 from weald.losses.groups import Groups
+from weald.losses.joint import JointLoss
 from weald.runtime.arrays import Floats, IndexArray
 from weald.tasks.links import Link
 
@@ -35,13 +36,14 @@ class Objective:
     observations: float  # that a weight of 1 stands for, or 0 if every row is one
     are_repeats: bool  # whether the weights are whole counts, to be added exactly as copies would be
     communicator: Communicator
+    offsets: Floats | None = None  # that the scores start from
     rows: IndexArray | None = None  # None is all of them
 
     @classmethod
     def of(cls, loss: Loss, data: TrainingSet, communicator: Communicator) -> "Objective":
         n_outputs = loss._count_outputs(data.task.n_classes)
-        least, most = communicator.allreduce(np.array([-data.y.min(), data.y.max()]), np.maximum) * [-1, 1]
-        loss._check_target(least, most)
+        if data.task.is_plain:
+            loss._check_target(*communicator.allreduce(np.array([-data.y.min(), data.y.max()]), np.maximum) * [-1, 1])
         weights, unit = data.weights, 1.0
         if weights is not None:
             everyone = communicator.spanning(Groups(np.zeros(data.n_rows, np.int32), 1, None, math.nan, 1))
@@ -55,7 +57,8 @@ class Objective:
         observations = unit if data.weights_are_counts else 0.0
         are_whole = weights is not None and observations == 1 and not communicator.total(bool((weights % 1).any()))
         are_repeats = are_whole and total <= _MOST_REPEATS
-        return cls(loss, n_outputs, data.y, weights, total, unit, observations, are_repeats, communicator)
+        offsets = None if data.offsets is None else np.ascontiguousarray(data.offsets.T)
+        return cls(loss, n_outputs, data.y, weights, total, unit, observations, are_repeats, communicator, offsets)
 
     @cached_property
     def is_held_out(self) -> NDArray[np.bool_] | None:
@@ -67,7 +70,12 @@ class Objective:
 
     def start(self, n_threads: int) -> Floats:
         """The best constant for each output."""
+        if self.offsets is not None and not isinstance(self.loss, JointLoss):
+            return self.loss._start_above(self._own(self.offsets), self._own_y, self._one_group(n_threads))
         return self.loss._start(self._own_y, self.n_outputs, self._one_group(n_threads))
+
+    def first_scores(self, start: Floats) -> Floats:
+        return np.repeat(start[:, None], len(self.y), axis=1) if self.offsets is None else self.offsets + start[:, None]
 
     def hessian_unit(self, link: Link, n_threads: int) -> float:
         """What stands to this loss as a hessian of 1 does to the log loss or squared error, whatever the unit of y.
@@ -76,11 +84,11 @@ class Objective:
         """
         if self.loss._is_in_standard_units or not self.loss._has_hessian:
             return 1.0
-        scores = np.repeat(self.start(n_threads)[:, None], len(self._own_y), axis=1)
+        scores = self._own(self.first_scores(self.start(n_threads)))
         derivatives, rows = self.loss._derivatives(self._own_y, scores), self._one_group(n_threads)
         gradients, hessians = derivatives[..., 0], derivatives[..., 1]
         unit = float(rows.means(hessians.mean(axis=0))[0])
-        if unit and link not in ("identity", "sorted"):
+        if unit and link not in ("identity", "sorted", "score"):
             with np.errstate(over="ignore"):
                 unit = float(rows.means((gradients / unit * gradients).mean(axis=0))[0])
             unit *= self.n_outputs / max(1, self.n_outputs - 1)  # as the hessians of several classes are scaled
@@ -103,6 +111,8 @@ class Objective:
 
         A compiled loss of all the rows gives `own_loss` on the way, and returns it.
         """
+        if self._bound:
+            return self._bound(scores, out, n_threads) / self.total_weight
         if compiled := self.loss._compiled:
             weights = self.weights if self.rows is None else None
             return compiled(self.y, scores, weights, out, n_threads) / self.total_weight
@@ -111,6 +121,8 @@ class Objective:
 
     def own_loss(self, scores: Floats, n_threads: int) -> float:
         """This machine's part of the mean loss of all the rows."""
+        if self._bound:
+            return self._bound(scores, None, n_threads) / self.total_weight
         return self.loss._total(self.y, scores, self.weights, n_threads) / self.total_weight
 
     def steps(
@@ -121,9 +133,19 @@ class Objective:
         return self.loss._steps(self._own_y, self._own(scores), output, groups, limit)
 
     @property
+    def is_compiled(self) -> bool:
+        return self.loss._compiled is not None or isinstance(self.loss, JointLoss)
+
+    @cached_property
+    def _bound(self) -> Bound | None:
+        if not isinstance(self.loss, JointLoss):
+            return None
+        return self.loss.bind(self.y, self.weights, np.arange(len(self.y)) if self.rows is None else self.rows)
+
+    @property
     def _picked(self) -> IndexArray | None:
         """The rows that the loss is given. A compiled one gets all, which is quicker, with the others in no group."""
-        return None if self.loss._compiled else self.rows
+        return None if self.is_compiled else self.rows
 
     @property
     def _positions(self) -> IndexArray | slice:

@@ -175,6 +175,9 @@ class Poisson(Loss):
     def _compiled(self) -> Compiled | None:
         return _kernel.poisson if type(self) is Poisson else None
 
+    def _unfit_rows(self, y: NDArray[Any]) -> tuple[NDArray[np.bool_], str]:
+        return y < 0, "The Poisson loss needs y >= 0, but y is negative"
+
     def _check_target(self, least: float, most: float) -> None:
         if least < 0 or most == 0:
             raise ValueError(f"The Poisson loss needs y >= 0 and not all 0, but y is from {least} to {most}.")

@@ -168,7 +168,8 @@ class OutOfBag:
     def squared_error(self) -> float:
         """Of probabilities it is the Brier score, which falls far more smoothly than the error rate."""
         truth = self._data.task.as_responses(self._data.y).T
-        scaled = (self.responses().T - truth) / (np.ptp(truth) or 1)  # so that the square cannot overflow
+        widths = np.ptp(truth, axis=1, keepdims=True)  # so that the square cannot overflow
+        scaled = (self.responses().T - truth) / np.where(widths, widths, 1)
         return self._mean(np.square(scaled).sum(axis=0))
 
     def _mean(self, errors: Floats) -> float:

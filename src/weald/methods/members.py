@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, TypeGuard
+from inspect import signature
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +25,9 @@ from weald.methods.samples import Samples
 from weald.model.committee import Committee, ForeignModel, Member, Rule
 from weald.model.model import Model
 from weald.runtime.arrays import Floats, IndexArray
-from weald.tasks import Classification, Regression, Task
+from weald.tasks import TASKS, Classification, Regression, Task
 
-_TASKS_OF_TAG = {"classifier": ("classification",), "regressor": ("regression",), "": ("classification", "regression")}
+_TASKS_OF_TAG = {"classifier": ("classification",), "regressor": ("regression",), "": tuple(TASKS)}
 
 
 class Native(ABC):
@@ -35,6 +36,7 @@ class Native(ABC):
     categorical_features: Any
     text_features: Any
     n_jobs: int | None
+    _task: ClassVar[type[Task]]
     _model: Model
     _held_out: Floats | None = None
 
@@ -87,6 +89,8 @@ def answer(estimator: Any, X: Any, task: Task, *, vote: bool = False) -> Floats:
 
 def task_of(estimator: Any) -> Task:
     """As far as scikit-learn's interface shows it."""
+    if is_native(estimator) and not model_of(estimator).task.is_plain:
+        return model_of(estimator).task
     is_of_classes = "classification" in tasks_for(estimator) and hasattr(estimator, "classes_")
     return Classification(classes=np.asarray(estimator.classes_)) if is_of_classes else Regression()
 
@@ -95,6 +99,8 @@ def tasks_for(estimator: Any) -> tuple[str, ...]:
     """The names of those that it may be for. One that only has `fit` and `predict` may be for either."""
     if not _has_tags(estimator):
         return ()
+    if isinstance(estimator, Native):
+        return (estimator._task.name,)
     kind = get_tags(estimator).estimator_type
     if kind is None and hasattr(estimator, "fit") and hasattr(estimator, "predict"):
         last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
@@ -125,6 +131,8 @@ def fit_member(
     if seed is not None and (seeds := seed_parameters(member)):
         member.set_params(**dict.fromkeys(seeds, seed))
     data = _with_copies_grouped(data, member)
+    if data.offsets is not None and "offset" not in signature(member.fit).parameters:
+        raise ValueError(f"The rows have offsets, but {type(member).__name__}.fit takes none. Gradient boosting does.")
     if isinstance(member, Native) and is_auto(member.categorical_features) and not isinstance(data, Samples):
         reads_alike = is_native(member) and is_auto(member.text_features) and columns is None
         if reads_alike and getattr(member, "class_weight", None) is None:

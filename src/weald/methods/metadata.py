@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from weald.data.training import TrainingSet
+from weald.losses.base import as_raw
 
 WEIGHTS = "sample_weight"
 STACKS = (StackingClassifier, StackingRegressor)
@@ -25,6 +26,7 @@ VOTES = (VotingClassifier, VotingRegressor)
 def metadata_of(data: TrainingSet) -> dict[str, Any]:
     """What these rows have, by the names that `fit` knows it by."""
     by_row = {WEIGHTS: data.weights, "groups": data.groups, "time": data.times}
+    by_row["offset"] = None if data.offsets is None else as_raw(data.offsets.T)
     return {name: values for name, values in by_row.items() if values is not None}
 
 

@@ -71,7 +71,7 @@ class Scoring:
     def score(self, answers: Answers, test: TrainingSet, model: Any = None, raw: Floats | None = None) -> float:
         """A blend, or a booster cut short, has answers but no `model`. It may have `raw` scores."""
         if self.metric is None:
-            model = _Replay(answers, test.task, raw) if model is None else model
+            model = _Replay(answers, test.task, raw) if model is None or test.offsets is not None else model
             extras = {"sample_weight": test.weights} if self.is_weighted and test.weights is not None else {}
             return float(self.scorer(model, test.table(), test.task.decode(test.y), **extras))
         if self.metric.needs_probabilities and answers.probabilities is None:
@@ -98,10 +98,10 @@ def choose_scoring(metric: Any, task: Task, called: str = "metric") -> Scoring:
         name = getattr(function, "__name__", "score")
         name = f"neg_{name}" if getattr(metric, "_sign", 1) < 0 else name.strip("<>")
         return Scoring(f"{name}_scorer" if name in own else name, scorer=_for_positive(metric, task))
-    if isinstance(metric, str) and metric in own:
-        return Scoring(metric, own[metric])
+    if isinstance(metric, str) and (found := task.metric_named(metric)):
+        return Scoring(metric, found)
     others = [name for name, other in TASKS.items() if metric in list(other.metrics)]
-    if metric not in get_scorer_names() or others:
+    if metric not in get_scorer_names() or others or task.name in ("ranking", "survival"):
         raise ValueError(
             f"{called} must be one of {', '.join(own)} for {task.name}, or a scikit-learn scorer, not {metric!r}."
             + "".join(f" If this is a {other}, set task." for other in others if called == "metric")

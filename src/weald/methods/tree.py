@@ -9,7 +9,9 @@ from weald import _kernel
 from weald.data.bins import binned
 from weald.data.training import TrainingSet
 from weald.methods.bags import Bags
+from weald.methods.weights import units_of
 from weald.model.tree import Tree
+from weald.tasks import SeveralNumbers
 
 # A split of many categories must gain this many times what noise would. At 1, the best of several noise columns passes.
 CATEGORY_GUARD = 1.25
@@ -31,6 +33,7 @@ class TreeSettings:
     max_bins: int | None = None
     category_guard: float = CATEGORY_GUARD
     fit_every_row: bool = False  # where nothing else can split a node, take a categorical split that luck explains
+    monotonic_cst: tuple[int, ...] = ()  # by the columns' own features; empty if there is none
 
 
 def grow_trees(
@@ -62,13 +65,17 @@ def grow_trees(
         random_thresholds=settings.random_thresholds,
         category_guard=settings.category_guard,
     )
+    signs = settings.monotonic_cst and settings.monotonic_cst + (0,) * (
+        data.schema.n_features - len(settings.monotonic_cst)
+    )
+    units = units_of(data.y, data.weights) if type(data.task) is SeveralNumbers else None
     grown = _kernel.grow_cart_trees(
         binned(data, settings.max_bins, n_threads, for_boosting=False),
-        targets=np.asarray(data.y, np.float64),
+        targets=np.asarray(data.y if units is None else data.y / units, np.float64),
         weights=weights,
         repeats=None if bags.with_replacement else data.repeats,
         n_classes=data.task.n_classes,
-        criterion=settings.criterion,
+        criterion=settings.criterion if data.y.ndim == 1 else "squared_error",
         exact=settings.max_bins is None or not bags.with_replacement,
         fit_every_row=settings.fit_every_row,
         sparse_values=sparse_values,
@@ -78,8 +85,19 @@ def grow_trees(
         seeds=seeds,
         leaves=leaves,
         n_threads=n_threads,
+        monotone=signs,
     )
-    return [Tree.from_kernel(arrays) for arrays in grown]
+    trees = [Tree.from_kernel(arrays) for arrays in grown]
+    if units is not None:
+        return [tree.with_values(tree.values * units) for tree in trees]
+    return [_kept_monotone(tree, signs) for tree in trees] if signs else trees
+
+
+def _kept_monotone(tree: Tree, signs: tuple[int, ...]) -> Tree:
+    """Each split leans the right way, but the leaves further down must also be clipped."""
+    values = tree.values[:, -1].copy()
+    _kernel.settle_steps(tree, _kernel.Penalties(monotone=signs), values)
+    return tree.with_values(np.column_stack([1 - values, values]) if tree.width == 2 else values[:, None])
 
 
 def grow_tree(data: TrainingSet, settings: TreeSettings, seed: int, n_threads: int) -> Tree:

@@ -1,4 +1,4 @@
-"""What the weights of the rows mean to a method."""
+"""What the weights of the rows, and the sizes of several targets, mean to a method."""
 
 from typing import Any
 
@@ -34,3 +34,11 @@ def lightest_leaf(ensemble: Any, data: TrainingSet) -> float:
 def share_of_average_row(weights: Floats) -> float:
     """Of the total weight. It is a little less, so that rows of equal weight still reach it."""
     return float(capped(weights).mean() * np.median(weights) / weights.sum()) * (1 - 1e-9)
+
+
+def units_of(targets: Floats, weights: Floats | None = None) -> Floats:
+    """Each column's standard deviation, which gives several targets an equal say. 1 for one that is constant."""
+    widths = np.ptp(targets / 2, axis=0)
+    scaled = (targets / 2 - targets[0] / 2) / np.where(widths > 0, widths, 1)  # so that no square overflows
+    variances = np.average(np.square(scaled - np.average(scaled, axis=0, weights=weights)), axis=0, weights=weights)
+    return np.asarray(np.where(variances > 0, 2 * np.sqrt(variances) * widths, 1))

@@ -12,7 +12,7 @@ from weald.data.schema import REPORTED_UNSEEN
 from weald.model.model import Model
 from weald.model.scorers import Scorer, weighted_median
 from weald.runtime.arrays import Floats
-from weald.tasks import Classification, Task
+from weald.tasks import Classification, SeveralLabels, Task
 
 Rule: TypeAlias = Literal["mean", "vote", "median"]
 
@@ -26,15 +26,29 @@ class ForeignModel:
     def answer(self, X: Any, task: Task, n_jobs: int | None, *, vote: bool = False) -> Floats:
         """A classifier that has no probabilities votes."""
         estimator = self.estimator
+        if isinstance(task, SeveralLabels):
+            return _chances_of_labels(estimator, X, task) if not vote else task.encode(estimator.predict(X))
         if not isinstance(task, Classification):
             numbers = np.asarray(estimator.predict(X), np.float64).reshape(X.shape[0], -1)
             if (width := numbers.shape[1]) != task.n_outputs:
-                raise ValueError(f"{type(estimator).__name__} predicts {width} numbers a row, but a member has 1.")
+                raise ValueError(
+                    f"{type(estimator).__name__} predicts {width} numbers a row, but a member has {task.n_outputs}."
+                )
             return numbers
         if vote or not hasattr(estimator, "predict_proba"):
             return task.as_responses(task.encode(np.ravel(estimator.predict(X))))
         own = Classification(classes=np.asarray(getattr(estimator, "classes_", task.classes)))
         return task.adopt(np.asarray(estimator.predict_proba(X)), own, False)
+
+
+def _chances_of_labels(estimator: Any, X: Any, task: SeveralLabels) -> Floats:
+    """Some libraries give one matrix, and others one for each label, of the classes that they saw."""
+    if not hasattr(estimator, "predict_proba"):
+        return task.encode(estimator.predict(X))
+    if not isinstance(chances := estimator.predict_proba(X), list):
+        return np.asarray(chances, np.float64)
+    seen = zip(chances, estimator.classes_, task.pairs, strict=True)
+    return np.column_stack([each[:, classes == pair[1]].sum(axis=1) for each, classes, pair in seen])
 
 
 Member: TypeAlias = Model | ForeignModel

@@ -18,19 +18,24 @@ class Model:
     schema: Schema
     task: Task
     scorer: Scorer
+    needs_offset: bool = False  # as it was fitted with one
 
-    def raw_scores(self, X: Any, n_jobs: int | None) -> Floats:
+    def raw_scores(self, X: Any, n_jobs: int | None, offset: Any = None) -> Floats:
         rows = self._read(X)
-        return self.scorer.scores(rows, 1 if rows.shape[0] == 1 else count_threads(n_jobs))
+        offsets = self._checked(offset, rows.shape[0])
+        scores = self.scorer.scores(rows, 1 if rows.shape[0] == 1 else count_threads(n_jobs))
+        return scores if offsets is None else scores + offsets
 
-    def responses(self, X: Any, n_jobs: int | None) -> Floats:
-        return self.task.respond(self.raw_scores(X, n_jobs))
+    def responses(self, X: Any, n_jobs: int | None, offset: Any = None) -> Floats:
+        return self.task.respond(self.raw_scores(X, n_jobs, offset))
 
-    def staged_raw_scores(self, X: Any, n_jobs: int | None) -> Iterator[Floats]:
-        return self.scorer.staged_scores(self._read(X), count_threads(n_jobs))
+    def staged_raw_scores(self, X: Any, n_jobs: int | None, offset: Any = None) -> Iterator[Floats]:
+        rows = self._read(X)
+        offsets, stages = self._checked(offset, rows.shape[0]), self.scorer.staged_scores(rows, count_threads(n_jobs))
+        return stages if offsets is None else (scores + offsets for scores in stages)
 
-    def staged_responses(self, X: Any, n_jobs: int | None) -> Iterator[Floats]:
-        return map(self.task.respond, self.staged_raw_scores(X, n_jobs))
+    def staged_responses(self, X: Any, n_jobs: int | None, offset: Any = None) -> Iterator[Floats]:
+        return map(self.task.respond, self.staged_raw_scores(X, n_jobs, offset))
 
     def answer(self, X: Any, task: Task, n_jobs: int | None, *, vote: bool = False) -> Floats:
         """As a member of an ensemble that has this task."""
@@ -38,3 +43,26 @@ class Model:
 
     def _read(self, X: Any) -> Any:
         return self.schema.encode(X) if self.scorer.reads_features else self.schema.arrange(X)
+
+    def _checked(self, offset: Any, n_rows: int) -> Floats | None:
+        if offset is None and not self.needs_offset:
+            return None
+        if offset is None:
+            raise ValueError(
+                "This model was fitted with an offset, so it needs one for each row here too: pass offset."
+            )
+        if not self.needs_offset:
+            raise ValueError(
+                "This model was fitted without an offset, so it takes none. Add it to predict_raw instead."
+            )
+        from weald.data.target import check_offsets
+
+        return check_width(check_offsets(offset, n_rows), self.scorer.n_scores)
+
+
+def check_width(offsets: Floats, n_scores: int) -> Floats:
+    if offsets.shape[1] != n_scores:
+        raise ValueError(
+            f"The offset needs a column for each of the {n_scores} raw scores, but has {offsets.shape[1]}."
+        )
+    return offsets

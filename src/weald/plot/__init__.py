@@ -10,11 +10,13 @@ from weald.plot.held_out import (
     residuals,
     roc_curve,
 )
+from weald.plot.outcomes import actual_against_expected, lift_curve, ndcg_by_rank, survival_by_risk
 from weald.plot.ranking import differences, score_against_time, scores
 from weald.plot.regions import partition
 from weald.plot.trees import pruning_curve, tree
 
 __all__ = [
+    "actual_against_expected",
     "actual_against_predicted",
     "bias_variance",
     "calibration_curve",
@@ -24,6 +26,8 @@ __all__ = [
     "error_against_trees",
     "importance",
     "learning_curve",
+    "lift_curve",
+    "ndcg_by_rank",
     "partition",
     "precision_recall_curve",
     "pruning_curve",
@@ -31,5 +35,6 @@ __all__ = [
     "roc_curve",
     "score_against_time",
     "scores",
+    "survival_by_risk",
     "tree",
 ]

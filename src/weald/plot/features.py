@@ -19,6 +19,7 @@ from weald.methods.members import answer, task_of
 from weald.plot import look
 from weald.plot.words import shortened
 from weald.runtime.arrays import Floats, IndexArray
+from weald.tasks import SeveralNumbers
 
 _AVERAGED_ROWS = 300
 _STEPS = 24
@@ -51,6 +52,8 @@ def effect(model: Any, X: Any, feature: str | int, *, label: Any = None, ax: Axe
     A classifier's is the probability of `label`. By default that is the second of two classes, or of several, the four
     that the feature moves most. A categorical feature shows its 12 commonest values.
     """
+    if isinstance(task_of(model), SeveralNumbers):
+        raise ValueError("This figure is for a model of one target, but this one has several.")
     table = open_table(X)
     position, column, values = read_column(table, feature)
     donors = _donors(values, column)

@@ -31,6 +31,8 @@ _FEWEST_TRAINING_ROWS = 10
 def error_against_trees(comparison: Results, *, ax: Axes | None = None) -> Axes:
     """The error of each of weald's ensembles as its trees are added, on the held-out rows of the first fold."""
     check_comparison(comparison)
+    if not comparison._problem.is_plain:
+        raise ValueError("This figure needs one target of classes or numbers, and no offset.")
     ensembles = first_fold_ensembles(comparison)
     if not ensembles:
         raise ValueError("This comparison has none of weald's ensembles of trees.")

@@ -141,13 +141,14 @@ def residuals(comparison: Results, method: str | None = None, *, ax: Axes | None
 def each_row_once(comparison: Results, method: str | None, task: str) -> tuple[IndexArray, Answers]:
     """The rows that were held out, and what was said of each the first time."""
     check_comparison(comparison)
-    if comparison.task != task:
-        raise ValueError(f"This figure is for a {task}, but the comparison is of a {comparison.task}.")
+    own = comparison._problem.task.description
+    if own != task:
+        raise ValueError(f"This figure is for a {task}, but the comparison is of a {own}.")
     folds, parts = zip(*comparison._answers(method), strict=True)
     rows, first = np.unique(np.concatenate([fold.test for fold in folds]), return_index=True)
     names = [name for name in ("y", "weights", "predicted", "probabilities") if getattr(parts[0], name) is not None]
     joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts])[first] for name in names}
-    return rows, replace(parts[0], **joined)
+    return rows, replace(parts[0], **joined, curves=None)
 
 
 def _with_probabilities(comparison: Results, method: str | None) -> Answers:

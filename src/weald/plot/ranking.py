@@ -9,7 +9,6 @@ from weald.evaluation.catalogue import BASELINE
 from weald.plot import look
 from weald.plot.arguments import check_comparison
 from weald.plot.words import capitalised, metric_name, shortened
-from weald.tasks import TASKS
 
 _CROWDED = 4  # a score so many times another's would squeeze the good methods together on an even axis
 
@@ -105,7 +104,7 @@ def against(comparison: Results, method: str) -> pd.DataFrame:
 
 def score_label(comparison: Results, metric: str | None = None) -> str:
     metric = metric or comparison.metric
-    known = TASKS[comparison.task].metrics.get(metric)
+    known = comparison._problem.task.metric_named(metric)
     rises = comparison.greater_is_better if metric == comparison.metric else known and known.greater_is_better
     return f"{capitalised(shortened(metric_name(metric), 24))} ({'higher' if rises else 'lower'} is better)"
 

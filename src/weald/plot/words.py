@@ -14,14 +14,17 @@ _METRICS = {
     "brier": "Brier score",
     "error": "error rate",
     "f1": "F1",
+    "integrated_brier": "integrated Brier score",
     "mae": "MAE",
+    "map": "MAP",
+    "poisson_deviance": "Poisson deviance",
     "r2": "R²",
     "rmse": "RMSE",
 }
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric.replace("_", " "))
+    return _METRICS.get(metric, metric.replace("_", " ").replace("ndcg", "NDCG").replace("tweedie", "Tweedie"))
 
 
 def capitalised(text: str) -> str:

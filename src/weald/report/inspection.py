@@ -42,6 +42,9 @@ def reliance(results: Results) -> Reliance:
     model, rows = results._first_fold_model(), first_fold_rows(results)
     if model is None:
         raise ValueError(f"{results.winner} failed in the first fold.")
+    if not rows.is_plain:
+        table = importance(model, rows.X, method="shap", n_jobs=results._contest.n_jobs)
+        return Reliance(model, rows, table, table["feature"][table["importance"] > 0].tolist(), [])
     n_repeats = min(5, max(1, _SHUFFLES // len(rows.data.schema.columns)))
     table = importance(
         model,

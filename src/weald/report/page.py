@@ -22,7 +22,7 @@ from weald.methods.samples import Samples
 from weald.plot import growth, held_out, look, trees, words
 from weald.report import inspection, provenance, tables
 from weald.report.verdict import Verdict
-from weald.tasks import TASKS
+from weald.tasks.regression import power_of
 
 _RASTER_DPI = 170  # of clouds of dots, which as shapes would weigh megabytes
 
@@ -39,7 +39,7 @@ def write_report(
 ) -> None:
     """`source` names the table's file, `reading` says how it was read, and `findings` is its audit, if that was run."""
     check_page_name(path)
-    rows, answers = held_out.each_row_once(results, None, results.task)
+    rows, answers = held_out.each_row_once(results, None, results._problem.task.description)
     # The style is matplotlib's own whatever the user's is, and text stays text, for the reader's fonts to draw.
     style = ["default", {"svg.fonttype": "none", "svg.hashsalt": "weald"}]
     with atomic_write(path) as file, matplotlib.style.context(style):  # type: ignore[arg-type]
@@ -70,7 +70,9 @@ def _opening(results: Results, findings: pd.DataFrame | None) -> dict[str, Any]:
         "verdict": Verdict.of(results),
         "findings": findings,
         "metric": words.metric_name(results.metric),
-        "side_metrics": [name for name in TASKS[results.task].usual_metrics if name != results.metric],
+        "side_metrics": [name for name in results._problem.task.usual_metrics if name != results.metric],
+        "task": results._problem.task,
+        "is_of_amounts": power_of(results.metric) is not None,
     }
 
 

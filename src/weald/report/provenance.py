@@ -10,7 +10,7 @@ import numpy as np
 from weald.comparison.results import Results
 
 _PACKAGES = ("weald", "numpy", "pandas", "scipy", "sklearn", "matplotlib")
-_ARRAYS = ("groups", "time", "sample_weight")
+_ARRAYS = ("groups", "time", "sample_weight", "offset", "exposure")
 
 
 def python_call(results: Results) -> list[str]:

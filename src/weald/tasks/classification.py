@@ -41,6 +41,12 @@ class Classification(Task):
         classes, positions = target.find_classes(target.check_labels(y, n_rows))
         return cls(classes=classes), positions
 
+    @classmethod
+    def for_target(cls, y: Any) -> type[Task]:
+        from weald.tasks.several import SeveralLabels, has_several_columns
+
+        return SeveralLabels if has_several_columns(y) else cls
+
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[Any]:
         from weald.data import target
 

@@ -29,6 +29,7 @@ class Answers:
     probabilities: Floats | None = None
     n_classes: int = 0
     positive: int | None = None  # only where there are two classes
+    curves: tuple[Floats, Floats] | None = None  # some times, and each row's chance of surviving them
 
     @property
     def responses(self) -> Floats:
@@ -114,6 +115,21 @@ def mae(answers: Answers) -> float:
 def r2(answers: Answers) -> float:
     variance = answers.mean(np.square(answers.y - answers.mean(answers.y)))
     return 1 - answers.mean(np.square(answers.y - answers.predicted)) / variance if np.ptp(answers.y) else math.nan
+
+
+def deviance(answers: Answers, power: float) -> float:
+    """Tweedie's. A prediction of 0 or less would make it infinite, so none counts as under a millionth of the mean."""
+    y = answers.y
+    if y.min() < 0 or (power >= 2 and y.min() == 0):
+        raise ValueError(f"This deviance needs y {'> 0' if power >= 2 else '>= 0'}, but y goes down to {y.min():g}.")
+    means = np.maximum(answers.predicted, 1e-6 * answers.mean(y) or 1e-300)
+    log_means, log_y = _kernel.log(means), _kernel.log(np.where(y > 0, y, 1))
+    if power == 1:
+        return 2 * answers.mean(y * (log_y - log_means) - y + means)
+    if power == 2:
+        return 2 * answers.mean(log_means - log_y + y / means - 1)
+    of_y, of_means = y * _kernel.exp((1 - power) * log_y), _kernel.exp((1 - power) * log_means)
+    return 2 * answers.mean(of_y / ((1 - power) * (2 - power)) + of_means * (means / (2 - power) - y / (1 - power)))
 
 
 class Metric(NamedTuple):

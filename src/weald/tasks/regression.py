@@ -1,7 +1,9 @@
 """Each row has a number. A model gives one estimate of it, several of its quantiles, or an interval."""
 
 import math
+import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,13 +20,22 @@ _METRICS = {
     "mae": Metric(metrics.mae, False, (0, math.inf)),
     "r2": Metric(metrics.r2, True, (-math.inf, 1)),
 }
+_POWERS = {"poisson_deviance": 1.0, "tweedie_deviance": 1.5, "gamma_deviance": 2.0}
+
+
+def power_of(metric: Any) -> float | None:
+    """Of a deviance by its name. Another power than 1.5 is written as in "tweedie_deviance@1.3"."""
+    if not isinstance(metric, str):
+        return None
+    given = re.fullmatch(r"tweedie_deviance@(1\.\d+)", metric)
+    return float(given[1]) if given else _POWERS.get(metric)
 
 
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
     name = "regression"
     metrics: ClassVar[dict[str, Metric]] = _METRICS
-    usual_metrics = ("rmse", "mae", "r2")
+    usual_metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2")
 
     @property
     def outputs(self) -> dict[str, int | slice]:
@@ -34,6 +45,12 @@ class Regression(Task):
     @classmethod
     def learn(cls, y: Any, n_rows: int) -> tuple[Task, NDArray[Any]]:
         return Regression(), Regression().encode(y, n_rows)
+
+    @classmethod
+    def for_target(cls, y: Any) -> type[Task]:
+        from weald.tasks.several import SeveralNumbers, has_several_columns
+
+        return SeveralNumbers if cls is Regression and has_several_columns(y) else cls
 
     def encode(self, y: Any, n_rows: int | None = None) -> NDArray[Any]:
         from weald.data import target
@@ -75,6 +92,11 @@ class Regression(Task):
         if numbers.shape[1] != 1:
             raise ValueError(f"A model that predicts {numbers.shape[1]} numbers a row cannot be a member, which has 1.")
         return numbers
+
+    def metric_named(self, name: str) -> Metric | None:
+        if self.is_plain and (power := power_of(name)):
+            return Metric(partial(metrics.deviance, power=power), False, (0, math.inf))
+        return super().metric_named(name)
 
     def errors(self, y: NDArray[Any], responses: Floats) -> Floats:
         return np.asarray(np.square(self.choose(responses) - y))

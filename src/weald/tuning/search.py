@@ -11,10 +11,10 @@ import pandas as pd
 from weald.data.folds import inner_folds
 from weald.data.schema import expecting_unseen, listing
 from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
-from weald.evaluation.catalogue import make_estimator
+from weald.evaluation.catalogue import suit_estimator
 from weald.evaluation.fitting import fit
 from weald.evaluation.parallel import Job, OnProgress, Workers
-from weald.evaluation.problem import Problem, prepare_problem
+from weald.evaluation.problem import Problem, metric_for, prepare_problem
 from weald.evaluation.schedule import OPENING_FOLDS, all_at_once, common_folds, within
 from weald.evaluation.splits import OuterFold, divide_rows
 from weald.io.reading.options import counted
@@ -47,6 +47,8 @@ def tune(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -65,7 +67,7 @@ def tune(
         The values to try for each parameter, simplest first. Each method has a grid of its own.
     rule : "best" or "one_se"
         Choose the best mean score, or the first candidate within one standard error of it.
-    task, metric, cv, n_repeats, groups, time, sample_weight, positive, random_state, n_jobs, progress
+    task, metric, cv, n_repeats, groups, time, sample_weight, offset, exposure, positive, random_state, n_jobs, progress
         As in `compare`.
     time_limit : float, optional
         Seconds, for the search and the final fit. A warning names the candidates and folds that were left out.
@@ -88,11 +90,14 @@ def tune(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        offset=offset,
+        exposure=exposure,
         positive=positive,
         metric=metric,
         methods=[estimator],
     )
-    estimator = make_estimator(estimator, problem.task.name) if isinstance(estimator, str) else estimator
+    metric = metric_for(metric, exposure)
+    estimator = suit_estimator(estimator, problem.data, "normal", metric) if isinstance(estimator, str) else estimator
     problem, folds, _ = divide_rows(problem, cv, n_repeats, test_size=None, seed=seed)
     search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task).under(problem.weights), seed)
     by_fold = search.score(problem, folds, n_jobs, deadline, progress)

@@ -10,25 +10,37 @@ import pandas as pd
 from weald.auditing.audit import audit
 from weald.data.cells import LevelIndex
 from weald.data.target import infer_task
+from weald.evaluation.catalogue import AMOUNT_LOSSES
 from weald.evaluation.problem import prepare_problem
 from weald.io.reading import ReadOptions, Source, read
 from weald.io.reading.names import require_columns
 from weald.io.reading.notation import Habits
 from weald.io.reading.options import counted, listed, quoted
+from weald.tasks import task_named
+from weald.tasks.regression import power_of
 
 _FEW_CLASSES = 20
+_SEVERAL_AS = {
+    "classification": "labels of two values each",
+    "regression": "numbers",
+    "ranking": "each row's relevance to its query",
+    "survival": "a time, and whether it ended in the event",
+}
 
 
 @dataclass(frozen=True)
 class Dataset:
     X: pd.DataFrame
-    y: "pd.Series[Any]"
+    y: Any
+    """A series, or a frame of several targets, or of a time and an event."""
     task: str
     positive: Any
     """One of two classes, or else None."""
     groups: "pd.Series[Any] | None"
     time: "pd.Series[Any] | None"
     weights: "pd.Series[Any] | None"
+    offsets: dict[str, "pd.Series[Any]"]
+    """The offset or the exposure, by which it is."""
     missing: Sequence[str] | None
     habits: Habits
     account: list[str]
@@ -37,7 +49,7 @@ class Dataset:
     @property
     def keywords(self) -> dict[str, Any]:
         """What `compare` and `fit_method` take beside X and y."""
-        beside_rows = {"groups": self.groups, "time": self.time, "sample_weight": self.weights}
+        beside_rows = {"groups": self.groups, "time": self.time, "sample_weight": self.weights, **self.offsets}
         return {"task": self.task, "positive": self.positive, **beside_rows}
 
     def audit(self, n_folds: int = 5) -> pd.DataFrame:
@@ -47,12 +59,13 @@ class Dataset:
         """With what `weald predict` needs in order to treat another file as this one was treated."""
         used = set(model.feature_names_in_)
         model.training_table_ = {
-            "target": self.y.name,
+            "target": self.y.name if self.y.ndim == 1 else ", ".join(self.y),
             "rows": len(self.y),
             "positive": self.positive,
             "missing": None if self.missing is None else list(self.missing),
             "correlated": [name for name in self.X if name not in used],
             **asdict(self.habits),
+            **{role: column.name for role, column in self.offsets.items()},
         }
         model.save(path)
 
@@ -76,29 +89,71 @@ def training_habits(model: Any) -> Habits:
 def open_dataset(
     source: Source,
     options: ReadOptions,
+    metric: str | None = None,
+    loss: Any = None,
     *,
-    target: str,
+    target: Sequence[str],
     task: Any = "auto",
     positive: str | None = None,
     drop: Sequence[str] | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    weight: str | None = None,
+    event: str | None = None,
+    **named: str | None,
 ) -> Dataset:
-    """The group, time and weight columns are not features."""
-    reading = read(source, options, target, drop or ())
+    """`named` are the columns of the group, time, weight, offset and exposure. Those are not features."""
+    roles = {role: name for role, name in named.items() if name is not None}
+    task = _implied_task(task, event, roles, len(target), is_of_amounts=bool(power_of(metric)) or loss in AMOUNT_LOSSES)
+    reading = read(source, options, target[0], drop or ())
+    targets, account = [*target, *filter(None, [event])], [reading.summary(), *reading.remarks()]
+    require_columns(list(reading.kinds), [*targets, *roles.values()])
+    if len(set(targets)) < len(targets):
+        raise ValueError(f"The targets {listed(targets)} name a column twice.")
     frame = reading.frame
-    roles = {role: name for role, name in (("group", group), ("time", time), ("weight", weight)) if name is not None}
-    require_columns(list(reading.kinds), list(roles.values()))
+    if not (is_known := frame[targets].notna().all(axis=1)).all():
+        frame = frame[is_known].reset_index(drop=True)
+        account.append(
+            f"Left out {counted(int((~is_known).sum()), 'row')} in which one of {listed(targets)} is missing."
+        )
     for role, name in roles.items():
-        _check_role(frame[name], role, target)
-    X = frame.drop(columns=[target, *roles.values()])
+        _check_role(frame[name], role, targets)
+    X = frame.drop(columns=[*targets, *roles.values()])
     if X.columns.empty:
-        raise ValueError(f"No column is left to predict {quoted(target)} from.")
+        raise ValueError(f"No column is left to predict {quoted(target[0])} from.")
 
-    y, told = frame[target], task != "auto"
+    groups, times, weights = (frame[roles[role]] if role in roles else None for role in ("group", "time", "weight"))
+    y: Any = frame[targets]
+    label, told = None, task != "auto"
+    if len(targets) == 1 and task != "ranking":
+        y, task = _one_target(frame[target[0]], task)
+        account.append(_describe_target(y, task, told))
+        classes = sorted(y.drop_duplicates().tolist()) if task == "classification" else []
+        label = None if positive is None else classes[find_class(classes, positive)]
+    else:
+        y, task, label = y.squeeze(axis=1), task_named(task, y.squeeze(axis=1)).name, positive
+        account.append(f"Took {listed(targets)} as {_SEVERAL_AS[task]}.")
+    account += [f"Column {quoted(name)} gives each row's {role}, and is not a feature." for role, name in roles.items()]
+    problem = prepare_problem(np.zeros((len(y), 1)), y, task=task, groups=groups, sample_weight=weights, positive=label)
+    offsets = {role: frame[name] for role, name in roles.items() if role in ("offset", "exposure")}
+    label = problem.task.positive_label
+    return Dataset(X, y, task, label, groups, times, weights, offsets, options.missing, reading.habits, account)
+
+
+def _implied_task(task: str, event: str | None, roles: dict[str, str], n_targets: int, *, is_of_amounts: bool) -> str:
+    if event is not None and (task not in ("auto", "survival") or n_targets > 1):
+        raise ValueError("--event is for survival, with one --target, which is the time.")
+    if task == "survival" and event is None and n_targets != 2:
+        raise ValueError("--task survival needs --event: the column that says whether the time ended in the event.")
+    if task == "ranking" and "group" not in roles:
+        raise ValueError("--task ranking needs --group: the column that says which query each row answers.")
+    if event is not None:
+        return "survival"
+    return "regression" if task == "auto" and (is_of_amounts or "exposure" in roles) else task
+
+
+def _one_target(y: "pd.Series[Any]", task: str) -> tuple["pd.Series[Any]", str]:
+    target, told = str(y.name), task != "auto"
     if y.nunique() < 2:
-        raise ValueError(f"The target {quoted(target)} has only one value, {quoted(str(y[0]))}: nothing to predict.")
+        value = f", {quoted(str(y[0]))}" if len(y) else ""
+        raise ValueError(f"The target {quoted(target)} has only one value{value}: nothing to predict.")
     task = task if told else infer_task(y)
     if task == "regression" and y.dtype.kind not in "biuf":
         raise ValueError(f"A regression needs numbers, but the target {quoted(target)} holds {quoted(str(y[0]))}.")
@@ -107,17 +162,7 @@ def open_dataset(
             f"The target {quoted(target)} holds text such as {quoted(str(y[0]))}, with {y.nunique():,} values in "
             f"{len(y):,} rows. If it is a quantity, write plain numbers. For classes, pass --task classification."
         )
-    if task == "classification" and y.dtype.kind == "f" and (y % 1).any():
-        y = y.astype(str)
-    account = [reading.summary(), *reading.remarks(), _describe_target(y, task, told)]
-    account += [f"Column {quoted(name)} gives each row's {role}, and is not a feature." for role, name in roles.items()]
-    groups, times, weights = (None if name is None else frame[name] for name in (group, time, weight))
-    classes = sorted(y.drop_duplicates().tolist()) if task == "classification" else []
-    label = None if positive is None else classes[find_class(classes, positive)]
-    label = prepare_problem(
-        np.zeros((len(y), 1)), y, task=task, sample_weight=weights, positive=label
-    ).task.positive_label
-    return Dataset(X, y, task, label, groups, times, weights, options.missing, reading.habits, account)
+    return y.astype(str) if task == "classification" and y.dtype.kind == "f" and (y % 1).any() else y, task
 
 
 def find_class(classes: Sequence[Any], typed: str) -> int:
@@ -130,13 +175,13 @@ def find_class(classes: Sequence[Any], typed: str) -> int:
     return position
 
 
-def _check_role(column: "pd.Series[Any]", role: str, target: str) -> None:
+def _check_role(column: "pd.Series[Any]", role: str, targets: Sequence[str]) -> None:
     subject = f"The {role} column {quoted(str(column.name))}"
-    if column.name == target:
+    if column.name in targets:
         raise ValueError(f"{subject} is also the target. Choose another.")
     if gaps := int(column.isna().sum()):
         raise ValueError(f"{subject} is missing in {counted(gaps, 'row')}. Fill them in, or remove them.")
-    kinds, expected = {"time": ("iufM", "dates or numbers"), "weight": ("iuf", "numbers")}.get(role, (None, None))
+    kinds, expected = {"time": ("iufM", "dates or numbers"), "group": (None, None)}.get(role, ("iuf", "numbers"))
     if kinds and column.dtype.kind not in kinds:
         raise ValueError(f"{subject} must hold {expected}, but holds {quoted(str(column[0]))}.")
     if role == "weight" and column.min() < 0:

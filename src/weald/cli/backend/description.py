@@ -26,7 +26,10 @@ def describe_model(model: Any) -> Iterator[tuple[str, str]]:
     table = training_table(model)
     if table:
         yield "Target", f"{quoted(table['target'])}, learned from {counted(table['rows'], 'row')}"
-    if hasattr(model, "classes_"):
+    if model_of(model).needs_offset:
+        named = [f"the {role} {quoted(str(table[role]))}" for role in ("offset", "exposure") if table.get(role)]
+        yield "Needs", named[0] if named else "an offset for each row"
+    if model_of(model).task.n_classes:
         positive = "" if table.get("positive") is None else f" (positive: {quoted(str(table['positive']))})"
         yield "Classes", listed(list(map(str, model.classes_)), 30) + positive
     if table.get("correlated"):

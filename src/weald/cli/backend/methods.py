@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from typing import Any
 
 import weald
-from weald.evaluation.catalogue import BLEND, make_estimator
+from weald.evaluation.catalogue import AMOUNT_LOSSES, BLEND, loss_for, make_estimator
 
 
 def choose_method(
@@ -44,3 +44,10 @@ def choose_method(
         raise ValueError(f"{type(estimator).__name__} has no parameter {stranger!r}. {hint}")
     estimator.set_params(**parameters)._check_parameters()
     return estimator
+
+
+def settle_loss(parameters: Mapping[str, Any], deviance: str) -> dict[str, Any]:
+    """A booster's parameters where it is to fit counts or amounts."""
+    if parameters.get("loss", "poisson") not in AMOUNT_LOSSES:
+        raise ValueError(f"An exposure or a deviance needs one of the losses {', '.join(AMOUNT_LOSSES)}.")
+    return dict(parameters) if "loss" in parameters else {**loss_for(deviance), **parameters}

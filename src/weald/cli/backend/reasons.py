@@ -25,7 +25,7 @@ class Reasoner:
                 raise ValueError("--reasons cannot explain an ensemble of ensembles. Use weald.explain in Python.")
             model, whose = model.named_estimators_[name], f"the blend's member {name!r} for its"
         has_bounds = isinstance(model_of(model).task, Intervals)
-        if trial.values.ndim == 3 and not (has_bounds or hasattr(model, "classes_")):
+        if trial.values.ndim == 3 and not (has_bounds or model_of(model).task.n_classes):
             raise ValueError("--reasons needs a model that gives one number a row, but this one gives several.")
         of_class = " of the predicted class" if hasattr(model, "classes_") else ""
         say(f"Effects are the Shapley values of {whose} {'prediction' if has_bounds else trial.scale}{of_class}.")

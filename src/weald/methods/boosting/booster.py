@@ -39,14 +39,14 @@ class Booster(ABC):
         self.settings, self.n_threads = settings, n_threads
         self.random = np.random.PCG64(seed)
         self.start = objective.start(n_threads)
-        self.scores = np.repeat(self.start[:, None], data.n_rows, axis=1)
+        self.scores = objective.first_scores(self.start)
         self.validation_scores = np.repeat(self.start[:, None], 0 if X_val is None else X_val.shape[0], axis=1)
         self._set_up()
 
     def build_on(self, earlier: Additive, scores: Floats, validation_scores: Floats | None = None) -> None:
         """Start from the scores of an earlier model, and with the seeds that it would have drawn next."""
         self.start = np.zeros_like(self.start)
-        self.scores[:] = scores.T
+        self.scores[:] = scores.T if self.objective.offsets is None else scores.T + self.objective.offsets
         if validation_scores is not None:
             self.validation_scores[:] = validation_scores.T
         self.random.advance(len(earlier.tree_sum.trees) if earlier.tree_sum else 0)

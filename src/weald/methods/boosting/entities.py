@@ -14,6 +14,7 @@ from weald.data.schema import listing
 from weald.data.training import TrainingSet
 from weald.methods.boosting.pilot import fly_pilot
 from weald.methods.boosting.views import View
+from weald.methods.features.cross_fits import targets_of, with_signals
 from weald.methods.fit import Context
 from weald.runtime.arrays import IndexArray
 from weald.runtime.notices import warn
@@ -85,14 +86,13 @@ def _are_entities(entities: IndexArray) -> bool:
 
 def _are_learned_by_heart(data: TrainingSet, entities: IndexArray, rng: np.random.Generator, context: Context) -> bool:
     """The same rows are tested by a pilot that saw their entities' other rows, and by one that saw strangers."""
+    data = data if data.task.n_classes else with_signals(data, targets_of(data, by_rank=True))
     third, is_heads = rng.integers(3, size=entities.max() + 1)[entities], rng.random(data.n_rows) < 1 / 3
     tested, is_shared = np.flatnonzero((third == 0) & is_heads), third == 1
     if len(tested) < 10:
         return False
     known, new = (
-        fly_pilot(
-            View([data]), (np.flatnonzero(is_shared | (~is_heads & (third == side))), tested), context, by_rank=True
-        ).loss
+        fly_pilot(View([data]), (np.flatnonzero(is_shared | (~is_heads & (third == side))), tested), context).loss
         for side in (0, 2)
     )
     return bool(known < 1 and new > known * (1 + max(_LEAST_GAP, 2 / np.sqrt(len(tested)))))

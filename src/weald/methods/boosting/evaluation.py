@@ -1,8 +1,9 @@
 """The loss and the score of a round."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from weald.data.training import TrainingSet
 from weald.losses.base import as_raw
+from weald.losses.joint import JointLoss
 from weald.losses.objective import Objective
 from weald.methods.boosting.booster import Booster
 from weald.methods.scoring import Scoring
@@ -52,13 +54,14 @@ class Evaluator:
         data, rows = validation or data, np.concatenate(tests) if tests else slice(None)
         self._y = data.y[rows]
         self.n_scores = len(self._y) * objective.n_outputs
+        self._offsets = None if validation is None or validation.offsets is None else validation.offsets.T
         if scoring:
             self._rows = (data.take(np.asarray(rows)) if tests else data).renumbered().without_class_weights()
         if self.is_held_out:
             weights = np.ones(len(self._y)) if data.weights is None else data.weights[rows]
             self._shares = weights / self._communicator.total(weights.sum())
-            ends = np.cumsum([len(test) for test in tests[:-1]], dtype=np.intp)
-            self._parts = list(zip(np.split(self._y, ends), np.split(self._shares, ends), strict=True))
+            self._ends = ends = np.cumsum([len(test) for test in tests[:-1]], dtype=np.intp)
+            self._parts = list(map(self._bound_to, np.split(self._y, ends), np.split(self._shares, ends)))
         if decides and len(self._y):
             self._loss._check_for_stopping(self._y)
 
@@ -68,12 +71,14 @@ class Evaluator:
             scores = booster.scores.take(self._tests[fold], axis=1)
         else:
             scores = (booster.scores if self._scoring and not self.is_held_out else booster.validation_scores).copy()
+        if self._offsets is not None:
+            scores += self._offsets
         if self._decides:
-            return Look(self._loss_of(scores, *self._parts[fold], booster.n_threads), scores)
+            return Look(self._parts[fold](scores, booster.n_threads), scores)
         # A fit that chooses nothing needs only gradients, so it must not fail for want of the loss's value.
         with suppress(ValueError, NotImplementedError), np.errstate(all="ignore"):
             if self.is_held_out:
-                return Look(self._loss_of(scores, self._y, self._shares, booster.n_threads), scores)
+                return Look(self._parts[fold](scores, booster.n_threads), scores)
             return Look(booster.training_loss(), scores)
         return Look(math.nan, scores)
 
@@ -83,7 +88,10 @@ class Evaluator:
         return self._evaluation(sum(look.loss for look in looks), scores), scores
 
     def __call__(self, scores: Floats) -> Evaluation:
-        return self._evaluation(self._loss_of(scores, self._y, self._shares, 1), scores)
+        if isinstance(self._loss, JointLoss):  # which compares only the rows of one fold with each other
+            by_fold = zip(self._parts, np.split(scores, self._ends, axis=1), strict=True)
+            return self._evaluation(sum(part(np.ascontiguousarray(some), 1) for part, some in by_fold), scores)
+        return self._evaluation(self._bound_to(self._y, self._shares)(scores, 1), scores)
 
     def _evaluation(self, own_loss: float, scores: Floats) -> Evaluation:
         loss = self._communicator.total(own_loss)
@@ -98,5 +106,14 @@ class Evaluator:
             raise ValueError(f"scoring={self._scoring.name!r} must give one number as {call}, but: {error}") from error
         return Evaluation(math.inf if math.isnan(score) else -self._scoring.sign * score, loss, score)
 
-    def _loss_of(self, scores: Floats, y: NDArray[Any], shares: Floats, n_threads: int) -> float:
-        return self._loss._total(y, scores, shares, n_threads) if len(y) else 0.0
+    def _bound_to(self, y: NDArray[Any], shares: Floats) -> Callable[[Floats, int], float]:
+        """The loss of these rows, from their scores and a number of threads."""
+        if not isinstance(self._loss, JointLoss):
+            return lambda scores, n_threads: self._loss._total(y, scores, shares, n_threads) if len(y) else 0.0
+        bound, lock = self._loss.bind(y, shares, np.arange(len(y))), Lock()
+
+        def total(scores: Floats, n_threads: int) -> float:
+            with lock:  # the boosters of one fold share it
+                return bound(scores, None, n_threads)
+
+        return total

@@ -9,7 +9,7 @@ import numpy as np
 
 from weald.data.folds import Fold, hold_out, inner_folds, is_auto_or_count
 from weald.data.training import TrainingSet
-from weald.losses import Loss, Poisson, SquaredError
+from weald.losses import Loss
 from weald.methods.boosting.entities import warn_of_entities
 from weald.methods.boosting.plan import Outline, Plan, Request, make_plan, plan_without_held_out, shapes_in
 from weald.methods.boosting.rarity import can_choose_rounds, count_rare, warn_too_rare
@@ -22,6 +22,7 @@ from weald.methods.scoring import Scoring, choose_scoring
 from weald.model.model import Model
 from weald.model.scorers import Additive
 from weald.runtime.notices import warn
+from weald.tasks import Ranking
 
 _TIME_FOR_FOLDS = 0.6  # of a time limit, where the model is then fitted again on all the rows
 _TIME_FOR_SCREENING = 0.15
@@ -42,6 +43,9 @@ def fit_boosting(
     has_validation, has_times = validation is not None, data.times is not None
     n_rare = count_rare(data, request.loss)
     outline = Outline(data.n_rows, data.schema.n_features, data.task.n_classes, has_validation, has_times, n_rare)
+    outline = replace(outline, n_targets=data.y.shape[1] if data.y.ndim == 2 else 1)
+    if isinstance(data.task, Ranking):
+        outline = replace(outline, n_queries=len(np.unique(data.y["query"])))
     planner, folds = _split_if_possible(data, request, outline, cv, context.seed)
 
     deriver = _deriver(data, request.loss, context, folds, validation)
@@ -50,7 +54,7 @@ def fit_boosting(
         proposal = screen(deriver, planner(outline), request.effort, context.part(_TIME_FOR_SCREENING))
         views += [deriver.derived_view(views[0], proposal)] if proposal else []
     if request.n_rounds is None and folds and is_auto_or_count(cv):
-        warn_of_entities(data, context.part(_TIME_FOR_SCREENING))
+        warn_of_entities(deriver.stand_in, context.part(_TIME_FOR_SCREENING))
     n_plain = views[0].schema.n_features
     plan = planner(replace(outline, n_features=n_plain, n_derived=views[-1].schema.n_features - n_plain))
 
@@ -65,7 +69,7 @@ def fit_boosting(
         return fit
 
     described = fit.attributes["recipe_"]
-    settled = request.plan(*shapes_in(described, plan.shapes[0].settings.monotonic_cst))
+    settled = request.plan(*shapes_in(described, **plan.shapes[0].settings.constraints))
     unwatched = Context(
         context.seed + len(folds) * len(plan.shapes), context.n_threads, context.deadline, context.verbose
     )
@@ -107,7 +111,7 @@ def _split_if_possible(
 def _deriver(
     data: TrainingSet, loss: Loss, context: Context, folds: Sequence[Fold] = (), validation: TrainingSet | None = None
 ) -> Deriver:
-    return Deriver(data, folds, validation, type(loss) not in (SquaredError, Poisson), context.n_threads)
+    return Deriver(data, folds, validation, loss, context.n_threads)
 
 
 def _rounds(frozen: Model | None) -> Additive | None:
@@ -123,8 +127,10 @@ def _with_scoring(data: TrainingSet, loss: Loss, scoring: Any) -> tuple[Training
         label = 1 if 1 in task.decode(np.arange(2)).tolist() else None
         task = task.with_positive(label, data.y, data.without_class_weights().weights)
     chosen = choose_scoring(scoring, task, called="scoring")
-    if chosen.metric and not task.n_classes and loss._count_outputs(0) > 1:
+    if chosen.metric and task.is_plain and not task.n_classes and loss._count_outputs(0) > 1:
         raise ValueError(f"scoring={scoring!r} needs one prediction a row, but the loss has several. Use 'loss'.")
+    if chosen.name == "integrated_brier":
+        raise ValueError("scoring='integrated_brier' needs whole curves, which a round does not have. Use 'loss'.")
     return replace(data, task=task), chosen
 
 

@@ -109,5 +109,5 @@ def _is_hopeless(run: Run, runs: Sequence[Run]) -> bool:
         return False
     cost, halfway = run.best.cost, run.evaluations[len(run.evaluations) // 2].cost
     # Under a logarithmic link the unit of y shifts the loss, so its size says nothing.
-    clearly = 0.1 * (run.evaluations[0].cost - cost) if run.boosters[0].link == "log" else 0.02 * abs(cost)
+    clearly = 0.1 * (run.evaluations[0].cost - cost) if run.boosters[0].link in ("log", "score") else 0.02 * abs(cost)
     return cost - min(other.best.cost for other in runs) > max(clearly, 2 * (halfway - cost))

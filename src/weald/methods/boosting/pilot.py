@@ -1,6 +1,5 @@
 """A quick, rough booster on one split. It tells which features matter, at a small part of a fit's cost."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,13 @@ from weald import _kernel
 from weald.data.folds import Fold
 from weald.data.training import TrainingSet
 from weald.losses import LogLoss, SquaredError
+from weald.losses.joint import SeveralSquaredErrors
 from weald.methods.boosting.plan import Plan, Shape
 from weald.methods.boosting.settings import BoostingSettings
 from weald.methods.boosting.trainer import Trainer
 from weald.methods.boosting.views import View
-from weald.methods.features.cross_fits import targets_of
 from weald.methods.fit import Context
+from weald.methods.weights import units_of
 from weald.model.anatomy import gain_shares
 from weald.runtime.arrays import Floats
 
@@ -29,27 +29,34 @@ class Pilot(NamedTuple):
     loss: float  # on the tested rows, over that of the best constant for them
 
 
-def fly_pilot(view: View, fold: Fold, context: Context, *, by_rank: bool) -> Pilot:
+def fly_pilot(view: View, fold: Fold, context: Context) -> Pilot:
     """Whatever the fit's own loss, it goes by the log loss or the squared error."""
     (data,), n_classes = view.tables, view.tables[0].task.n_classes
-    data = replace(data, y=data.y if n_classes else targets_of(data, by_rank=by_rank)[0])
+    has_vectors = n_classes > 2 or data.y.ndim == 2
     settings = BoostingSettings(
         learning_rate=0.2,
-        max_leaf_nodes=round(12 * max(1, data.n_rows / 8000) ** 0.5) * (2 if n_classes > 2 else 1),
+        max_leaf_nodes=round(12 * max(1, data.n_rows / 8000) ** 0.5) * (2 if has_vectors else 1),
         min_samples_leaf=2,
         max_features=max(1, data.schema.n_features // 2),
         subsample=0.9,
         l2_regularization=1.0,
         max_bins=63,
-        vector_leaves=n_classes > 2,
+        vector_leaves=has_vectors,
     )
-    shapes, loss = (Shape(settings, _MOST_ROUNDS, _PATIENCE),), LogLoss() if n_classes else SquaredError()
+    shapes, units = (Shape(settings, _MOST_ROUNDS, _PATIENCE),), units_of(data.y) if data.y.ndim == 2 else 1.0
+    loss = (
+        LogLoss()
+        if n_classes
+        else SeveralSquaredErrors(tuple(units))
+        if isinstance(units, np.ndarray)
+        else SquaredError()
+    )
     unwatched = Context(context.seed, context.n_threads, context.deadline)
     trainer = Trainer([View([data])], Plan(loss, "tree", shapes, True, False), unwatched, folds=[fold])
     trainer.run()
     trees = trainer.fit().model.scorer.tree_sum
     assert trees is not None
-    constant = _constant_loss(data.take(fold[1]))
+    constant = _constant_loss(data.take(fold[1]), units)
     return Pilot(gain_shares(trees, "squared_error"), trainer.runs[0].best.loss / constant if constant else 1.0)
 
 
@@ -60,8 +67,9 @@ def pilot_rows(data: TrainingSet, seed: int) -> TrainingSet:
     return data.take(np.sort(np.random.default_rng(seed).permutation(data.n_rows)[:n_rows]))
 
 
-def _constant_loss(rows: TrainingSet) -> float:
+def _constant_loss(rows: TrainingSet, units: Floats | float) -> float:
     if rows.task.n_classes:
         shares = rows.prior[rows.prior > 0]
         return float(-(shares * _kernel.log(shares)).sum())
-    return float(np.average(np.square(rows.y - rows.prior), weights=rows.weights)) / 2
+    deviations = (rows.y - np.average(rows.y, axis=0, weights=rows.weights)) / units
+    return float(np.average(np.square(deviations), axis=0, weights=rows.weights).mean()) / 2

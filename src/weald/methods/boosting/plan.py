@@ -9,9 +9,9 @@ import pandas as pd
 
 from weald.losses import Loss
 from weald.methods.boosting import recipe
-from weald.methods.boosting.settings import PARAMETERS, BoostingSettings
+from weald.methods.boosting.settings import CONSTRAINTS, PARAMETERS, BoostingSettings
 
-_RECORDED = [name for name in PARAMETERS if name != "monotonic_cst"]
+_RECORDED = [name for name in PARAMETERS if name not in CONSTRAINTS]
 _COUNTS = ("max_leaf_nodes", "max_depth", "min_samples_split", "min_samples_leaf", "max_features", "max_bins")
 
 
@@ -56,6 +56,8 @@ class Outline:
     n_rare: float = math.inf  # the rows outside the commonest class, or with a count above 0
     is_spread: bool = False  # over a cluster, where every further booster costs its own traffic
     n_derived: int = 0  # features beyond `n_features`, which only some shapes see
+    n_targets: int = 1
+    n_queries: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ def make_plan(request: Request, table: Outline) -> Plan:
 
     wants_folds = request.n_rounds is None and request.validation_fraction is None and not table.is_spread
     one_will_do = recipe.is_large(table.n_rows) and table.n_rare >= recipe.FEWEST_RARE_FOR_HOLD_OUT
+    one_will_do &= table.n_queries >= recipe.FEWEST_QUERIES_FOR_HOLD_OUT
     if wants_folds and (request.has_own_folds or table.has_times or not one_will_do):
         return replace(request.plan(*shapes), split="folds")
     return replace(request.plan(*shapes), split="hold-out", fraction=request.validation_fraction or recipe.HELD_OUT)
@@ -103,7 +106,7 @@ def _candidates(request: Request, table: Outline) -> list[tuple[BoostingSettings
     """Each with whether it sees the derived features."""
     effort = request.effort
     plain, derived = (
-        recipe.shapes(table.n_rows, n_features, table.n_classes, request.given_for(n_features), effort)
+        recipe.shapes(table.n_rows, n_features, table.n_classes, request.given_for(n_features), effort, table.n_targets)
         for n_features in (table.n_features, table.n_features + table.n_derived)
     )
     if not table.n_derived:
@@ -132,13 +135,13 @@ def describe(
     )
 
 
-def shapes_in(described: pd.DataFrame, monotonic_cst: tuple[int, ...] = ()) -> tuple[Shape, ...]:
+def shapes_in(described: pd.DataFrame, **constraints: Any) -> tuple[Shape, ...]:
     """Those of a `recipe_` that had a share."""
     shapes = []
     for row in described[described.share > 0].to_dict("records"):
         counts = {name: None if pd.isna(row[name]) else int(row[name]) for name in _COUNTS}
         recorded: dict[str, Any] = {name: row[name] for name in _RECORDED if name in row} | counts
-        settings = BoostingSettings(**recorded, monotonic_cst=monotonic_cst)
+        settings = BoostingSettings(**recorded, **constraints)
         shapes.append(
             Shape(settings, int(row["n_estimators"]), share=row["share"], derives=row.get("features") == "derived")
         )

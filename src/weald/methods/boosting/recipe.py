@@ -11,6 +11,7 @@ from weald.methods.boosting.settings import BoostingSettings
 PLAIN_ROUNDS = 100  # where nothing is held out to choose by
 HELD_OUT = 0.1  # the share of the rows in a single hold-out
 FEWEST_RARE_FOR_HOLD_OUT = 200  # with fewer rows of a rare class, a tenth of them is too few to stop by
+FEWEST_QUERIES_FOR_HOLD_OUT = 5000  # likewise, since a query gives one NDCG however many rows it has
 _MANY_CLASSES = 10  # from here on, one tree for them all is as accurate as one for each
 
 
@@ -53,12 +54,12 @@ def _most_leaves(n_features: int) -> int:
 
 
 def shapes(
-    n_rows: int, n_features: int, n_classes: int, given: dict[str, Any], effort: Effort
+    n_rows: int, n_features: int, n_classes: int, given: dict[str, Any], effort: Effort, n_targets: int
 ) -> list[BoostingSettings]:
     """The kinds of tree to try. What the user has `given` overrides each."""
     # More rows bear larger trees and longer steps, and so need fewer rounds.
     growth = sqrt(max(1, n_rows / 8000))
-    has_vectors = n_classes > 2 and given.get("vector_leaves", n_classes >= _MANY_CLASSES)
+    has_vectors = given.get("vector_leaves", n_classes >= _MANY_CLASSES) and (n_classes > 2 or n_targets > 1)
 
     def shape(rate: float, leaves: float, features: float, l2: float = 1.0, **others: Any) -> BoostingSettings:
         if has_vectors:  # one tree must do the work of many, and a round costs little more for being larger
@@ -68,7 +69,7 @@ def shapes(
             max_leaf_nodes=min(_most_leaves(n_features) if is_large(n_rows) else 255, round(leaves * growth)),
             max_features=max(1, round(features * n_features)),
             # Most of the classes have a tiny hessian in a shared leaf, so the usual penalty would stall their steps.
-            l2_regularization=l2 / 10 if has_vectors else l2,
+            l2_regularization=l2 / 10 if has_vectors and n_classes else l2,
             vector_leaves=has_vectors,
         )
         return replace(settings, **(others | given))

@@ -1,10 +1,9 @@
 """Choosing the derived features that are worth boosting on."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from weald.data.folds import hold_out
+from weald.losses import SquaredError
 from weald.methods.boosting import recipe
 from weald.methods.boosting.pilot import fly_pilot, pilot_rows
 from weald.methods.boosting.plan import Plan
@@ -24,7 +23,7 @@ _LEAST_LEAD = 0.005  # of the loss, where the derived features cannot be blended
 
 def screen(deriver: Deriver, plan: Plan, effort: recipe.Effort, context: Context) -> Proposal:
     """One pilot ranks the columns, and another ranks what is derived from the strongest of them."""
-    data, schema = deriver.data, deriver.data.schema
+    data, schema = deriver.stand_in, deriver.data.schema
     n_cells = data.n_rows * (schema.n_features + 2 * effort.n_derived) * max(1, len(deriver.folds))
     is_too_large = schema.n_features > _MOST_FEATURES or data.task.n_classes > MOST_TARGETS or n_cells > _MOST_CELLS
     if is_too_large or data.n_rows < _FEWEST_ROWS or not isinstance(data.X, np.ndarray):
@@ -33,18 +32,18 @@ def screen(deriver: Deriver, plan: Plan, effort: recipe.Effort, context: Context
     if (fold := hold_out(rows, "auto", fraction=_TESTED, seed=context.seed)) is None:
         return Proposal()
 
-    own, by_rank = View([rows]), deriver.by_rank
-    plain = fly_pilot(own, fold, context, by_rank=by_rank)
-    signs = plan.shapes[0].settings.monotonic_cst
+    own = View([rows])
+    plain = fly_pilot(own, fold, context)
+    constrained = plan.shapes[0].settings.constrains(schema)
     ranked = np.argsort(-schema.by_column(plain.gains[None])[0], kind="stable").tolist()
-    free = [j for j in ranked if not (signs and signs[schema.first_features[j]])]
-    n_targets = data.task.n_classes if data.task.n_classes > 2 else 1
+    free = [j for j in ranked if j not in constrained]
+    n_targets = len(deriver.targets)
     proposal = propose(rows, free, effort.n_categories if n_targets < 5 else 4, effort.n_numbers)
     if not proposal or context.deadline.has_passed:
         return Proposal()
 
-    candidates = replace(deriver, data=rows, folds=[fold], validation=None).derived_view(own, proposal)
-    derived = fly_pilot(candidates, fold, context, by_rank=by_rank)
+    candidates = Deriver(rows, [fold], None, SquaredError(), deriver.n_threads).derived_view(own, proposal)
+    derived = fly_pilot(candidates, fold, context)
     if derived.loss > 1 - _LEAST_SKILL / len(fold[1]):  # features that are picked from noise would flatter the fit
         return Proposal()
     if effort.takes_one_view(data.n_rows) and derived.loss > (1 - _LEAST_LEAD) * plain.loss:

@@ -9,8 +9,10 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from weald import _kernel
 from weald.data.folds import Fold
 from weald.data.training import TrainingSet
+from weald.losses import Gamma, Poisson, Tweedie
 from weald.losses.communicator import ALONE, Communicator
 from weald.losses.objective import Objective
 from weald.methods.boosting.booster import Booster
@@ -22,7 +24,7 @@ from weald.methods.boosting.trees import TreeBooster
 from weald.methods.boosting.views import View
 from weald.methods.fit import Context, Fit
 from weald.methods.scoring import Scoring
-from weald.model.model import Model
+from weald.model.model import Model, check_width
 from weald.model.scorers import Additive, TreeSum
 from weald.runtime import memory
 from weald.runtime.arrays import Floats, Matrix
@@ -64,6 +66,14 @@ def _by_column(X: Matrix) -> Matrix:
     return X if isinstance(X, np.ndarray) else X.tocsc()
 
 
+def _balanced(scorer: Additive, held_out: Floats, data: TrainingSet) -> tuple[Additive, Floats]:
+    """So that the held-out predictions add up to the actual total. Early stopping leaves them short of it."""
+    factor = np.average(data.y, weights=data.weights) / np.average(held_out[:, 0], weights=data.weights)
+    if not (isinstance(scorer, TreeSum) and 0.5 < factor < 2):  # some rows were never held out, or a few are wild
+        return scorer, held_out
+    return replace(scorer, offset=scorer.offset + _kernel.log(np.array([factor]))), factor * held_out
+
+
 class Trainer:
     """It evaluates on the validation rows, or else on the tested rows of `folds`, or else on the training rows.
 
@@ -93,6 +103,9 @@ class Trainer:
 
         objective = Objective.of(plan.loss, data.with_relative_weights() if plan.is_automatic else data, communicator)
         self._task, self._n_outputs = data.task.boosted(plan.loss.link, objective.n_outputs), objective.n_outputs
+        for rows in filter(None, (data, validation)):
+            if rows.offsets is not None:
+                check_width(rows.offsets, self._n_outputs)
         parts = [replace(objective, rows=train) for train, _ in folds] or [objective]
         tests, decides = [test for _, test in folds], plan.shapes[0].patience is not None
         self._evaluate = Evaluator(data, tests, validation, objective, self._task, scoring, decides)
@@ -105,9 +118,7 @@ class Trainer:
         def booster(shape: Shape, fold: int) -> Booster:
             view, X_val, part, n_threads = views[shape.derives], X_vals[shape.derives], parts[fold], context.n_threads
             table, settings = view.table(fold), shape.settings.in_units(part.weight_unit, hessian_unit, plan.has_own_l2)
-            made = self._learner(
-                table, X_val, part, link, settings.widened(table.schema.n_features), next(seeds), n_threads
-            )
+            made = self._learner(table, X_val, part, link, settings, next(seeds), n_threads)
             if frozen:
                 made.build_on(frozen, *frozen_scores(table if view.unblanked is None else view.table(0)))
             return made
@@ -155,7 +166,9 @@ class Trainer:
         }
         # An earlier model may have seen the rows that the folds hold out.
         held_out = self._held_out(chosen) if self._folds and not self._earlier and self._communicator.is_alone else None
-        return Fit(Model(schema, self._task, scorer), held_out, attributes)
+        if held_out is not None and self._plan.is_automatic and isinstance(self._plan.loss, Poisson | Tweedie | Gamma):
+            scorer, held_out = _balanced(scorer, held_out, self._data)
+        return Fit(Model(schema, self._task, scorer, self._data.offsets is not None), held_out, attributes)
 
     @property
     def n_trees(self) -> int:

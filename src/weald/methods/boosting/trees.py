@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.data.bins import binned
+from weald.losses.joint import JointLoss, SeveralSquaredErrors
 from weald.losses.objective import Objective
 from weald.methods.boosting.booster import Booster, Members, average_start
 from weald.model.anatomy import alone
@@ -23,11 +24,11 @@ class TreeBooster(Booster):
         self._table = binned(self.data, self.settings.max_bins, self.n_threads)
         self._has_vectors = self.settings.vector_leaves and len(self.scores) > 1
         self.is_heavy = self._table.n_bins * (4 if self._has_vectors else 1) > _HEAVY_BINS
-        self._derivatives = np.empty((*self.scores.shape, 2))
+        self._derivatives = np.zeros((*self.scores.shape, 2))
         self._has_derivatives = False  # of the present scores
         self._sketch = _kernel.empty_sketch(self.data.n_rows if self._has_vectors else 0)
         self._leaves = np.empty(self.data.n_rows, np.int32)
-        self._penalties = self.settings.penalties(self.link)
+        self._penalties = self.settings.penalties(self.link, self.data.schema)
         self._grower_threads = 0
 
     def add_round(self) -> None:
@@ -45,7 +46,7 @@ class TreeBooster(Booster):
 
     def training_loss(self) -> float:
         """The kernel's losses give it along with the next round's derivatives."""
-        if self.objective.loss._compiled is None or self.objective.loss._adapts:
+        if not self.objective.is_compiled or self.objective.loss._adapts:
             return super().training_loss()
         self._has_derivatives = True
         return self.objective.derivatives(self.scores, self._derivatives, self.n_threads)
@@ -67,7 +68,14 @@ class TreeBooster(Booster):
     def _grow(self, derivatives: Floats, seed: int) -> Tree:
         if self.settings.splitter == "mixed":
             self._grower.set_limits(self.settings.mixed_tree(seed).limits(self.objective.total_weight, self.link))
-        return Tree.from_kernel(self._grower.grow(derivatives, self.settings.subsample, seed))
+        loss, share = self.objective.loss, self.settings.subsample
+        if (
+            share < 1
+            and isinstance(loss, JointLoss)
+            and (drawn := loss.sampled(self.objective.y, share, seed)) is not None
+        ):
+            derivatives, share = derivatives * drawn[:, None], 1.0
+        return Tree.from_kernel(self._grower.grow(derivatives, share, seed))
 
     def _grow_for(self, objective: Objective, output: int) -> Tree:
         tree = self._grow(self._derivatives[output], self.random.random_raw())
@@ -100,7 +108,9 @@ class TreeBooster(Booster):
         return steps
 
     def _add(self, tree: Tree, outputs: slice) -> Tree:
-        rate = self.settings.learning_rate
+        rate, loss = self.settings.learning_rate, self.objective.loss
+        if isinstance(loss, SeveralSquaredErrors):
+            tree = tree.with_values(tree.values * loss.units[outputs])
         self._grower.add_values(tree.values, rate, self.scores[outputs])
         if self.X_val is not None:
             values = alone(tree, self.data.schema.n_features).scores(self.X_val, self.n_threads)

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from weald.data.folds import Fold
 from weald.data.schema import Schema
 from weald.data.training import TrainingSet
-from weald.methods.features.cross_fits import Learned, targets_of
+from weald.losses import Loss, SquaredError
+from weald.losses.communicator import ALONE
+from weald.losses.joint import JointLoss
+from weald.losses.objective import Objective
+from weald.methods.features.cross_fits import Learned, targets_of, with_signals
 from weald.methods.features.proposal import Proposal
 from weald.methods.features.text import learn_texts
 from weald.model.linear import LinearSum
@@ -52,12 +57,26 @@ class Deriver:
     data: TrainingSet
     folds: Sequence[Fold]
     validation: TrainingSet | None
-    by_rank: bool  # as suits a loss that shrugs off wild targets
+    loss: Loss
     n_threads: int
+
+    @cached_property
+    def stand_in(self) -> TrainingSet:
+        """The rows with a target that features and pilots can learn: classes, or numbers without an offset."""
+        data = self.data
+        if data.offsets is not None:  # what the offsets leave to be learned
+            objective = Objective.of(self.loss, data, ALONE)
+            signals = -objective.gradients(objective.first_scores(objective.start(self.n_threads)))
+        elif data.task.n_classes:
+            return data
+        else:  # a loss that shrugs off wild targets goes by their ranks
+            fits_mean = self.loss.link != "identity" or isinstance(self.loss, SquaredError | JointLoss)
+            signals = targets_of(data, by_rank=not fits_mean)
+        return with_signals(data, signals)
 
     @property
     def targets(self) -> Floats:
-        return targets_of(self.data, by_rank=self.by_rank)
+        return targets_of(self.stand_in)
 
     def plain_view(self, frozen: Model | None = None) -> View:
         """The columns' own features and the scores of any text, after those of a model that is built on."""

@@ -14,6 +14,7 @@ from weald.data.derived.base import Derived
 from weald.data.folds import Fold, forward_folds, make_folds
 from weald.data.training import TrainingSet
 from weald.runtime.arrays import Floats, IndexArray
+from weald.tasks import Regression, SeveralNumbers
 
 MOST_TARGETS = 32  # of many classes, the commonest
 
@@ -85,8 +86,15 @@ def targets_of(data: TrainingSet, *, by_rank: bool = False) -> Floats:
     if data.task.n_classes > 2:
         commonest = np.sort(np.argsort(-np.bincount(data.y), kind="stable")[:MOST_TARGETS])
         return np.asarray(data.y == commonest[:, None], np.float64)
-    y = stats.rankdata(data.y) if by_rank and not data.task.n_classes else data.y.astype(np.float64)
-    return np.asarray(np.ldexp(y, -np.frexp(y.max() / 2 - y.min() / 2)[1])[None])
+    signals = data.task.signals(data.y, data.weights)[:MOST_TARGETS]
+    signals = stats.rankdata(signals, axis=1) if by_rank and not data.task.n_classes else signals
+    return np.ascontiguousarray(np.ldexp(signals, -np.frexp(signals.max(1) / 2 - signals.min(1) / 2)[1][:, None]))
+
+
+def with_signals(data: TrainingSet, signals: Floats) -> TrainingSet:
+    """As a plain regression on these numbers, which are outputs x rows. It shares the bins."""
+    task = Regression() if len(signals) == 1 else SeveralNumbers(names=tuple(map(str, range(len(signals)))))
+    return replace(data, task=task, y=signals[0] if len(signals) == 1 else signals.T, offsets=None, class_factors=None)
 
 
 def _parts(rows: TrainingSet, n_parts: int, seed: int) -> list[Fold]:

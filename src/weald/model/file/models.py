@@ -16,22 +16,35 @@ from weald.model.file.values import NotDataError, ValueReader, ValueWriter
 from weald.model.linear import LinearSum
 from weald.model.model import Model
 from weald.model.scorers import Scorer, TreeMedian, TreeSum
-from weald.tasks import Classification, Intervals, Regression, Task
+from weald.tasks import SAVED_TASKS, Classification, Intervals, Ranking, Regression, Survival, Task
+
+_TASK_OF_ENDING: dict[str, type[Task]] = {
+    "Classifier": Classification,
+    "IntervalRegressor": Intervals,
+    "Ranker": Ranking,
+    "Survival": Survival,
+    "SurvivalForest": Survival,
+}
 
 
 def write_model(model: Model, writer: ValueWriter, estimators: Sequence[Any]) -> dict[str, Any]:
     """A committee's members are written as the `estimators` that they came from."""
     scorer = _write_scorer(model.scorer, writer)
-    if not model.schema.fits_format_1:
-        writer.format = max(writer.format, 2)
     if estimators:
         scorer["members"] = [writer.write(estimator) for estimator in estimators]
+    later = {
+        "derived": [write_derived(block, writer) for block in model.schema.derived],
+        "task": {name: writer.write(value) for name, value in (model.task.saved or {}).items()},
+        "needs_offset": model.needs_offset,
+    }
+    if any(later.values()) or not model.schema.fits_format_1:
+        writer.format = max(writer.format, 2)
     return {
         "schema": model.schema.to_dict(),
         "classes": writer.write(model.task.labels),
         "link": model.task.link,
         "scorer": scorer,
-    } | ({"derived": [write_derived(block, writer) for block in model.schema.derived]} if model.schema.derived else {})
+    } | {name: value for name, value in later.items() if value}
 
 
 def read_model(saved: Any, reader: ValueReader, kind_of_task: type[Task], members: Sequence[Member]) -> Model:
@@ -41,12 +54,21 @@ def read_model(saved: Any, reader: ValueReader, kind_of_task: type[Task], member
     classes = reader.read(saved["classes"])
     are_labels = isinstance(classes, np.ndarray) and classes.ndim == 1 and 0 < len(set(classes)) == len(classes)
     require(classes is None or are_labels, "the classes are not a list of distinct labels")
+    own = {name: reader.read(value) for name, value in saved.get("task", {}).items()}
+
+    def task_of(n_scores: int) -> Task:
+        if not own:
+            return kind_of_task.of_scores(classes, saved["link"], n_scores)
+        kind = SAVED_TASKS[own["kind"]]
+        require(kind.name == kind_of_task.name and classes is None, "the model is of another kind")
+        return kind.restored(saved["link"], n_scores, **own)
+
     if saved["scorer"]["kind"] == "committee":
-        task = kind_of_task.of_scores(classes, saved["link"], 1 if classes is None else len(classes))
+        task = task_of(len(own.get("names", "y")) if classes is None else len(classes))
         return Model(schema, task, _read_committee(saved["scorer"], schema, task, members, reader))
     scorer = _read_scorer(saved["scorer"], schema, reader)
     require(classes is None or not isinstance(scorer, TreeMedian), "a median needs trees of numbers")
-    return Model(schema, kind_of_task.of_scores(classes, saved["link"], scorer.n_scores), scorer)
+    return Model(schema, task_of(scorer.n_scores), scorer, saved.get("needs_offset") is True)
 
 
 def saved_members(saved: Any) -> list[Any]:
@@ -56,7 +78,7 @@ def saved_members(saved: Any) -> list[Any]:
 def read_bare_model(estimator: Any, reader: ValueReader) -> Model:
     """The model of a saved estimator, without the estimator, and so without scikit-learn."""
     name, saved = estimator["class"], estimator["model"]
-    task = Classification if name.endswith("Classifier") else Intervals if name == "IntervalRegressor" else Regression
+    task = next((task for ending, task in _TASK_OF_ENDING.items() if name.endswith(ending)), Regression)
     return read_model(
         saved, reader, task, [read_bare_model(each["estimator"], reader) for each in saved_members(saved)]
     )

@@ -15,18 +15,30 @@ from weald.model.onnx.graph import Graph
 from weald.model.onnx.trees import tree_answers, tree_sum
 from weald.model.scorers import TreeMedian, TreeSum
 from weald.runtime.arrays import Floats
-from weald.tasks import Classification, Regression, Task
+from weald.tasks import Classification, Regression, SeveralLabels, Task
+
+_OF_CLASSES = ["label", "probabilities"]
 
 
 def export(member: Member) -> ModelProto:
     model = _own(member)
     task = model.task
-    names = input_names(
-        model.schema, list(task.outputs) if isinstance(task, Regression) else ["label", "probabilities"]
-    )
+    outputs = list(task.outputs) if isinstance(task, Regression) and task.name != "classification" else _OF_CLASSES
+    names = input_names(model.schema, [*outputs, *["offset"] * model.needs_offset])
     graph = Graph(names)
-    responses = _responses(graph, model, Inputs(graph, model.schema, names), range(len(names)))
-    if isinstance(task, Regression):
+    scores = _scores(graph, model, Inputs(graph, model.schema, names), range(len(names)))
+    if model.needs_offset:
+        n_scores = model.scorer.n_scores
+        offsets = graph.input("offset", float, [n_scores] * (n_scores > 1))
+        scores = graph.apply("Sum", scores, graph.apply("Reshape", offsets, [-1, n_scores]))
+    responses = _linked(graph, model.task, scores)
+    if isinstance(task, SeveralLabels):
+        labels = _as_labels(task.decode(np.repeat([[0], [1]], task.n_outputs, axis=1)))
+        places = graph.apply("Cast", graph.apply("Greater", responses, 0.5), to=TensorProto.INT64)
+        places = graph.apply("Add", graph.apply("Mul", places, task.n_outputs), np.arange(task.n_outputs))
+        graph.output("label", graph.apply("Gather", labels.ravel(), places), labels.dtype, [task.n_outputs])
+        graph.output("probabilities", responses, float, [task.n_outputs])
+    elif isinstance(task, Regression):
         for name, columns in task.outputs.items():
             positions = np.arange(task.n_outputs)[columns]
             graph.output(name, graph.apply("Gather", responses, positions, axis=1), float, positions.shape)
@@ -48,11 +60,12 @@ def _own(member: Member) -> Model:
     return member
 
 
-def _responses(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[int]) -> str:
-    scores = _scores(graph, model, inputs, positions)
-    match model.task.link:
-        case "identity":
+def _linked(graph: Graph, task: Task, scores: str) -> str:
+    match task.link:
+        case "identity" | "score":
             return scores
+        case "sigmoid":  # the runtime's own is coarser than a double
+            return graph.apply("Reciprocal", graph.apply("Sum", graph.apply("Exp", graph.apply("Neg", scores)), 1.0))
         case "logit":
             return graph.apply("Softmax", graph.apply("Pad", scores, [0, 1, 0, 0]))  # of 0 and the log-odds
         case "softmax":
@@ -60,7 +73,7 @@ def _responses(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[i
         case "log":
             return graph.apply("Exp", graph.apply("Clip", scores, -708.0, 708.0))  # the kernel's exp saturates
         case "sorted":
-            return graph.apply_for(2, "TopK", scores, [model.task.n_outputs], largest=0)[0]
+            return graph.apply_for(2, "TopK", scores, [task.n_outputs], largest=0)[0]
 
 
 def _scores(graph: Graph, model: Model, inputs: Inputs, positions: Sequence[int]) -> str:
@@ -97,7 +110,8 @@ def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positi
     for m in answered.tolist():
         its_positions = positions if committee.columns is None else [positions[j] for j in committee.columns[m]]
         member = _own(committee.members[m])
-        answers.append(_answer(graph, committee, member.task, _responses(graph, member, inputs, its_positions)))
+        responses = _linked(graph, member.task, _scores(graph, member, inputs, its_positions))
+        answers.append(_answer(graph, committee, member.task, responses))
     weights = committee.weights[answered]
     if committee.rule == "median":
         return _weighted_median(graph, graph.apply("Concat", *answers, axis=1), weights)
@@ -107,6 +121,9 @@ def _committee_scores(graph: Graph, committee: Committee, inputs: Inputs, positi
 
 def _answer(graph: Graph, committee: Committee, member: Task, responses: str) -> str:
     """As `Task.adopt`."""
+    if isinstance(committee.task, SeveralLabels):
+        is_yes = graph.apply("Cast", graph.apply("Greater", responses, 0.5), to=TensorProto.DOUBLE)
+        return is_yes if committee.rule == "vote" else responses
     if not isinstance(committee.task, Classification):
         columns = member.choose(np.arange(member.n_outputs, dtype=float)[None]).ravel()
         return graph.apply("Gather", responses, columns.astype(np.intp), axis=1)
@@ -132,4 +149,4 @@ def _as_labels(classes: NDArray[Any]) -> NDArray[Any]:
     """Numbers and booleans keep their type. Any other label becomes its text."""
     if classes.dtype.kind in "biuf":
         return classes
-    return np.array([label if isinstance(label, bytes) else str(label) for label in classes], object)
+    return np.array([label if isinstance(label, bytes) else str(label) for label in classes.ravel()], object)
