@@ -86,3 +86,9 @@ def test_an_offset_goes_through_validation_more_rounds_a_file_and_onnx(tmp_path)
 def test_bad_input_is_refused_with_its_first_row(loss, y, given, message):
     with pytest.raises(ValueError, match=message):
         Regressor(loss=loss, n_estimators=2).fit(X[:4], y, **given)
+
+
+def test_refit_does_not_drop_the_offset():
+    model = Regressor(loss="poisson", n_estimators=3).fit(X, Y, offset=OFFSET)
+    with pytest.raises(ValueError, match="fitted with an offset, so this fit must be too"):
+        model.refit(X, Y)

@@ -150,3 +150,16 @@ def test_a_model_that_cannot_split_gives_the_nelson_aalen_curve_of_records_too(n
 def test_a_bad_target_is_refused_with_its_first_row(name, y, groups, message):
     with pytest.raises(ValueError, match=message):
         getattr(weald, name)().fit(np.zeros((3, 1)), y, groups=groups)
+
+
+def test_targets_in_another_order_go_by_name():
+    model, (X, Y, _) = fitted("GradientBoostingRegressor"), table_for("GradientBoostingRegressor")
+    turned = Y.iloc[:, ::-1]
+    assert model.score(X, turned) == model.score(X, Y)
+    assert_array_equal(model.refit(X, turned).predict(X), model.refit(X, Y).predict(X))
+
+
+def test_events_that_all_have_no_weight_are_refused():
+    X, y, _ = patients(100)
+    with pytest.raises(ValueError, match="Every row with an event has a weight of 0"):
+        weald.RandomSurvivalForest().fit(X, y, sample_weight=y["event"] == 0)

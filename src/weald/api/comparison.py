@@ -9,7 +9,7 @@ from weald.comparison.contest import Contest
 from weald.comparison.entrants import enter, name_methods, singles
 from weald.comparison.results import Results
 from weald.comparison.standing import Standing
-from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
+from weald.evaluation.arguments import check_jobs, check_losses, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import BASELINE, methods_for
 from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import metric_for, prepare_problem
@@ -149,6 +149,7 @@ def compare(
         named = {name: name for name in named if name in methods_for(problem.data)}
     metric = metric_for(metric, exposure)
     entrants = enter(named, problem, metric=metric, tune=tune, cutoff=drop_correlated, effort=effort, seed=seed)
+    check_losses(entrants.estimators.values(), exposure)
     problem, folds, test = divide_rows(problem, cv, n_repeats, test_size, seed)
     contest = Contest(problem, entrants, folds, test, n_jobs)
     target = None if getattr(y, "name", None) is None else str(y.name)

@@ -34,7 +34,7 @@ def fit(
     parameters = dict(map(_setting, settings or ()))
     check_destinations([save], [data])
     dataset = open_dataset(data, reading.options(fitting.jobs), metric, parameters.get("loss"), **vars(columns))
-    if parameters and method == "boosting" and (columns.exposure is not None or power_of(metric)):
+    if parameters and method == "boosting" and interval is None and (columns.exposure is not None or power_of(metric)):
         parameters = settle_loss(parameters, metric or "poisson_deviance")
     chosen = choose_method(
         method,

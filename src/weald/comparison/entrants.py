@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from weald.data.schema import listing
 from weald.estimators.correlation_filter import CorrelationFilter
-from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
+from weald.evaluation.arguments import check_jobs, check_losses, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import (
     BASELINE,
     BLEND,
@@ -177,4 +177,5 @@ def fit_method(
     entrants = enter(
         named, problem, metric=metric, tune=tune, cutoff=drop_correlated, effort=effort, seed=draw_seed(random_state)
     )
+    check_losses(entrants.estimators.values(), exposure)
     return entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs, watch)

@@ -32,13 +32,18 @@ def split_columns(y: Any) -> dict[str, Any]:
     return {f"y{k}": column for k, column in enumerate(values.reshape(len(values), -1).T)}
 
 
+def in_order(y: Any, names: Sequence[str]) -> Any:
+    """As the frame of these targets. Columns that have the same names go by them."""
+    return pd.DataFrame(dict(zip(names, check_each(y, names, lambda _, column: column), strict=True)))
+
+
 def check_each(y: Any, names: Sequence[str], check: Callable[[int, Any], Checked]) -> list[Checked]:
     """`check` is given each column's position and values. Columns that have the same names go by them."""
     columns, checked = split_columns(y), []
     if len(columns) != len(names):
         raise ValueError(f"y has {len(columns)} columns, but there are {len(names)} targets.")
-    in_order = [columns[name] for name in names] if columns.keys() == set(names) else columns.values()
-    for k, column in enumerate(in_order):
+    ordered = [columns[name] for name in names] if columns.keys() == set(names) else columns.values()
+    for k, column in enumerate(ordered):
         try:
             checked.append(check(k, column))
         except ValueError as error:

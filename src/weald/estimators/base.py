@@ -251,5 +251,11 @@ def logarithms_of(probabilities: Any) -> Any:
 class Regressor(RegressorMixin, Estimator):
     _task: ClassVar[type[Task]] = Regression
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of the target's variance that is accounted for. With several targets, its mean."""
+        return self._score_of(self.predict(X), y, sample_weight)
+
     def _score_of(self, predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
+        if isinstance(task := model_of(self).task, SeveralNumbers):
+            y = task.encode(y)
         return float(r2_score(y, predicted, sample_weight=sample_weight))

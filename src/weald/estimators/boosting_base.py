@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from weald import losses
 from weald.data.folds import is_auto
+from weald.data.several_targets import in_order
 from weald.data.target import refuse_rows
 from weald.data.training import TrainingSet, prepare_validation
 from weald.data.wild_targets import describe_wild
@@ -22,6 +23,7 @@ from weald.estimators.continuing import (
     as_one_fit,
     base_learner_of,
     check_can_continue,
+    check_same_offset,
     for_more_levels,
     frozen_part,
     is_averaged,
@@ -203,10 +205,13 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         context = replace(fresh._context(), deadline=Deadline())
         kinds = np.array([column.kind for column in model.schema.columns])
         reader = clone(self).set_params(categorical_features=kinds == "category", text_features=kinds == "text")
+        if isinstance(model.task, SeveralNumbers):
+            y = in_order(y, model.task.names)
         data = reader._prepare(
             model.schema.arrange(X), y, sample_weight, groups, None, model if frozen else None, offset
         )
         self._check_rows(data)
+        check_same_offset(model, data, "This model")
         if frozen:
             check_can_continue(self, data, self._request(data), "The frozen model")
         earlier = for_more_levels(replace(model, scorer=frozen), data.schema) if frozen else None

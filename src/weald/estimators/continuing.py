@@ -56,15 +56,19 @@ def check_can_continue(earlier: Any, data: TrainingSet, request: Request, called
     if learner == "linear" and (request.given.get("l1_regularization") or request.given.get("l2_regularization")):
         raise ValueError(f"{called} freezes the model so far, but a linear booster's penalties are on the whole model.")
     model = model_of(earlier)
-    if model.needs_offset != (data.offsets is not None):
-        raise ValueError(
-            f"{called} was fitted {'with an' if model.needs_offset else 'without an'} offset, so this fit must be too."
-        )
+    check_same_offset(model, data, called)
     task = model.task.boosted(request.loss.link, request.loss._count_outputs(model.task.n_classes))
     if (task.link, task.n_outputs) != (model.task.link, model.task.n_outputs):
         raise ValueError(
             f"{called} has scores of another kind than loss={request.loss!r} works on. Use the loss that it was "
             "fitted with."
+        )
+
+
+def check_same_offset(model: Model, data: TrainingSet, called: str) -> None:
+    if model.needs_offset != (data.offsets is not None):
+        raise ValueError(
+            f"{called} was fitted {'with an' if model.needs_offset else 'without an'} offset, so this fit must be too."
         )
 
 

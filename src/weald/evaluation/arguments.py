@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
+from weald.estimators.boosting_base import GradientBoosting
 from weald.estimators.parameters import SECONDS
 from weald.methods.members import tasks_for
 from weald.runtime.cancellation import Deadline
@@ -43,3 +45,11 @@ def settle_task(task: str, methods: Iterable[Any]) -> str:
                 raise ValueError(f"{type(estimator).__name__} is for {own[0]}, but the task is {task}.")
             task = own[0]
     return task
+
+
+def check_losses(estimators: Iterable[Any], exposure: Any) -> None:
+    """Under any other loss than these, the logarithm of an exposure would be added to the prediction itself."""
+    for estimator in () if exposure is None else estimators:
+        last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+        if isinstance(last, GradientBoosting) and (loss := last._loss()).link != "log":
+            raise ValueError(f'With exposure, a booster needs the loss "poisson", "tweedie" or "gamma", not {loss!r}.')

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from inspect import signature
 from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
@@ -20,12 +19,12 @@ from weald.data.folds import is_auto
 from weald.data.training import TrainingSet
 from weald.methods.adapter import Adapter
 from weald.methods.lent_folds import lend_folds, take_back_folds
-from weald.methods.metadata import fit_with_metadata, metadata_of
+from weald.methods.metadata import QUERY_SIZES, fit_keywords, fit_with_metadata, metadata_of
 from weald.methods.samples import Samples
 from weald.model.committee import Committee, ForeignModel, Member, Rule
 from weald.model.model import Model
 from weald.runtime.arrays import Floats, IndexArray
-from weald.tasks import TASKS, Classification, Regression, Task
+from weald.tasks import TASKS, Classification, Ranking, Regression, Task
 
 _TASKS_OF_TAG = {"classifier": ("classification",), "regressor": ("regression",), "": tuple(TASKS)}
 
@@ -131,13 +130,15 @@ def fit_member(
     if seed is not None and (seeds := seed_parameters(member)):
         member.set_params(**dict.fromkeys(seeds, seed))
     data = _with_copies_grouped(data, member)
-    if data.offsets is not None and "offset" not in signature(member.fit).parameters:
+    if data.offsets is not None and not fit_keywords(member, "offset"):
         raise ValueError(f"The rows have offsets, but {type(member).__name__}.fit takes none. Gradient boosting does.")
     if isinstance(member, Native) and is_auto(member.categorical_features) and not isinstance(data, Samples):
         reads_alike = is_native(member) and is_auto(member.text_features) and columns is None
         if reads_alike and getattr(member, "class_weight", None) is None:
             return member._fit_prepared(data)  # which shares the bins, and knows the categories of all the rows
         _declare_categories(member, data, columns)
+    if isinstance(data.task, Ranking) and fit_keywords(member, QUERY_SIZES):
+        data = data.take(np.argsort(data.y["query"], kind="stable"))
     positions = data.kept if positions is None else positions
     is_pairwise = _has_tags(member) and get_tags(member).input_tags.pairwise and positions is not None
     return _fit_through_interface(

@@ -6,6 +6,7 @@ from functools import partial
 from inspect import Parameter, signature
 from typing import Any
 
+import numpy as np
 from sklearn import config_context, get_config
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
@@ -17,8 +18,10 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from weald.data.training import TrainingSet
 from weald.losses.base import as_raw
+from weald.tasks import Ranking
 
 WEIGHTS = "sample_weight"
+QUERY_SIZES = "group"  # as the rankers of LightGBM and XGBoost take them, with the rows in the order of the queries
 STACKS = (StackingClassifier, StackingRegressor)
 VOTES = (VotingClassifier, VotingRegressor)
 
@@ -27,6 +30,8 @@ def metadata_of(data: TrainingSet) -> dict[str, Any]:
     """What these rows have, by the names that `fit` knows it by."""
     by_row = {WEIGHTS: data.weights, "groups": data.groups, "time": data.times}
     by_row["offset"] = None if data.offsets is None else as_raw(data.offsets.T)
+    if isinstance(data.task, Ranking):
+        by_row[QUERY_SIZES] = np.unique(data.y["query"], return_counts=True)[1]
     return {name: values for name, values in by_row.items() if values is not None}
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from weald import _kernel
 from weald.runtime.arrays import Floats
-from weald.tasks.base import Task
+from weald.tasks.base import Task, Weighed
 from weald.tasks.links import Link
 from weald.tasks.metrics import Answers, Metric
 from weald.tasks.regression import Regression
@@ -113,6 +113,11 @@ class Survival(Regression):
         records["time"], records["event"] = times, events
         return records
 
+    def weigh_classes(self, class_weight: Any, y: NDArray[Any], weights: Floats | None) -> Weighed:
+        if weights is not None and not weights[y["event"]].any():
+            raise ValueError("Every row with an event has a weight of 0, so there is no risk to learn.")
+        return super().weigh_classes(class_weight, y, weights)
+
     def strata(self, y: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(y["event"], np.intp)
 
@@ -148,8 +153,13 @@ class Survival(Regression):
 
     def complete(self, answers: Answers, estimator: Any, X: Any) -> Answers:
         """The curves are taken between the 10th and the 90th percentile of these rows' times."""
-        if not hasattr(estimator, "predict_survival"):
-            return answers
+        while hasattr(estimator, "steps"):  # a pipeline passes on neither of the two methods
+            X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
         first, last = np.quantile(answers.y["time"], [0.1, 0.9])
         times = np.unique(np.linspace(first, last, _N_SCORED_TIMES))
-        return replace(answers, curves=(times, estimator.predict_survival(X, times)))
+        if hasattr(estimator, "predict_survival"):
+            return replace(answers, curves=(times, estimator.predict_survival(X, times)))
+        if not hasattr(estimator, "predict_survival_function"):
+            return answers
+        steps = np.insert(estimator.predict_survival_function(X, return_array=True), 0, 1, axis=1)  # scikit-survival's
+        return replace(answers, curves=(times, steps[:, np.searchsorted(estimator.unique_times_, times, "right")]))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from weald.data.folds import inner_folds
 from weald.data.schema import expecting_unseen, listing
-from weald.evaluation.arguments import check_jobs, draw_seed, settle_task, start_clock
+from weald.evaluation.arguments import check_jobs, check_losses, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import suit_estimator
 from weald.evaluation.fitting import fit
 from weald.evaluation.parallel import Job, OnProgress, Workers
@@ -100,6 +100,7 @@ def tune(
     estimator = suit_estimator(estimator, problem.data, "normal", metric) if isinstance(estimator, str) else estimator
     problem, folds, _ = divide_rows(problem, cv, n_repeats, test_size=None, seed=seed)
     search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task).under(problem.weights), seed)
+    check_losses((varied(estimator, candidate) for candidate in search.candidates), exposure)
     by_fold = search.score(problem, folds, n_jobs, deadline, progress)
     return search.fit_chosen(by_fold, rule, problem.alone(problem.usable_rows), check_jobs(n_jobs))
 
