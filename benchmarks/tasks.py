@@ -1,6 +1,5 @@
 """Counts and prices, several targets, ranking and survival: each library's defaults, and fits at matched settings."""
 
-import resource
 import time
 import warnings
 
@@ -11,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from benchmarks.harness import Runner, print_table
 from benchmarks.task_tables import TABLES, Table
+from benchmarks.timing import megabytes
 
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 CONTENDERS = {
@@ -77,11 +77,11 @@ def run_xgboost(train: Table, test: Table, threads: int, is_matched: bool):
             lambda: model.predict(test.X, base_margin=start(test)),
         )
     kind = xgboost.XGBClassifier if train.kind == "labels" else xgboost.XGBRegressor
-    return _of_several(kind(multi_strategy="multi_output_tree", **settings), train.X, test.X, train)
+    return _of_several(kind(multi_strategy="multi_output_tree", **settings), *_as_codes(train, test), train)
 
 
 def run_forest(train: Table, test: Table, threads: int, is_matched: bool):
-    X, X_test = (rows.X.apply(lambda x: x.cat.codes if x.dtype == "category" else x) for rows in (train, test))
+    X, X_test = _as_codes(train, test)
     settings = {"n_jobs": threads, "random_state": 0} | (_matched_forest(train) if is_matched else {})
     if train.kind != "survival":
         kind = RandomForestClassifier if train.kind == "labels" else RandomForestRegressor
@@ -92,6 +92,11 @@ def run_forest(train: Table, test: Table, threads: int, is_matched: bool):
     # With its curves for every node and time, the default forest needs tens of gigabytes on these tables.
     model = RandomSurvivalForest(**settings, low_memory=not is_matched)
     return lambda: model.fit(X, Surv.from_arrays(train.y[:, 1] > 0, train.y[:, 0])), lambda: model.predict(X_test)
+
+
+def _as_codes(*tables: Table) -> list[pd.DataFrame]:
+    """Neither the peers' forests nor XGBoost's vector leaves take categories."""
+    return [rows.X.apply(lambda x: x.cat.codes if x.dtype == "category" else x) for rows in tables]
 
 
 def _matched_forest(train: Table) -> dict:
@@ -153,7 +158,7 @@ def fit_task(contender: str, name: str, is_matched: bool, threads: int) -> dict:
         fit, predict = run_weald(method, *arguments) if library == "weald" else run(*arguments)
         start = time.perf_counter()
         fit()
-        seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+        seconds, peak = time.perf_counter() - start, megabytes("VmHWM")
         quarters.append({"seconds": seconds, "peak MB": peak} | judge(test, predict()))
     return pd.DataFrame(quarters).mean().to_dict()
 
