@@ -13,7 +13,7 @@ from weald.cli.app import app
 
 PINNED = Path(__file__).with_suffix(".txt")
 REVEALING = {"oob_score": True, "bootstrap": True, "pruning": "cost_complexity", "random_state": 0}
-INTERNAL = {"draws_", "leaf_targets_", "training_table_"}  # named so that they are saved
+INTERNAL = {"draws_", "leaf_targets_", "training_table_", "training_summary_"}  # named so that they are saved
 
 
 @cache
@@ -76,6 +76,7 @@ def of_results():
     tables = {name: getattr(result, name)() for name in ("summary", "differences", "predictions")}
     tables |= {name: getattr(result, name) for name in ("scores", "test_scores", "failures")}
     tables |= {"audit": weald.audit(X, y), "importance": weald.importance(tree, X, y), "candidates_": tuned.candidates_}
+    tables["evaluate"] = weald.evaluate(tree, X, y)
     tables["bias_variance"] = weald.bias_variance(tree, X, y, n_resamples=3)
     for name, table in tables.items():
         yield f"{name}: {', '.join(table)}"

@@ -27,6 +27,7 @@ from .estimators.survival import RandomSurvivalForest as RandomSurvivalForest
 from .estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
 from .estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
 from .evaluation.bias_variance import bias_variance as bias_variance
+from .evaluation.new_rows import evaluate as evaluate
 from .explanation.importance import importance as importance
 from .explanation.shapley import explain as explain
 from .explanation.text import export_text as export_text

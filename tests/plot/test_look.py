@@ -9,7 +9,7 @@ from matplotlib import pyplot
 import weald
 from tests.plot.comparisons import MARKUP, NOT_MATHS, awkward, two_classes
 from weald import plot
-from weald.plot import words
+from weald.runtime import words
 
 
 def test_every_figure_takes_axes_by_keyword():

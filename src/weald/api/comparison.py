@@ -1,6 +1,7 @@
 """Compare the methods on a table, and hand back the one to use."""
 
 import math
+from contextlib import suppress
 from numbers import Real
 from os import PathLike
 from typing import Any
@@ -9,13 +10,16 @@ from weald.comparison.contest import Contest
 from weald.comparison.entrants import enter, name_methods, singles
 from weald.comparison.results import Results
 from weald.comparison.standing import Standing
+from weald.estimators.summary import target_names
 from weald.evaluation.arguments import check_jobs, check_losses, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import BASELINE, methods_for
+from weald.evaluation.fitting import handed_back
 from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import metric_for, prepare_problem
 from weald.evaluation.schedule import OPENING_FOLDS
 from weald.evaluation.splits import divide_rows
 from weald.io.reading.options import counted
+from weald.methods.members import is_native
 from weald.runtime.notices import warn
 
 
@@ -23,8 +27,21 @@ class Comparison(Results):
     """What `compare` found. Wherever a `method` may be left out, it is the winner."""
 
     def refit(self, method: str | None = None) -> Any:
-        """The method fitted on all the rows, a final hold-out included, and filtered and tuned as in the folds."""
-        return self._fit_rows(method, self._problem.usable_rows)
+        """The method fitted on all the rows, a final hold-out included, and filtered and tuned as in the folds.
+
+        A model of weald's keeps its scores and importances from this comparison, and any `positive` that was given.
+        """
+        name = self._known(method)
+        model = self._fit_rows(name, self._problem.usable_rows)
+        if not is_native(model):
+            return model
+        scores = {metric: self._mean(name, metric) for metric in self._outcomes[name][0].scores}
+        known = {"scores": scores, "positive": getattr(self._problem.task, "positive", None)}
+        with suppress(ValueError):  # as when it failed in the first fold
+            reliance = self._reliance(name)
+            by_column = dict(zip(reliance.table["feature"], reliance.table["importance"].tolist(), strict=True))
+            known |= {"importance": by_column, "importance_method": reliance.method}
+        return handed_back(model, self._problem, self._targets, self._arguments.get("positive"), **known)
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write the comparison as one HTML page that needs no network."""
@@ -39,8 +56,7 @@ class Comparison(Results):
 
     def __repr__(self) -> str:
         table = self.summary().to_string(index=False, float_format="{:.4g}".format)
-        head = f"Comparison by {self.metric} over {counted(len(self.folds), 'fold')}. The winner is {self.winner}."
-        return "\n".join(filter(None, [head, table, self._omission]))
+        return f"Comparison by {self.metric} over {counted(len(self.folds), 'fold')}.\n{table}\n{self.verdict}"
 
 
 def compare(
@@ -68,7 +84,7 @@ def compare(
     time_limit: float | None = None,
     progress: OnProgress | None = None,
 ) -> Comparison:
-    """Score each method on the same folds, beside a baseline that ignores the features.
+    """Score each method on the same folds, beside a baseline that ignores the features and a linear model.
 
     Parameters
     ----------
@@ -110,6 +126,7 @@ def compare(
         The time or size that each count is over. Its logarithm is the offset, and the metric is "poisson_deviance".
     positive : label, optional
         Which of two classes is the positive one. By default, the rarer, or the one that a scorer speaks of.
+        One that is given stays with the refitted model.
     random_state : int or RandomState or None
         The seed of the folds, and of each estimator that has none of its own.
     n_jobs : int, optional
@@ -152,21 +169,21 @@ def compare(
     check_losses(entrants.estimators.values(), exposure)
     problem, folds, test = divide_rows(problem, cv, n_repeats, test_size, seed)
     contest = Contest(problem, entrants, folds, test, n_jobs)
-    target = None if getattr(y, "name", None) is None else str(y.name)
+    targets = target_names(y)
     tally = contest.new_tally(good_enough)
     whole = None if good_enough is None else len(folds)  # its methods go one at a time, each through every fold
     try:
         contest.run(tally, good_enough, deadline, progress)
     except KeyboardInterrupt as interrupt:
         standing = Standing.of(contest, tally, whole or 1, "The run was interrupted")
-        vars(interrupt)["comparison"] = so_far = standing and Comparison(standing, target, arguments)
+        vars(interrupt)["comparison"] = so_far = standing and Comparison(standing, targets, arguments)
         if so_far:
             interrupt.add_note(repr(so_far))
         raise
     standing = Standing.of(contest, tally, whole or OPENING_FOLDS, "The time limit was reached")
     if standing is None:
         raise ValueError(f"time_limit is {time_limit:g} seconds, in which no method finished a fold. Allow more time.")
-    result = Comparison(standing, target, arguments)
+    result = Comparison(standing, targets, arguments)
     _announce_failures(result)
     if standing.omission:
         warn(standing.omission)
@@ -185,7 +202,7 @@ def _changed_options(given: dict[str, Any]) -> dict[str, Any]:
 
 def _announce_failures(result: Comparison) -> None:
     scores, failures = result.scores, result.failures
-    scores = scores[(scores["method"] != BASELINE) & (scores["metric"] == result.metric)]
+    scores = scores[~scores["method"].isin(result._references) & (scores["metric"] == result.metric)]
     errors = {str(name): group["error"] for name, group in failures.groupby("method", sort=False)}
     if scores.empty:
         name = next(name for name in errors if name != BASELINE)

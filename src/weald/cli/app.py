@@ -11,6 +11,7 @@ import typer
 import weald
 from weald.cli import terminal
 from weald.cli.compare import compare, demo
+from weald.cli.evaluate import evaluate
 from weald.cli.fit import fit
 from weald.cli.models import export, show
 from weald.cli.options import with_groups
@@ -19,7 +20,7 @@ from weald.cli.predict import predict
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (compare, fit, predict, show, export, demo):
+for command in (compare, fit, predict, evaluate, show, export, demo):
     app.command()(with_groups(command))
 
 

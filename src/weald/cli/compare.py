@@ -40,6 +40,7 @@ class ContestFlags:
 class OutputFlags:
     save: Annotated[str | None, flag("MODEL", "Fit the winner on all rows, and save it.")] = None
     report: Annotated[str | None, flag("FILE", "Write a report as one HTML page.")] = None
+    predictions: Annotated[str | None, flag("FILE", "Write the winner's held-out predictions as a table.")] = None
     json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False
 
 
@@ -57,17 +58,22 @@ def compare(
     from weald.cli.backend.cluster import on_cluster
     from weald.cli.backend.dataset import open_dataset
     from weald.evaluation.catalogue import make_estimator
+    from weald.io.table_writer import check_table_name, write_table
     from weald.io.writing import check_destinations, check_page_name, naming_failures
 
-    check_destinations([path for path in (outputs.save, outputs.report) if path is not None], [data])
+    check_destinations(
+        [path for path in (outputs.save, outputs.report, outputs.predictions) if path is not None], [data]
+    )
     if outputs.report is not None:
         check_page_name(outputs.report)
+    if outputs.predictions is not None:
+        check_table_name(outputs.predictions)
     methods = contest.methods and [name.strip() for names in contest.methods for name in names.split(",")]
     dataset = open_dataset(data, reading.options(fitting.jobs), contest.metric, **vars(columns))
     for name in methods or ():
         make_estimator(name, dataset.task)  # so that a slip is all that is said
-    findings = dataset.audit(contest.folds)
-    terminal.introduce(dataset.account, findings["message"])
+    findings = dataset.audit(fitting.jobs, contest.folds)
+    terminal.introduce(dataset.account, findings)
     size = contest.test_size
     cluster = nullcontext() if contest.scheduler is None else on_cluster(contest.scheduler)
 
@@ -75,7 +81,7 @@ def compare(
         if outputs.json:
             print(results.as_json(result, dataset.account, findings), flush=True)
         else:
-            terminal.show(*results.as_tables(result, contest.good_enough))
+            terminal.show(*results.as_tables(result, findings))
 
     try:
         with cluster, terminal.progress("Comparing") as advance:
@@ -108,14 +114,27 @@ def compare(
 
         source, command = "standard input" if data == "-" else Path(data).name, shlex.join(["weald", *context.obj])
         with terminal.progress("Drawing the report"):
-            write_report(result, path, source=source, command=command, reading=dataset.account, findings=findings)
+            write_report(
+                result,
+                path,
+                source=source,
+                command=command,
+                reading=dataset.account,
+                findings=findings,
+                row_names=dataset.row_names,
+            )
         terminal.note(f"Wrote the report to {path!r}.")
+
+    def predictions(path: str) -> None:
+        for note in write_table([results.held_out_predictions(result, dataset.row_names)], path):
+            terminal.note(note)
+        terminal.note(f"Wrote the held-out predictions of {result.winner} to {path!r}.")
 
     try:
         with naming_failures("to standard output"):
             show(result)
     finally:  # a pager that was closed early is no reason to lose the files
-        _write_each([(save, outputs.save), (report, outputs.report)])
+        _write_each([(save, outputs.save), (predictions, outputs.predictions), (report, outputs.report)])
 
 
 def _write_each(outputs: Sequence[tuple[Callable[[str], None], str | None]]) -> None:

@@ -19,6 +19,7 @@ def fit(
     interval: Annotated[
         float | None, flag("COVERAGE", "Also predict bounds that hold this share, such as 0.9.")
     ] = None,
+    threshold: Annotated[float | None, flag("P", "Predict the positive class from this probability up.")] = None,
     metric: Annotated[str | None, flag("NAME", "The score that --tune goes by.  [default: log_loss or rmse]")] = None,
     fitting: FittingFlags,
     reading: ReadingFlags,
@@ -34,6 +35,8 @@ def fit(
     parameters = dict(map(_setting, settings or ()))
     check_destinations([save], [data])
     dataset = open_dataset(data, reading.options(fitting.jobs), metric, parameters.get("loss"), **vars(columns))
+    if threshold is not None and (dataset.usual_positive is None or not 0 <= threshold <= 1):
+        raise ValueError("--threshold must be a probability from 0 to 1, and needs a target with two classes.")
     if parameters and method == "boosting" and interval is None and (columns.exposure is not None or power_of(metric)):
         parameters = settle_loss(parameters, metric or "poisson_deviance")
     chosen = choose_method(
@@ -45,13 +48,14 @@ def fit(
         effort=fitting.effort,
         time_limit=fitting.time_limit,
     )
-    terminal.introduce(dataset.account, dataset.audit()["message"])
+    terminal.introduce(dataset.account, dataset.audit(fitting.jobs))
     with terminal.telling_of_interrupt(), terminal.progress("Fitting") as advance:
         model = fit_method(
             chosen, dataset.X, dataset.y, metric=metric, progress=advance, **fitting.keywords(), **dataset.keywords
         )
     if interval is not None:
         model.predict_interval(dataset.X[:1])  # warns now if the rows were too few for finite bounds
+    model = model._deciding(None if threshold is None else dataset.usual_positive, threshold)
     dataset.save_model(model, save)
     terminal.show(facts_about(model))
     terminal.note(f"Saved the model to {save!r}.")

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from rich.table import Table
+from typer import Option
 
 import weald
 from weald.cli import terminal
@@ -17,15 +18,19 @@ def facts_about(estimator: Any) -> Table:
     return facts
 
 
-def show(model: Model) -> None:
+def show(
+    model: Model, rules: Annotated[bool, Option("--rules", help="Print the rules of a single tree.")] = False
+) -> None:
     """Describe a saved model and the columns it needs."""
-    from weald.cli.backend.description import describe_columns
+    from weald.cli.backend.description import describe_columns, describe_rules
 
     estimator = weald.load(model)
-    columns = describe_columns(estimator)
-    terminal.show(
-        facts_about(estimator), "", terminal.table(list(columns), zip(*columns.values(), strict=True), left=3)
-    )
+    if rules:
+        terminal.show(*map(terminal.text, describe_rules(estimator)))
+        return
+    columns, meaning = describe_columns(estimator)
+    table = terminal.table(list(columns), zip(*columns.values(), strict=True), left=3)
+    terminal.show(facts_about(estimator), "", table, *map(terminal.text, ["", meaning] * bool(meaning)))
 
 
 def export(model: Model, output: Annotated[str, flag("FILE", "The .onnx file to write.", "--output", "-o")]) -> None:

@@ -31,6 +31,9 @@ class ColumnFlags:
     ] = "auto"
     positive: Annotated[str | None, flag("LABEL", "The positive one of two classes.  [default: the rarer]")] = None
     drop: Annotated[list[str] | None, flag("COLUMNS", "Columns to leave out.")] = None
+    id: Annotated[str | None, flag("COLUMN", "Names the rows in the report and the predictions. It is no feature.")] = (
+        None
+    )
     group: Annotated[
         str | None, flag("COLUMN", "Rows that share its value stay on one side of every split. A ranking's query.")
     ] = None

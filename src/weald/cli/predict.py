@@ -14,7 +14,7 @@ def predict(
     data: Data,
     *,
     output: Annotated[
-        str, flag("FILE", "A .csv, .tsv or .parquet file, or - for standard output.", "--output", "-o")
+        str, flag("FILE", "A .csv, .tsv, .xlsx or .parquet file, or - for standard output.", "--output", "-o")
     ] = "-",
     keep: Annotated[list[str] | None, flag("COLUMNS", "Columns to copy to the output, such as an id.")] = None,
     threshold: Annotated[float | None, flag("P", "Predict the positive class from this probability up.")] = None,

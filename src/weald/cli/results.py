@@ -2,20 +2,23 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from rich.console import RenderableType
 
+from weald.auditing.audit import doubt_of
 from weald.cli.terminal import number, table, text, width
 from weald.comparison.results import Results
-from weald.evaluation.catalogue import BASELINE, BLEND
+from weald.comparison.verdict import AS_GOOD, CANNOT_TELL, FAILED, REFERENCE, WINNER
 from weald.io.reading.options import counted
 from weald.tasks import SeveralNumbers
 
 _MISTAKES_SHOWN = 10
+_MARKS = {WINNER: "*", AS_GOOD: "=", CANNOT_TELL: "?", FAILED: "!"}
 
 
 def as_json(result: Results, account: Sequence[str], findings: pd.DataFrame) -> str:
@@ -25,6 +28,7 @@ def as_json(result: Results, account: Sequence[str], findings: pd.DataFrame) -> 
         "metric": result.metric,
         "greater_is_better": result.greater_is_better,
         "winner": result.winner,
+        "verdict": asdict(result.verdict),
         "seed": result.random_state,
         "summary": result.summary(),
         "differences": result.differences(),
@@ -34,6 +38,8 @@ def as_json(result: Results, account: Sequence[str], findings: pd.DataFrame) -> 
         "left_out": result.left_out,
         "reading": account,
         "audit": findings,
+        "audit_scope": findings.attrs["scope"],
+        "audit_doubt": doubt_of(findings),
     }
     if isinstance(result._problem.task, SeveralNumbers):
         found["target_scores"] = result.target_scores()
@@ -43,7 +49,20 @@ def as_json(result: Results, account: Sequence[str], findings: pd.DataFrame) -> 
         found["classes"], found["positive"] = result.classes, result.positive
         found["confusion_matrix"] = result.confusion_matrix(test=test).to_numpy()
         found["confusion_statistics"] = result.confusion_statistics(test=test).to_dict()
+    return to_json(found)
+
+
+def to_json(found: dict[str, Any]) -> str:
     return json.dumps(_plain(found), indent=2, allow_nan=False)
+
+
+def held_out_predictions(result: Results, row_names: pd.DataFrame) -> pd.DataFrame:
+    """With where each row stands in the file. Those of the final test rows come last."""
+    parts = [result.predictions(), *([result.predictions(test=True)] if _has_test(result) else [])]
+    table = pd.concat(parts, ignore_index=True)
+    names = row_names.iloc[table["row"]].reset_index(drop=True)
+    names = names.rename(columns=lambda name: f"{name}_id" if name in table else name)
+    return pd.concat([names, table], axis=1)
 
 
 def _plain(value: Any) -> Any:
@@ -62,7 +81,7 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def as_tables(result: Results, good_enough: float | None) -> list[RenderableType]:
+def as_tables(result: Results, findings: pd.DataFrame) -> list[RenderableType]:
     summary = result.summary().set_index("method")
     repeats = result.folds[-1].repeat + 1
     repeats = 1 if result._omission else repeats  # of which the last may be unfinished
@@ -74,7 +93,9 @@ def as_tables(result: Results, good_enough: float | None) -> list[RenderableType
         "",
         _ranking(result, summary),
         "",
-        *map(text, _verdict(result, summary, good_enough)),
+        text(f"{result.verdict.headline}.", "bold"),
+        *map(text, result.verdict.sentences),
+        *[text(doubt, "bold yellow") for doubt in filter(None, [doubt_of(findings)])],
         *_details(result, f"{result.winner} on {rows}"),
     ]
 
@@ -95,43 +116,23 @@ def _ranking(result: Results, summary: pd.DataFrame) -> RenderableType:
 
     ends = zip(cells("low", "mean"), cells("high", "mean"), strict=True)
     columns = {
-        "method": [f"{_mark(result, summary, name)} {name}" for name in summary.index],
+        "method": [f"{_MARKS.get(standing, ' ')} {name}" for name, standing in summary["standing"].items()],
         result.metric: cells("mean"),
         "95% interval": [f"{low} to {high}" if low != "-" else "-" for low, high in ends],
         **({"test": cells("test", "mean")} if "test" in summary else {}),
         **{metric: cells(metric) for metric in result._problem.task.usual_metrics if metric in summary},
         "seconds": [number(seconds, 1) for seconds in summary["seconds"]],
+        "standing": list(summary["standing"]),
     }
-    for metric in reversed(result._problem.task.usual_metrics):  # the side scores give way before any number is folded
-        if metric != result.metric and sum(max(map(len, [k, *v])) + 2 for k, v in columns.items()) > width():
-            del columns[metric]
-    styles = [{result.winner: "bold green", BASELINE: "dim"}.get(name, "") for name in summary.index]
+    for side in (
+        "standing",
+        *reversed(result._problem.task.usual_metrics),
+    ):  # they give way before any number is folded
+        if side != result.metric and sum(max(map(len, [k, *v])) + 2 for k, v in columns.items()) > width():
+            del columns[side]
+    styles = [{WINNER: "bold green", REFERENCE: "dim"}.get(standing, "") for standing in summary["standing"]]
     rows = ([text(cell, style) for cell in row] for style, *row in zip(styles, *columns.values(), strict=True))
     return table(["  method", *list(columns)[1:]], rows)
-
-
-def _mark(result: Results, summary: pd.DataFrame, name: str) -> str:
-    return "*" if name == result.winner else "!" if summary["failed"][name] else "=" if summary["tied"][name] else " "
-
-
-def _verdict(result: Results, summary: pd.DataFrame, good_enough: float | None) -> Iterator[str]:
-    yield f"The winner (*) is {result.winner}."
-    if result.methods[0] == BLEND != result.winner:
-        yield "The blend is ahead, but not clearly, and is harder to explain and to serve."
-    if tied := [name for name in summary.index[summary["tied"]] if name != result.winner]:
-        yield f"Tied with the best (=): {', '.join(tied)}."
-    if summary["tied"][BASELINE]:
-        yield "No method clearly beats the baseline, which ignores the features."
-    if failed := summary.index[summary["failed"] > 0].tolist():
-        yield f"Failed in some folds (!): {', '.join(failed)}."
-    if result._omission:
-        yield result._omission
-    if good_enough is not None:
-        mean = summary["mean"][result.winner]
-        reached = mean >= good_enough if result.greater_is_better else mean <= good_enough
-        yield (
-            f"It reaches {good_enough:g}, so the search stopped." if reached else f"It falls short of {good_enough:g}."
-        )
 
 
 def _confusions(result: Results, subject: str) -> list[RenderableType]:

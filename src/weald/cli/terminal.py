@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event, Thread
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _UNDERLINED_HEAD = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 _FIRST_LOG_SECONDS, _MOST_LOG_SECONDS = 3, 60  # between lines, which grow rarer as a run goes on
@@ -54,12 +57,15 @@ def note(message: str) -> None:
     _say(text(message, "dim"))
 
 
-def introduce(account: Iterable[str], warnings: Iterable[str]) -> None:
+def introduce(account: Iterable[str], findings: "pd.DataFrame") -> None:
     """How a table was read, and what its audit found."""
+    from weald.auditing.audit import QUESTIONS
+
     for sentence in account:
         note(sentence)
-    for message in warnings:
-        warn(message)
+    for kind, message in zip(findings["kind"], findings["message"], strict=True):
+        _say(Text.assemble(("Question: " if kind in QUESTIONS else "Warning: ", "bold yellow"), text(message)))
+    note(findings.attrs["scope"])
 
 
 def warn(message: str) -> None:
@@ -82,8 +88,9 @@ def warning_printer() -> Callable[..., None]:
     said: set[str] = set()
 
     def showwarning(message: Warning | str, *_: Any) -> None:
-        if (line := _one_line(str(message))) not in said:
-            said.add(line)
+        line = _one_line(str(message))
+        if (matter := getattr(message, "matter", line)) not in said:
+            said.add(matter)
             warn(line)
 
     return showwarning

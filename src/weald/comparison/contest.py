@@ -43,7 +43,7 @@ class FoldResult:
 
 @dataclass
 class Tally:
-    wanted: list[str]  # the baseline and the methods, less those that a good enough one made needless
+    wanted: list[str]  # the references and the methods, less those that a good enough one made needless
     finished: dict[tuple[str, int], FoldResult] = field(default_factory=dict)  # by method and position in the splits
 
 
@@ -61,16 +61,17 @@ class Contest:
 
     def run(self, tally: Tally, good_enough: float | None, deadline: Deadline, progress: OnProgress | None) -> None:
         """It fills `tally` as fits finish, so that they are there however it ends."""
-        methods = tally.wanted[1:]  # after the baseline, and in the order of their turns
+        references, n_fits = self.entrants.references, len(tally.wanted) * len(self.splits)
+        methods = tally.wanted[len(references) :]  # in the order of their turns
         stages = [list(methods)] if good_enough is None else [[name] for name in methods]
-        stages[0].insert(0, BASELINE)
+        stages[0][:0] = references
         workers = Workers(self.problem, self.splits, self.entrants.cutoff, self.n_jobs)
         for stage in stages:
             with closing(self._run_stage(stage, workers, deadline)) as results:
                 for name, f, outcome in results:
                     tally.finished[name, f] = outcome
                     if progress:
-                        progress(len(tally.finished), (len(methods) + 1) * len(self.splits))
+                        progress(len(tally.finished), n_fits)
             outcomes = [tally.finished.get((stage[-1], f)) for f in range(len(self.folds))]
             if good_enough is not None and self._reaches(outcomes, good_enough):
                 tally.wanted = [name for name in tally.wanted if (name, 0) in tally.finished]
@@ -78,7 +79,9 @@ class Contest:
 
     def new_tally(self, good_enough: float | None) -> Tally:
         methods = self.entrants.methods
-        return Tally([BASELINE, *(methods if good_enough is None else sorted(methods, key=_complexity))])
+        return Tally(
+            [*self.entrants.references, *(sorted(methods, key=_complexity) if good_enough is not None else methods)]
+        )
 
     def _reaches(self, outcomes: list[FoldResult | None], goal: float) -> bool:
         scoring, scored = self.entrants.scoring, [outcome for outcome in outcomes if outcome and not outcome.error]
@@ -91,6 +94,7 @@ class Contest:
         members = self.entrants.members if BLEND in stage else ()
         names = [name for name in dict.fromkeys([*stage, *members]) if name != BLEND]
         names.sort(key=_urgency if deadline.is_set else lambda name: (name != BASELINE, -_complexity(name)))
+        names.sort(key=lambda name: name in self.entrants.references[1:])  # a linear model is the least missed
         every = range(len(self.splits))
         jobs = {
             name: [partial(_attempt, self.entrants, name, name in members, f == 0) for f in every] for name in names

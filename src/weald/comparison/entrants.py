@@ -3,24 +3,28 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 
 from weald.data.schema import listing
 from weald.estimators.correlation_filter import CorrelationFilter
+from weald.estimators.summary import target_names
 from weald.evaluation.arguments import check_jobs, check_losses, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import (
     BASELINE,
     BLEND,
     DEFAULT_MEMBERS,
     DEFAULT_METHODS,
+    LINEAR,
     make_baseline,
     make_estimator,
+    make_linear,
     methods_for,
     suit_estimator,
 )
-from weald.evaluation.fitting import behind_filter, filtered, fit, out_of_fold
+from weald.evaluation.fitting import behind_filter, filtered, fit, handed_back, out_of_fold
 from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import Problem, metric_for, prepare_problem
 from weald.methods.blending import learn_weights
@@ -36,7 +40,8 @@ class Entrants:
     """Small, so that it can travel with every task."""
 
     methods: tuple[str, ...]  # those asked for
-    estimators: dict[str, Any]  # not fitted: of the baseline, the methods but the blend, and the blend's members
+    references: tuple[str, ...]  # which cannot win: the baseline, and then any linear model
+    estimators: dict[str, Any]  # not fitted: of the references, the methods but the blend, and the blend's members
     members: tuple[str, ...]  # of the blend
     tuned: frozenset[str]
     cutoff: float | None  # of the correlation filter
@@ -124,11 +129,15 @@ def enter(
         if not members:
             raise ValueError("The blend has no member: none of the methods has predict_proba.")
     estimators = {BASELINE: make_baseline(problem.data, metric)}
+    if linear := make_linear(problem.data, metric):
+        free = (name for name in (LINEAR, f"{LINEAR} reference") if name not in named)
+        estimators |= dict.fromkeys(islice(free, 1), behind_filter(linear, cutoff, problem))
+    references = tuple(estimators)
     for name, method in entered.items():
         estimator = suit_estimator(method, problem.data, effort, metric) if isinstance(method, str) else method
         estimators[name] = behind_filter(estimator, cutoff, problem)
     tuned = frozenset(name for name, method in entered.items() if tune and isinstance(method, str))
-    return Entrants(tuple(named), estimators, tuple(members), tuned, cutoff, scoring, seed)
+    return Entrants(tuple(named), references, estimators, tuple(members), tuned, cutoff, scoring, seed)
 
 
 def _can_blend(method: Any, problem: Problem) -> bool:
@@ -178,4 +187,5 @@ def fit_method(
         named, problem, metric=metric, tune=tune, cutoff=drop_correlated, effort=effort, seed=draw_seed(random_state)
     )
     check_losses(entrants.estimators.values(), exposure)
-    return entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs, watch)
+    model = entrants.fit_rows(entrants.methods[0], problem, problem.usable_rows, n_jobs, watch)
+    return handed_back(model, problem, target_names(y), positive)

@@ -2,37 +2,46 @@
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from weald.auditing.audit import audit
 from weald.comparison import diagnostics
+from weald.comparison.against_baseline import wins_block_by_block
+from weald.comparison.reliance import Reliance, find_reliance
 from weald.comparison.standing import Standing
-from weald.comparison.statistics import SIGNIFICANCE, Estimate, corrected_t_test, holm
+from weald.comparison.statistics import Estimate, compare_pairs, corrected_t_test
+from weald.comparison.verdict import Verdict, judge, standing_of
 from weald.evaluation.catalogue import BASELINE, BLEND
+from weald.evaluation.predictions import Predictions
 from weald.evaluation.problem import Problem
 from weald.evaluation.splits import OuterFold
+from weald.methods.samples import Samples
 from weald.runtime.arrays import Floats, IndexArray
 from weald.tasks import TASKS, SeveralLabels, SeveralNumbers
 from weald.tasks.metrics import Answers
+from weald.tasks.regression import power_of
 from weald.tasks.several import of_each_target
 
 
 class Results:
     """Wherever a `method` may be left out, it is the winner."""
 
-    def __init__(self, standing: Standing, target: str | None, arguments: dict[str, Any]) -> None:
+    def __init__(self, standing: Standing, targets: list[str], arguments: dict[str, Any]) -> None:
         contest, outcomes = standing.contest, standing.outcomes
         self._left_out, self._omission = standing.left_out, standing.omission
-        self._target = target  # the name of y, if it had one
+        self._targets = targets  # the names of y's columns, if it had any
         self._arguments = arguments  # those of `compare` that were not left at their defaults
         self._contest = contest
         self._outcomes = {name: each[: len(contest.folds)] for name, each in outcomes.items()}
         self._test_outcomes = {} if contest.test is None else {name: each[-1] for name, each in outcomes.items()}
         self._scoring = contest.entrants.scoring
+        self._references = [name for name in contest.entrants.references if name in outcomes]
+        self._wins: dict[tuple[str, str], bool] = {}  # over the baseline, by method and metric
+        self._reliances: dict[str, Reliance] = {}
 
     @property
     def task(self) -> str:
@@ -71,18 +80,20 @@ class Results:
 
     @cached_property
     def methods(self) -> list[str]:
-        """The methods that were run and the baseline, best first. One that failed in some fold comes last."""
-        merits = {name: self._scoring.sign * self._estimate(self._values(name)).mean for name in self._outcomes}
+        """The methods that were run and the references, best first. One that failed in some fold comes last."""
+        merits = {name: self._scoring.sign * self._mean(name) for name in self._outcomes}
         return sorted(merits, key=lambda name: (self._n_failed(name), -np.nan_to_num(merits[name], nan=-np.inf)))
 
     @cached_property
     def winner(self) -> str:
         """The best single method, unless the blend beats it by the corrected test."""
-        ranked = [name for name in self.methods if name != BASELINE and not self._n_failed(name)]
-        ranked = ranked or [name for name in self.methods if name != BASELINE]
-        if ranked[0] == BLEND and len(ranked) > 1 and not self._differ(BLEND, ranked[1]):
-            return ranked[1]
-        return ranked[0]
+        ranked = [name for name in self.methods if name not in self._references]
+        return ranked[1] if ranked[0] == BLEND and len(ranked) > 1 and self._is_tied(ranked[1]) else ranked[0]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """What may fairly be said, as a `headline` and `sentences`. Print it."""
+        return judge(self)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -124,7 +135,8 @@ class Results:
 
         It has the `mean` score with its 95% interval (`low`, `high`), the `seconds` that the folds took, whether it is
         `tied` with the best, the number of folds in which it `failed`, the means of the usual other metrics and, with
-        `test_size`, the `test` score.
+        `test_size`, the `test` score. Its `standing` is "winner", "as good", "cannot tell", "probably worse", "worse",
+        "no clear gain" over the baseline, "failed" or "reference".
         """
         return pd.DataFrame([self._summarise(name) for name in self.methods])
 
@@ -132,7 +144,7 @@ class Results:
         """A row for each pair, with the better one as `method` and the worse as `other`.
 
         It has the mean `difference` (method less other) with its 95% interval (`low`, `high`), the corrected test's
-        `t`, `df` and `p_value`, that value `p_adjusted` by Holm's rule, and whether it is `significant` at 5%.
+        `t`, `df` and `p_value`, that value `p_adjusted` for the number of methods, and whether it is `significant`.
         """
         return self._differences.copy()
 
@@ -213,9 +225,35 @@ class Results:
             raise ValueError(f"{name} has no predictions, because it failed. {pairs[0][1].error}")
         return [(fold, outcome.answers) for fold, outcome in pairs if outcome.answers is not None]
 
+    def _held_out(self, method: str | None = None, *, test: bool = False) -> Predictions:
+        """Each row's first. Repeats see the same rows again, and counting those twice would halve the variance."""
+        folds, parts = zip(*self._answers(method, test=test), strict=True)
+        rows, first = np.unique(np.concatenate([fold.test for fold in folds]), return_index=True)
+        offsets = self._problem.data.offsets
+        exposure = np.exp(offsets[rows, 0]) if offsets is not None and power_of(self.metric) else None
+        return Predictions(self._known(method), self._problem.task, rows, Answers.joined(parts).take(first), exposure)
+
     def _first_fold_model(self, method: str | None = None) -> Any:
         """Fitted on `folds[0].train`, or None if it failed there."""
         return self._outcomes[self._known(method)][0].model
+
+    def _reliance(self, method: str | None = None) -> Reliance:
+        if (name := self._known(method)) not in self._reliances:
+            self._reliances[name] = find_reliance(self, name)
+        return self._reliances[name]
+
+    @cached_property
+    def _findings(self) -> pd.DataFrame:
+        """The audit of the table. Of what is no table, only the target can be audited."""
+        data, n_folds = self._problem.data, max(2, *(fold.number + 1 for fold in self.folds))
+        beside: dict[str, Any] = {"groups": data.groups, "time": data.times, "n_jobs": self._contest.n_jobs}
+        y: Any = self._problem.y
+        if isinstance(data.task, SeveralNumbers):
+            y = pd.DataFrame(y, columns=list(data.task.names))
+        if not isinstance(data, Samples):
+            return audit(self._problem.X, y, cv=n_folds, task=self.task, **beside)
+        found = audit(data.X, y, cv=n_folds, task=self.task, **beside)
+        return found[found["kind"].isin(["coded_target", "rare_class", "wild_target"])]
 
     def _fit_rows(self, method: str | None, rows: IndexArray) -> Any:
         """Filtered, tuned and fitted on these rows, exactly as in a fold."""
@@ -233,11 +271,45 @@ class Results:
         return np.array([outcome.scores.get(metric or self.metric, np.nan) for outcome in self._outcomes[name]])
 
     def _estimate(self, values: Floats) -> Estimate:
-        ratio = sum(len(fold.test) for fold in self.folds) / sum(len(fold.train) for fold in self.folds)
-        return corrected_t_test(values, ratio)
+        return corrected_t_test(values, self._test_to_train)
+
+    @property
+    def _test_to_train(self) -> float:
+        return sum(len(fold.test) for fold in self.folds) / sum(len(fold.train) for fold in self.folds)
+
+    def _mean(self, name: str, metric: str | None = None) -> float:
+        return self._estimate(self._values(name, metric)).mean
+
+    @property
+    def _best(self) -> str:
+        """The method with the best mean. It is the winner, or a blend that is not clearly ahead of the winner."""
+        return next(name for name in self.methods if name not in self._references)
+
+    def _lead(self, name: str, other: str) -> Estimate:
+        """How much better the first is."""
+        return self._estimate(self._scoring.sign * (self._values(name) - self._values(other)))
+
+    def _beats_baseline(self, name: str, metric: str | None = None) -> bool:
+        """Clearly, by the metric that ranks, or by another of the task's."""
+        if (key := (name, metric or self.metric)) not in self._wins:
+            own = self._scoring.metric if metric is None else self._problem.task.metrics[metric]
+            sign = 1 if own is None or own.greater_is_better else -1
+            is_ahead = sign * (self._mean(name, metric) - self._mean(BASELINE, metric)) > 0
+            outcomes = self._outcomes[name], self._outcomes[BASELINE]
+            self._wins[key] = is_ahead and (
+                (metric is None and self._differ(name, BASELINE))
+                or (own is not None and wins_block_by_block(own, self._problem.data, self.folds, *outcomes))
+            )
+        return self._wins[key]
+
+    def _is_tied(self, name: str) -> bool:
+        if name == self._best:
+            return True
+        is_apart = self._beats_baseline(self._best) and not self._beats_baseline(name)
+        return not (self._n_failed(name) or is_apart or self._differ(self._best, name))
 
     def _summarise(self, name: str) -> dict[str, Any]:
-        estimate, best = self._estimate(self._values(name)), self.methods[0]
+        estimate = self._estimate(self._values(name))
         low, high = np.clip([estimate.low, estimate.high], *self._scoring.bounds)
         row = {
             "method": name,
@@ -245,36 +317,29 @@ class Results:
             "low": low,
             "high": high,
             "seconds": sum(outcome.seconds for outcome in self._outcomes[name]),
-            "tied": name == best or not (self._n_failed(name) or self._differ(best, name)),
+            "tied": self._is_tied(name),
             "failed": self._n_failed(name),
         }
         for metric in self._problem.task.usual_metrics:
             if metric != self.metric:
-                row[metric] = self._estimate(self._values(name, metric)).mean
+                row[metric] = self._mean(name, metric)
         if self._test_outcomes:
             row["test"] = self._test_outcomes[name].scores.get(self.metric, np.nan)
-        return row
+        return row | {"standing": standing_of(self, name)}
 
     @cached_property
     def _differences(self) -> pd.DataFrame:
-        pairs = combinations(self.methods, 2)
-        rows = [(name, other, *self._estimate(self._values(name) - self._values(other))) for name, other in pairs]
-        table = pd.DataFrame(rows, columns=["method", "other", "difference", "low", "high", "t", "df", "p_value"])
-        adjusted = holm(table["p_value"].to_numpy())
-        return table.assign(p_adjusted=adjusted, significant=adjusted < SIGNIFICANCE)
+        values = {name: self._values(name) for name in self.methods}
+        return compare_pairs(values, self._references, self._test_to_train)
 
     def _differ(self, better: str, worse: str) -> bool:
         table = self._differences
         return bool((table["significant"] & (table["method"] == better) & (table["other"] == worse)).any())
 
     def _each_row_once(self, method: str | None, test: bool, task: str) -> Answers:
-        """Repeats see the same rows again, and counting those twice would halve the variance for nothing."""
         if not self._problem.task.is_plain:
             raise ValueError(f"This needs one target of classes or numbers, not a {self._problem.task.description}.")
         if task != self.task:
             wanted = "residual_summary" if self.task == "regression" else "confusion_matrix"
             raise ValueError(f"This is a {self.task}. Use {wanted}.")
-        parts = self._answers(method, test=test)
-        rows, first = np.unique(np.concatenate([fold.test for fold, _ in parts]), return_index=True)
-        predicted = np.concatenate([answers.predicted for _, answers in parts])[first]
-        return replace(parts[0][1], y=self._problem.data.y[rows], weights=None, predicted=predicted, probabilities=None)
+        return replace(self._held_out(method, test=test).answers, weights=None)

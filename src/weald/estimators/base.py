@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -18,6 +18,7 @@ from weald.data.folds import refuse_folds_against_time
 from weald.data.training import TrainingSet, prepare
 from weald.estimators import pickling
 from weald.estimators.parameters import CHECKED_ON_USE, SHARED, Parameter, Unsaved, check
+from weald.estimators.summary import summarise, target_names
 from weald.methods.fit import Context, Fit
 from weald.methods.members import Native, model_of
 from weald.model.model import Model
@@ -44,6 +45,12 @@ def with_parameters(cls: Class) -> Class:
     if made.__name__ in weald.__all__:
         made.__module__ = "weald"  # where a pickle looks for it
     return cls
+
+
+def summarised(fit: Fit, data: TrainingSet, y: Any) -> Fit:
+    """For a fit that the user asked for. A member of an ensemble needs no summary."""
+    summary = summarise(data, target_names(y), fit.model.task, fit.held_out)
+    return replace(fit, attributes=fit.attributes | {"training_summary_": summary.as_data})
 
 
 def attributes_of(fit: Fit) -> dict[str, Any]:
@@ -74,18 +81,30 @@ class Estimator(Native, BaseEstimator):
         """
         context = self._context()
         with explaining_shortage(self, X):
-            return self._keep(self._fit(self._prepare(X, y, sample_weight, groups, time), context))
+            data = self._prepare(X, y, sample_weight, groups, time)
+            return self._keep(summarised(self._fit(data, context), data, y))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row, or its number."""
         model = model_of(self)
         return model.task.predict(model.responses(X, self.n_jobs))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted model to a `.weald` file, which `weald.load` opens."""
+    def save(self, path: str | PathLike[str], *, positive: Any = None, threshold: float | None = None) -> None:
+        """Write the fitted model to a `.weald` file, which `weald.load` opens.
+
+        With two classes, the saved model can keep which is `positive`, and the `threshold` of probability from which it
+        predicts that class. This estimator stays as it is.
+        """
         from weald.estimators.saving import save  # which needs every estimator class
 
-        save(self, path)
+        save(self._deciding(positive, threshold), path)
+
+    def _deciding(self, positive: Any, threshold: float | None) -> Self:
+        if positive is None and threshold is None:
+            return self
+        decided, model = object.__new__(type(self)), model_of(self)
+        decided.__dict__ = vars(self) | {"_model": replace(model, task=model.task.deciding(positive, threshold))}
+        return decided
 
     @property
     def n_features_in_(self) -> int:

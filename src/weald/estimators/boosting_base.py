@@ -16,7 +16,7 @@ from weald.data.several_targets import in_order
 from weald.data.target import refuse_rows
 from weald.data.training import TrainingSet, prepare_validation
 from weald.data.wild_targets import describe_wild
-from weald.estimators.base import with_parameters
+from weald.estimators.base import summarised, with_parameters
 from weald.estimators.boosting_settings import constraints_of, given_settings
 from weald.estimators.callbacks import CallbackSupportMixin, ScikitLearnTasks, observers_of, with_callbacks
 from weald.estimators.continuing import (
@@ -186,9 +186,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         tasks = ScikitLearnTasks(self, n_rounds, X, y, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
         context = replace(context, observers=observers + tasks.observers)
         if earlier is not self or init_model is not None or n_rounds is None or is_averaged(self):
-            self._keep(self._fit(data, context, validation, earlier))
+            self._keep(summarised(self._fit(data, context, validation, earlier), data, y))
         elif n_rounds > self.n_estimators_:
-            self._keep(as_one_fit(self, self._fit(data, context, validation, self, n_rounds - self.n_estimators_)))
+            more = self._fit(data, context, validation, self, n_rounds - self.n_estimators_)
+            self._keep(summarised(as_one_fit(self, more), data, y))
         elif n_rounds < self.n_estimators_:
             raise ValueError(f"n_estimators is {n_rounds}, but warm_start keeps all {self.n_estimators_} rounds.")
         else:
@@ -224,7 +225,7 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
             not is_auto(self.l2_regularization),
         )
         fit = fit_settled(data, plan, Proposal.of(model.schema.derived), context, earlier)
-        return fresh._keep(self._finish(fit, data, context))  # type: ignore[no-any-return]
+        return fresh._keep(summarised(self._finish(fit, data, context), data, y))  # type: ignore[no-any-return]
 
     def predict(self, X: Any, *, n_rounds: int | None = None, offset: Any = None) -> NDArray[Any]:
         """The most probable class of each row, or its number. With `n_rounds`, by only the first so many rounds."""

@@ -10,7 +10,7 @@ from sklearn.utils import Bunch, Tags
 
 from weald.data.folds import hold_out, inner_folds
 from weald.data.training import TrainingSet, prepare_validation
-from weald.estimators.base import Classifier, Estimator, Regressor, with_parameters
+from weald.estimators.base import Classifier, Estimator, Regressor, summarised, with_parameters
 from weald.estimators.constraints import directions
 from weald.estimators.parameters import (
     AUTO,
@@ -155,7 +155,7 @@ class DecisionTree(GrowsTrees):
         with explaining_shortage(self, X):
             context, data = self._context(), self._prepare(X, y, sample_weight, groups, time)
             validation = prepare_validation(data, X_val, y_val, sample_weight_val, getattr(self, "class_weight", None))
-            return self._keep(self._fit(data, context, validation))
+            return self._keep(summarised(self._fit(data, context, validation), data, y))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Grow a tree aside, and give its nested subtrees' `ccp_alphas`, `impurities` (costs) and `n_leaves`."""

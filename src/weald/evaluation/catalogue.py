@@ -18,10 +18,14 @@ from weald.estimators.forest import (
 from weald.estimators.ranker import GradientBoostingRanker
 from weald.estimators.survival import GradientBoostingSurvival, RandomSurvivalForest
 from weald.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald.evaluation.linear_reference import LinearReference
+from weald.losses import LogLoss
+from weald.methods.samples import Samples
 from weald.tasks import SeveralNumbers
 from weald.tasks.regression import power_of
 
 BASELINE = "baseline"
+LINEAR = "linear"
 BLEND = "blend"
 AMOUNT_LOSSES = ("poisson", "tweedie", "gamma")
 
@@ -94,6 +98,13 @@ def make_baseline(data: TrainingSet, metric: Any) -> Any:
         return _BASELINES[data.task.name]()
     booster = suit_estimator("boosting", data, "quick", metric)
     return booster.set_params(n_estimators=1, min_samples_leaf=1.0)
+
+
+def make_linear(data: TrainingSet, metric: Any) -> LinearReference | None:
+    """For a table with one target of classes or numbers."""
+    if not data.task.is_plain or isinstance(data, Samples):
+        return None
+    return LinearReference(LogLoss() if data.task.n_classes else GradientBoostingRegressor(**loss_for(metric))._loss())
 
 
 def _kind_of(method: str, task: str) -> Any:

@@ -1,14 +1,19 @@
 """Fitting an estimator on a problem's rows, so that its groups and its order in time hold in every inner split."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.pipeline import make_pipeline
 
+from weald.data.schema import expecting_unseen
 from weald.data.training import TrainingSet
+from weald.estimators.base import Estimator
 from weald.estimators.correlation_filter import CorrelationFilter
+from weald.estimators.summary import summarise
 from weald.evaluation.problem import Problem
 from weald.methods.blending import held_out_responses
-from weald.methods.members import fit_member, is_native, seeded_clone
+from weald.methods.members import fit_member, is_native, model_of, seeded_clone
+from weald.methods.samples import Samples
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import allotting
 
@@ -50,3 +55,16 @@ def behind_filter(estimator: Any, cutoff: float | None, problem: Problem) -> Any
         if problem.data.schema.named or reads_encoded_rows:
             return estimator
     return make_pipeline(CorrelationFilter(cutoff), estimator)
+
+
+@expecting_unseen()
+def handed_back(model: Any, problem: Problem, targets: list[str], positive: Any, /, **known: Any) -> Any:
+    """A model of all the rows, with its summary and any `positive` class that was given. `known` adds to it."""
+    if not isinstance(model, Estimator) or isinstance(problem.data, Samples):
+        return model
+    data, own = problem.data.take(problem.usable_rows), model_of(model)
+    if (schema := own.schema.deriving()) != data.schema:
+        data = replace(data, schema=schema, X=schema.encode(data.table()))
+    summary = replace(summarise(data, targets, own.task, model._held_out), **known)
+    model.training_summary_ = summary.as_data
+    return model._deciding(positive, None)

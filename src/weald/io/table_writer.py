@@ -1,4 +1,4 @@
-"""Writing a table as CSV, TSV or Parquet, a batch of rows at a time."""
+"""Writing a table as CSV, TSV, Excel or Parquet, a batch of rows at a time."""
 
 import gzip
 import os
@@ -18,9 +18,10 @@ import pyarrow.parquet as pq
 from weald.io.arrow_text import as_text
 from weald.io.formula_guard import guard, needs_guard
 from weald.io.reading.options import counted, quoted
+from weald.io.workbook_writer import write_workbook
 from weald.io.writing import atomic_write, naming_failures
 
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst")
+_OTHER_FORMATS = (".xlsx.gz", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst")
 
 
 def write_table(
@@ -30,9 +31,8 @@ def write_table(
 
     The name tells the format, and "-" is standard output. `exact_text` leaves out the guard for spreadsheets.
     """
+    check_table_name(destination)
     name = Path(destination).name.lower()
-    if name.removesuffix(".gz").endswith(_OTHER_FORMATS):
-        raise ValueError(f"Cannot write that format. End {os.fspath(destination)!r} in .csv, .tsv or .parquet.")
     tables = (pa.Table.from_pandas(frame, preserve_index=False, nthreads=1) for frame in frames)
     text = _TextWriter("\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ",", exact_text)
     if os.fspath(destination) == "-":
@@ -44,12 +44,22 @@ def write_table(
     with atomic_write(destination) as file:
         if name.endswith((".parquet", ".pq")):
             _write_parquet(tables, file)
+        elif name.endswith(".xlsx"):
+            write_workbook(
+                (pa.table(list(map(_meaningful_without_type, t.columns)), t.column_names) for t in tables), file
+            )
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
                 text.write(tables, packed)
         else:
             text.write(tables, file)
     return text.notes()
+
+
+def check_table_name(destination: str | os.PathLike[str]) -> None:
+    name = Path(destination).name.lower()
+    if name.endswith(_OTHER_FORMATS) or name.removesuffix(".gz").endswith(_OTHER_FORMATS):
+        raise ValueError(f"Cannot write that format. End {os.fspath(destination)!r} in .csv, .tsv, .xlsx or .parquet.")
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:

@@ -17,8 +17,8 @@ from weald.data.zones import local_seconds
 from weald.explanation.shuffling import with_column_shuffled
 from weald.methods.members import answer, task_of
 from weald.plot import look
-from weald.plot.words import shortened
 from weald.runtime.arrays import Floats, IndexArray
+from weald.runtime.words import shortened
 from weald.tasks import SeveralNumbers
 
 _AVERAGED_ROWS = 300
@@ -50,31 +50,40 @@ def effect(model: Any, X: Any, feature: str | int, *, label: Any = None, ax: Axe
     """Partial dependence: the mean prediction over rows of X, were they all to have the same value of `feature`.
 
     A classifier's is the probability of `label`. By default that is the second of two classes, or of several, the four
-    that the feature moves most. A categorical feature shows its 12 commonest values.
+    that the feature moves most. A categorical feature shows its 12 commonest values, and says if there are more. If X
+    has gaps in the feature, the figure also shows the prediction for a missing value.
     """
     if isinstance(task_of(model), SeveralNumbers):
         raise ValueError("This figure is for a model of one target, but this one has several.")
     table = open_table(X)
     position, column, values = read_column(table, feature)
-    donors = _donors(values, column)
+    donors, gaps = _donors(values, column), np.flatnonzero(np.isnan(values))[:1]
     classes = np.asarray(model.classes_) if is_classifier(model) else None
-    means = _mean_responses(model, table, position, donors)
+    means = _mean_responses(model, table, position, np.append(donors, gaps))
     outputs = _outputs(means, classes, label)
-    height = look.height_of_rows(len(donors), 0.21) + 0.3 if column.levels else 2.7
+    height = look.height_of_rows(len(means), 0.21) + 0.3 if column.levels else 2.7
+    n_levels, key = len(np.unique(values[np.isfinite(values)])) if column.levels else 0, []
     with look.drawing(ax, max(2.7, height)) as ax:
         if column.levels:
-            lines = _draw_levels(ax, [column.levels[int(code)] for code in values[donors]], means[:, outputs])
+            levels = [column.levels[int(code)] for code in values[donors]] + ["(missing)"] * len(gaps)
+            lines = _draw_levels(ax, levels, means[:, outputs])
         else:
-            lines = _draw_range(ax, column, values, values[donors], means[:, outputs])
+            lines = _draw_range(ax, column, values, values[donors], means[: len(donors), outputs])
+            for k, level in enumerate(means[-1, outputs] if len(gaps) else ()):
+                if_missing = ax.axhline(level, color=lines[k].get_color(), linewidth=1, linestyle=(0, (1, 2)))
+                key = [(if_missing, "If it is missing")]
         across, along = (ax.yaxis, ax.xaxis) if column.levels else (ax.xaxis, ax.yaxis)
-        across.set_label_text(shortened(column.name, 30 if column.levels else 44))
+        part = f"\n(the {len(donors)} commonest of {n_levels:,} values)" * (n_levels > len(donors))
+        across.set_label_text(shortened(column.name, 30 if column.levels else 44) + part)
         if classes is None:
             along.set_label_text("Mean prediction")
         else:
             look.percentages(along)
             along.set_label_text(f"Probability of {shortened(classes[outputs[0]], 18) if len(lines) == 1 else 'class'}")
         if classes is not None and len(lines) > 1:
-            look.legend(ax, [(line, shortened(classes[k], 19)) for line, k in zip(lines, outputs, strict=True)])
+            key[:0] = [(line, shortened(classes[k], 19)) for line, k in zip(lines, outputs, strict=True)]
+        if key:
+            look.legend(ax, key)
     return ax
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from weald.comparison.reliance import first_fold_rows
 from weald.comparison.results import Results
 from weald.data.schema import expecting_unseen
 from weald.evaluation.catalogue import BLEND
@@ -18,11 +19,10 @@ from weald.model.scorers import TreeMedian, weighted_median
 from weald.plot import look
 from weald.plot.arguments import check_comparison
 from weald.plot.ranking import score_label
-from weald.plot.words import shortened
 from weald.runtime.arrays import Floats, IndexArray
 from weald.runtime.threads import count_threads
+from weald.runtime.words import shortened
 
-MOST_SCORED_ROWS = 2_000
 _STAGES = 60
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 _FEWEST_TRAINING_ROWS = 10
@@ -90,12 +90,6 @@ def bias_variance(tables: Mapping[Any, pd.DataFrame], setting: str = "", *, ax: 
         look.legend(ax, entries)
         ax.set(xlabel=shortened(setting, 44), ylabel="Loss")
     return ax
-
-
-def first_fold_rows(comparison: Results) -> Problem:
-    """Rows that no first-fold model has seen."""
-    rows = comparison.folds[0].test
-    return comparison._problem.take(rows[look.some_rows(len(rows), MOST_SCORED_ROWS)])
 
 
 def first_fold_ensembles(comparison: Results) -> dict[str, Any]:

@@ -1,7 +1,6 @@
-"""One method's held-out predictions beside the truth. Each row counts once, by its first held-out prediction."""
+"""Predictions beside the truth: those that a comparison held out, or a fitted model's for the rows X and y."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,12 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from weald.comparison.results import Results
+from weald.comparison.diagnostics import count_confusions
+from weald.evaluation.predictions import Predictions
 from weald.plot import look
-from weald.plot.arguments import check_comparison
-from weald.plot.words import shortened
+from weald.plot.arguments import predictions_of
 from weald.runtime.arrays import Floats, IndexArray
+from weald.runtime.words import shortened
 from weald.tasks.metrics import Answers
 
 _MOST_CLASSES = 30
@@ -23,17 +23,18 @@ _FEWEST_ROWS_A_BIN = 30
 _BIN_EDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-def confusion_matrix(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+def confusion_matrix(
+    comparison: Any, method: Any = None, y: Any = None, *, ax: Axes | None = None, **rows: Any
+) -> Axes:
     """Actual against predicted classes, shaded by their share of the actual class.
 
     Of more than 30 classes, the 30 with the most mistakes are drawn.
     """
-    check_comparison(comparison)
-    table = comparison.confusion_matrix(method)
-    counts = table.to_numpy()
+    found = predictions_of("classification", comparison, method, y, rows)
+    counts, classes = count_confusions(found.answers), np.asarray(found.task.labels)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     shown = np.sort(np.argsort(counts.diagonal() - counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
-    counts, shares, labels, size = counts[shown][:, shown], shares[shown][:, shown], table.index[shown], len(shown)
+    counts, shares, labels, size = counts[shown][:, shown], shares[shown][:, shown], classes[shown], len(shown)
     is_roomy = size <= _MOST_CLASSES_WITH_COUNTS
     across = [look.wrapped(label, 40 // size) for label in labels] if size <= 4 else [shortened(x, 16) for x in labels]
     is_upright = size > 4 and size * (max(map(len, across)) + 1) > 40
@@ -49,29 +50,32 @@ def confusion_matrix(comparison: Results, method: str | None = None, *, ax: Axes
         look.name_rows(ax, list(labels), width=16, lines=2 if is_roomy else 1)
         ax.set_xticks(range(size), across, color=look.INK, rotation=90 * is_upright)
         ax.tick_params(labelsize=look.SMALL_FONT if size <= 20 else 6.5)
-        part = f" ({size} of {len(table):,} classes)" if size < len(table) else ""
+        part = f" ({size} of {len(classes):,} classes)" if size < len(classes) else ""
         ax.set(xlabel=f"Predicted{part}", ylabel="Actual", ylim=(size - 0.5, -0.5))
         ax.grid(False)
         ax.spines["bottom"].set_visible(False)
     return ax
 
 
-def roc_curve(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+def roc_curve(comparison: Any, method: Any = None, y: Any = None, *, ax: Axes | None = None, **rows: Any) -> Axes:
     """Of the positive class, or of each class against the rest."""
 
     def curve(is_member: NDArray[np.bool_], chances: Floats, weights: Floats | None) -> tuple[Floats, Floats, float]:
         false_alarms, recall, _ = metrics.roc_curve(is_member, chances, sample_weight=weights)
         return false_alarms, recall, metrics.auc(false_alarms, recall)
 
-    answers = _with_probabilities(comparison, method)
+    found = predictions_of("classification", comparison, method, y, rows)
+    answers = _with_probabilities(found)
     with look.drawing(ax, 3.6) as ax:
         ax.plot([0, 1], [0, 1], **look.LEVEL)
-        _draw_curves(ax, comparison, answers, curve, "AUC")
+        _draw_curves(ax, found.task.labels, answers, curve, "AUC")
         ax.set(xlabel="False positive rate", ylabel="Recall")
     return ax
 
 
-def precision_recall_curve(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+def precision_recall_curve(
+    comparison: Any, method: Any = None, y: Any = None, *, ax: Axes | None = None, **rows: Any
+) -> Axes:
     """Of the positive class, or of each class against the rest. The key gives the average precision."""
 
     def curve(is_member: NDArray[np.bool_], chances: Floats, weights: Floats | None) -> tuple[Floats, Floats, float]:
@@ -79,18 +83,22 @@ def precision_recall_curve(comparison: Results, method: str | None = None, *, ax
         area = -np.sum(np.diff(recall) * precision[:-1])
         return recall.repeat(2)[1:-1], precision[:-1].repeat(2), area  # in steps, as the area is measured
 
-    answers = _with_probabilities(comparison, method)
+    found = predictions_of("classification", comparison, method, y, rows)
+    answers = _with_probabilities(found)
     with look.drawing(ax, 3.6) as ax:
         if answers.positive is not None:
             ax.axhline(answers.mean(answers.y == answers.positive), **look.LEVEL)
-        _draw_curves(ax, comparison, answers, curve, "AP")
+        _draw_curves(ax, found.task.labels, answers, curve, "AP")
         ax.set(xlabel="Recall", ylabel="Precision")
     return ax
 
 
-def calibration_curve(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+def calibration_curve(
+    comparison: Any, method: Any = None, y: Any = None, *, ax: Axes | None = None, **rows: Any
+) -> Axes:
     """How often the positive class, or else the predicted one, came true, against the probability it was given."""
-    answers = _with_probabilities(comparison, method)
+    found = predictions_of("classification", comparison, method, y, rows)
+    answers = _with_probabilities(found)
     meant = answers.predicted if answers.positive is None else np.full(len(answers.y), answers.positive)
     chances = answers.responses[np.arange(len(meant)), meant]
     bins = _full_bins(np.digitize(chances, _BIN_EDGES))
@@ -102,16 +110,18 @@ def calibration_curve(comparison: Results, method: str | None = None, *, ax: Axe
         ax.plot([0, 1], [0, 1], **look.LEVEL)
         ax.vlines(said, low, high, color=look.BLUE, alpha=0.45, linewidth=1.2)
         ax.plot(said, seen, marker="o", markersize=4, **look.stroke(0))
-        subject = "the predicted class" if answers.positive is None else shortened(comparison.positive, 24)
+        subject = "the predicted class" if answers.positive is None else shortened(found.task.positive_label, 24)
         limits = np.array([-0.02, 1.02]) * min(1, 1.2 * max(said.max(), high.max()))
         ax.set(xlabel=f"Probability given to {subject}", ylabel="How often it was true", xlim=limits, ylim=limits)
         look.percentages(ax.xaxis, ax.yaxis)
     return ax
 
 
-def actual_against_predicted(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+def actual_against_predicted(
+    comparison: Any, method: Any = None, y: Any = None, *, ax: Axes | None = None, **rows: Any
+) -> Axes:
     """A dot for each row of a regression, or for 5,000 of them."""
-    answers = each_row_once(comparison, method, "regression")[1]
+    answers = predictions_of("regression", comparison, method, y, rows).answers
     with look.drawing(ax, 3.4) as ax:
         _draw_dots(ax, answers.predicted, answers.y)
         ends = [answers.predicted.min(), answers.predicted.max()]
@@ -120,9 +130,9 @@ def actual_against_predicted(comparison: Results, method: str | None = None, *, 
     return ax
 
 
-def residuals(comparison: Results, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+def residuals(comparison: Any, method: Any = None, y: Any = None, *, ax: Axes | None = None, **rows: Any) -> Axes:
     """Actual less predicted, against predicted, with the median and the middle 90% along the way."""
-    answers = each_row_once(comparison, method, "regression")[1]
+    answers = predictions_of("regression", comparison, method, y, rows).answers
     errors = answers.y - answers.predicted
     parts = np.array_split(np.argsort(answers.predicted), np.clip(len(errors) // 100, 1, 15))
     middles = [np.median(answers.predicted[part]) for part in parts]
@@ -138,28 +148,14 @@ def residuals(comparison: Results, method: str | None = None, *, ax: Axes | None
     return ax
 
 
-def each_row_once(comparison: Results, method: str | None, task: str) -> tuple[IndexArray, Answers]:
-    """The rows that were held out, and what was said of each the first time."""
-    check_comparison(comparison)
-    own = comparison._problem.task.description
-    if own != task:
-        raise ValueError(f"This figure is for a {task}, but the comparison is of a {own}.")
-    folds, parts = zip(*comparison._answers(method), strict=True)
-    rows, first = np.unique(np.concatenate([fold.test for fold in folds]), return_index=True)
-    names = [name for name in ("y", "weights", "predicted", "probabilities") if getattr(parts[0], name) is not None]
-    joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts])[first] for name in names}
-    return rows, replace(parts[0], **joined, curves=None)
-
-
-def _with_probabilities(comparison: Results, method: str | None) -> Answers:
-    answers = each_row_once(comparison, method, "classification")[1]
-    if answers.probabilities is None:
-        raise ValueError(f"This figure needs probabilities, and {comparison._known(method)} gives none.")
-    return answers
+def _with_probabilities(predictions: Predictions) -> Answers:
+    if predictions.answers.probabilities is None:
+        raise ValueError(f"This figure needs probabilities, and {predictions.name} gives none.")
+    return predictions.answers
 
 
 def _draw_curves(
-    ax: Axes, comparison: Results, answers: Answers, curve: Callable[..., tuple[Floats, Floats, float]], area: str
+    ax: Axes, classes: Any, answers: Answers, curve: Callable[..., tuple[Floats, Floats, float]], area: str
 ) -> None:
     """Of more classes than there are colours, the three hardest are named and the rest are grey."""
     present = np.flatnonzero(answers.totals[0]).tolist()
@@ -169,7 +165,7 @@ def _draw_curves(
     entries = []
     for position, k in enumerate(named):
         x, y, size = curves.pop(k)
-        label = shortened(np.asarray(comparison.classes)[k], 26)
+        label = shortened(classes[k], 26)
         entries.append((ax.plot(x, y, zorder=3, **look.stroke(position))[0], f"{label} ({area} {size:.3f})"))
     if others := [ax.plot(x, y, color=look.FAINT, linewidth=0.6)[0] for x, y, _ in curves.values()]:
         entries.append((others[0], f"{len(others):,} easier classes"))

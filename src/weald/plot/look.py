@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
-from weald.plot.words import number, shortened
+from weald.runtime.words import number, shortened
 
 INK, MUTED, FAINT, GRID = "#1c2530", "#5a6572", "#a9b1ba", "#e6e9ed"
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.

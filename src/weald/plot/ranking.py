@@ -8,7 +8,7 @@ from weald.comparison.results import Results
 from weald.evaluation.catalogue import BASELINE
 from weald.plot import look
 from weald.plot.arguments import check_comparison
-from weald.plot.words import capitalised, metric_name, shortened
+from weald.runtime.words import capitalised, metric_name, shortened
 
 _CROWDED = 4  # a score so many times another's would squeeze the good methods together on an even axis
 

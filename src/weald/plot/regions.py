@@ -17,8 +17,8 @@ from weald.data import target
 from weald.data.containers import Table, open_table
 from weald.plot import look
 from weald.plot.features import read_column
-from weald.plot.words import number, shortened
 from weald.runtime.arrays import Floats
+from weald.runtime.words import number, shortened
 
 _CELLS = 300  # along each side
 _MOST_DOTS = 2_000

@@ -15,7 +15,7 @@ from weald.explanation.text import branch_rules, printable
 from weald.methods.members import model_of
 from weald.model.tree import Tree
 from weald.plot import look
-from weald.plot.words import number, shortened
+from weald.runtime.words import number, shortened
 
 _MISSING, _MARK = " or missing", " *"
 # Across the figure, in characters of its font.

@@ -6,29 +6,15 @@ import pandas as pd
 
 from weald.comparison.results import Results
 from weald.estimators.tree import DecisionTree
+from weald.evaluation.bias_variance import bias_variance
 from weald.evaluation.catalogue import make_estimator
 from weald.evaluation.fitting import filtered, fit
-from weald.evaluation.problem import Problem
-from weald.explanation.importance import importance
-from weald.plot.growth import first_fold_rows, learning_scores
+from weald.plot import look
+from weald.plot.growth import learning_scores
 from weald.runtime.threads import count_threads
 
-_SHUFFLES = 200  # of all the columns together
+_ROWS_TO_RESAMPLE = 2_000
 _WORTHWHILE = 0.03  # as a share of the error that remains
-
-
-class Reliance(NamedTuple):
-    model: Any
-    rows: Problem  # which it has not seen
-    table: pd.DataFrame
-    useful: list[str]
-    useless: list[str]
-
-    @property
-    def drawable(self) -> list[str]:
-        """The useful columns but free text, which has no values to compare."""
-        texts = {column.name for column in self.rows.data.schema.columns if column.kind == "text"}
-        return [name for name in self.useful if name not in texts]
 
 
 class Learning(NamedTuple):
@@ -36,27 +22,6 @@ class Learning(NamedTuple):
     before: "pd.Series[float]"  # the mean rows and score of the last part
     after: "pd.Series[float]"  # and of the whole
     still_improves: bool
-
-
-def reliance(results: Results) -> Reliance:
-    model, rows = results._first_fold_model(), first_fold_rows(results)
-    if model is None:
-        raise ValueError(f"{results.winner} failed in the first fold.")
-    if not rows.is_plain:
-        table = importance(model, rows.X, method="shap", n_jobs=results._contest.n_jobs)
-        return Reliance(model, rows, table, table["feature"][table["importance"] > 0].tolist(), [])
-    n_repeats = min(5, max(1, _SHUFFLES // len(rows.data.schema.columns)))
-    table = importance(
-        model,
-        rows.X,
-        rows.y,
-        sample_weight=rows.weights,
-        n_repeats=n_repeats,
-        random_state=results.random_state,
-        n_jobs=results._contest.n_jobs,
-    )
-    names, is_useful = table["feature"], table["useful"]
-    return Reliance(model, rows, table, names[is_useful].tolist(), names[~is_useful].tolist())
 
 
 def pruned_tree(results: Results) -> Any:
@@ -79,3 +44,21 @@ def learning(results: Results) -> Learning | None:
     perfect = 0 if scoring.metric is None else scoring.bounds[scoring.greater_is_better]
     gain = scoring.sign * (after["score"] - before["score"])
     return Learning(table, before, after, gain > _WORTHWHILE * abs(before["score"] - perfect))
+
+
+def bias_and_variance(results: Results) -> dict[str, pd.DataFrame]:
+    """Of ever more flexible trees, and of a forest, on some of the rows."""
+    usable = results._problem.usable_rows
+    rows = results._problem.take(usable[look.some_rows(len(usable), _ROWS_TO_RESAMPLE)])
+    tree, forest = (type(make_estimator(name, results.task)) for name in ("tree", "forest"))
+    models = {"4 leaves": tree(max_leaf_nodes=4), "24 leaves": tree(max_leaf_nodes=24), "Full tree": tree()}
+    models["Forest"] = forest(n_estimators=25)
+    beside: dict[str, Any] = {
+        "sample_weight": rows.weights,
+        "groups": rows.data.groups,
+        "random_state": results.random_state,
+    }
+    return {
+        name: bias_variance(model.set_params(n_jobs=results._contest.n_jobs), rows.X, rows.y, n_resamples=10, **beside)
+        for name, model in models.items()
+    }

@@ -12,8 +12,8 @@ from scipy import sparse
 from weald.comparison.results import Results
 from weald.data.zones import written_locally
 from weald.evaluation.problem import Problem
-from weald.plot.words import number, shortened
 from weald.runtime.arrays import IndexArray
+from weald.runtime.words import number, shortened
 from weald.tasks.metrics import Answers
 
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
@@ -53,6 +53,17 @@ def commonest_mistakes(results: Results, count: int) -> list[tuple[Any, Any, int
     labels, counts = matrix.index, matrix.to_numpy() * ~np.eye(len(matrix), dtype=bool)
     cells = zip(*np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:count], counts.shape), strict=True)
     return [(labels[i], labels[j], counts[i, j]) for i, j in cells if counts[i, j]]
+
+
+def name_rows(problem: Problem, given: pd.DataFrame | None, findings: pd.DataFrame) -> pd.DataFrame:
+    """What a reader can find a row by: its place, and an id. Failing a given one, that is one that the audit found."""
+    names, X = pd.DataFrame({"Row": np.arange(problem.data.n_rows)}) if given is None else given, problem.X
+    if isinstance(X, pd.DataFrame) and names.shape[1] == 1:
+        if ids := [name for name in findings["column"][findings["kind"] == "identifier"] if name in X]:
+            names = pd.concat([names, X[ids[:1]].reset_index(drop=True)], axis=1)
+        elif not X.index.equals(pd.RangeIndex(len(X))):
+            names = pd.concat([names, pd.Series(X.index.to_flat_index(), name=X.index.name or "Index")], axis=1)
+    return names.rename(columns={"file_line": "Line in the file", "file_row": "Row in the file"})
 
 
 def worst_rows(problem: Problem, rows: IndexArray, answers: Answers, features: Sequence[str]) -> Iterator[Row]:

@@ -32,6 +32,12 @@ def watching(check: Callable[[], None]) -> Iterator[None]:
         _kernel.watch(outer)
 
 
+def check_for_interrupt() -> None:
+    """For a long loop in Python, as the kernel does in its own."""
+    if check := getattr(_thread, "check", None):
+        check()
+
+
 class _TimeUp(BaseException):
     """Like Ctrl-C, it is no failure of the work, so a handler of errors must not catch it."""
 

@@ -85,6 +85,10 @@ class Task(ABC):
             raise ValueError(f"positive={label!r} needs a target with two classes.")
         return self
 
+    def deciding(self, label: Any, threshold: Any) -> "Task":
+        """With the positive class, and the probability from which it is predicted, that a model is to keep."""
+        raise ValueError("A positive class or a threshold needs a model with two classes.")
+
     @property
     def labels(self) -> NDArray[Any] | None:
         """The sorted classes, in a task that has any."""

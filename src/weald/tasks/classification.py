@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +25,18 @@ _METRICS = {
 }
 
 
+class Decision(NamedTuple):
+    """What the user has chosen for a model of two classes."""
+
+    positive: int  # a position in the classes
+    threshold: float | None = None  # the least probability at which it is predicted; None predicts the likelier class
+
+
 @dataclass(frozen=True, eq=False)
 class Classification(Task):
     classes: NDArray[Any] = field(kw_only=True)
     positive: int | None = None  # a position in `classes`, where there are two and one has been chosen
+    decision: Decision | None = None  # which a model file keeps
 
     name = "classification"
     is_stratified = True
@@ -67,16 +76,30 @@ class Classification(Task):
         return weights, factors
 
     def with_positive(self, label: Any, y: NDArray[Any], weights: Floats | None) -> Task:
-        """The rarer of two classes unless told, and the later in a tie."""
-        labels = self.classes.tolist()
-        if len(labels) != 2:
+        """The rarer of two classes unless told or decided, and the later in a tie."""
+        if self.n_classes != 2:
             return super().with_positive(label, y, weights)
         if label is None:
             first, second = np.bincount(y, weights, 2)
-            return replace(self, positive=int(second <= first))
-        if label not in labels:
+            return replace(self, positive=self.decision.positive if self.decision else int(second <= first))
+        return replace(self, positive=self._position_of(label))
+
+    def deciding(self, label: Any, threshold: Any) -> Task:
+        """What is None stays as it was decided. Failing that, the positive class is the second."""
+        if self.n_classes != 2:
+            return super().deciding(label, threshold)
+        if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+            raise ValueError(f"threshold must be a probability from 0 to 1, not {threshold!r}.")
+        before = self.decision or Decision(1)
+        positive = before.positive if label is None else self._position_of(label)
+        if threshold is None:  # one that was for the other class would mean something else now
+            return replace(self, decision=before if positive == before.positive else Decision(positive))
+        return replace(self, decision=Decision(positive, float(threshold)))
+
+    def _position_of(self, label: Any) -> int:
+        if label not in (labels := self.classes.tolist()):
             raise ValueError(f"positive must be one of the classes, {labels[0]!r} or {labels[1]!r}, not {label!r}.")
-        return replace(self, positive=labels.index(label))
+        return int(labels.index(label))
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -113,7 +136,10 @@ class Classification(Task):
         return [str(label) for label in self.classes[self.link == "logit" :]]
 
     def choose(self, responses: Floats) -> NDArray[Any]:
-        return np.asarray(responses.argmax(axis=1))
+        if self.decision is None or self.decision.threshold is None:
+            return np.asarray(responses.argmax(axis=1))
+        positive, threshold = self.decision.positive, self.decision.threshold
+        return np.where(responses[:, positive] >= threshold, positive, 1 - positive)
 
     def as_responses(self, y: NDArray[Any]) -> Floats:
         return np.asarray(y[..., None] == np.arange(self.n_outputs), np.float64)

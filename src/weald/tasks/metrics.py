@@ -5,8 +5,8 @@ scored. A metric that the rows leave undefined, such as AUC on one class, is NaN
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -37,6 +37,22 @@ class Answers:
 
     def mean(self, values: NDArray[Any]) -> float:
         return float(np.average(values, weights=self.weights))
+
+    def take(self, rows: NDArray[np.intp]) -> "Answers":
+        taken: dict[str, Any] = {name: getattr(self, name)[rows] for name in self._by_row}
+        return replace(self, **taken, curves=self.curves and (self.curves[0], self.curves[1][rows]))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        """Without curves, since each part has its own times."""
+        stacked: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._by_row
+        }
+        return replace(parts[0], **stacked, curves=None)
+
+    @property
+    def _by_row(self) -> list[str]:
+        return [name for name in ("y", "weights", "predicted", "probabilities") if getattr(self, name) is not None]
 
     @cached_property
     def totals(self) -> tuple[Floats, Floats, Floats]:

@@ -10,9 +10,10 @@ import pandas as pd
 
 from weald.data.folds import inner_folds
 from weald.data.schema import expecting_unseen, listing
+from weald.estimators.summary import target_names
 from weald.evaluation.arguments import check_jobs, check_losses, draw_seed, settle_task, start_clock
 from weald.evaluation.catalogue import suit_estimator
-from weald.evaluation.fitting import fit
+from weald.evaluation.fitting import fit, handed_back
 from weald.evaluation.parallel import Job, OnProgress, Workers
 from weald.evaluation.problem import Problem, metric_for, prepare_problem
 from weald.evaluation.schedule import OPENING_FOLDS, all_at_once, common_folds, within
@@ -102,7 +103,8 @@ def tune(
     search = _Search.over(estimator, grid, problem, choose_scoring(metric, problem.task).under(problem.weights), seed)
     check_losses((varied(estimator, candidate) for candidate in search.candidates), exposure)
     by_fold = search.score(problem, folds, n_jobs, deadline, progress)
-    return search.fit_chosen(by_fold, rule, problem.alone(problem.usable_rows), check_jobs(n_jobs))
+    model = search.fit_chosen(by_fold, rule, problem.alone(problem.usable_rows), check_jobs(n_jobs))
+    return handed_back(model, problem, target_names(y), positive)
 
 
 def fit_tuned(

@@ -1,5 +1,6 @@
 from datetime import datetime
 
+import pandas as pd
 import pytest
 
 from tests.io.reading.helpers import column
@@ -98,3 +99,11 @@ def test_times_without_a_zone_are_left_on_their_own_clock(save):
 def test_an_unknown_zone_is_refused(zone):
     with pytest.raises(ValueError, match="--time-zone"):
         ReadOptions(time_zone=zone)
+
+
+@pytest.mark.parametrize("layout", ["%d-%m-%y", "%y-%m-%d"])
+def test_a_long_run_of_days_shows_where_the_year_is(save, layout):
+    days = pd.date_range("2004-03-10", periods=90)
+    with pytest.warns(UserWarning, match="is read with the date order"):
+        frame = read_table(save("x,n\n" + "".join(f"{day:{layout}},1\n" for day in days)))
+    assert frame["x"].tolist() == days.tolist()

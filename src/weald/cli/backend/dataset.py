@@ -1,7 +1,7 @@
 """A user's file as a problem: which columns are features, and what the others are for."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,11 @@ class Dataset:
     """A series, or a frame of several targets, or of a time and an event."""
     task: str
     positive: Any
-    """One of two classes, or else None."""
+    """The one of two classes that was asked for, or else None."""
+    usual_positive: Any
+    """That one, or else the rarer."""
+    row_names: pd.DataFrame
+    """Each row's line in the file, and any id."""
     groups: "pd.Series[Any] | None"
     time: "pd.Series[Any] | None"
     weights: "pd.Series[Any] | None"
@@ -52,20 +56,20 @@ class Dataset:
         beside_rows = {"groups": self.groups, "time": self.time, "sample_weight": self.weights, **self.offsets}
         return {"task": self.task, "positive": self.positive, **beside_rows}
 
-    def audit(self, n_folds: int = 5) -> pd.DataFrame:
-        return audit(self.X, self.y, cv=n_folds, groups=self.groups, task=self.task)
+    def audit(self, n_jobs: int | None, n_folds: int = 5) -> pd.DataFrame:
+        return audit(self.X, self.y, cv=n_folds, groups=self.groups, time=self.time, task=self.task, n_jobs=n_jobs)
 
     def save_model(self, model: Any, path: str) -> None:
         """With what `weald predict` needs in order to treat another file as this one was treated."""
-        used = set(model.feature_names_in_)
+        used, roles = set(model.feature_names_in_), {"group": self.groups, "weight": self.weights, **self.offsets}
         model.training_table_ = {
             "target": self.y.name if self.y.ndim == 1 else ", ".join(self.y),
             "rows": len(self.y),
-            "positive": self.positive,
+            "positive": self.usual_positive,
             "missing": None if self.missing is None else list(self.missing),
             "correlated": [name for name in self.X if name not in used],
             **asdict(self.habits),
-            **{role: column.name for role, column in self.offsets.items()},
+            **{role: column.name for role, column in roles.items() if column is not None},
         }
         model.save(path)
 
@@ -97,25 +101,30 @@ def open_dataset(
     positive: str | None = None,
     drop: Sequence[str] | None = None,
     event: str | None = None,
+    id: str | None = None,
     **named: str | None,
 ) -> Dataset:
     """`named` are the columns of the group, time, weight, offset and exposure. Those are not features."""
     roles = {role: name for role, name in named.items() if name is not None}
     task = _implied_task(task, event, roles, len(target), is_of_amounts=bool(power_of(metric)) or loss in AMOUNT_LOSSES)
-    reading = read(source, options, target[0], drop or ())
+    ids = [] if id is None else [id]
+    as_typed = [*options.categories, *(name for name in ids if name not in [*roles.values(), *target, event])]
+    reading = read(
+        source, replace(options, categories=as_typed), target[0], [name for name in drop or () if name != id]
+    )
     targets, account = [*target, *filter(None, [event])], [reading.summary(), *reading.remarks()]
-    require_columns(list(reading.kinds), [*targets, *roles.values()])
+    require_columns(list(reading.kinds), [*targets, *roles.values(), *ids])
     if len(set(targets)) < len(targets):
         raise ValueError(f"The targets {listed(targets)} name a column twice.")
-    frame = reading.frame
+    frame, places = reading.frame, reading.places
     if not (is_known := frame[targets].notna().all(axis=1)).all():
-        frame = frame[is_known].reset_index(drop=True)
+        frame, places = frame[is_known].reset_index(drop=True), places[is_known]
         account.append(
             f"Left out {counted(int((~is_known).sum()), 'row')} in which one of {listed(targets)} is missing."
         )
     for role, name in roles.items():
         _check_role(frame[name], role, targets)
-    X = frame.drop(columns=[*targets, *roles.values()])
+    X = frame.drop(columns=[*targets, *roles.values(), *ids])
     if X.columns.empty:
         raise ValueError(f"No column is left to predict {quoted(target[0])} from.")
 
@@ -133,8 +142,11 @@ def open_dataset(
     account += [f"Column {quoted(name)} gives each row's {role}, and is not a feature." for role, name in roles.items()]
     problem = prepare_problem(np.zeros((len(y), 1)), y, task=task, groups=groups, sample_weight=weights, positive=label)
     offsets = {role: frame[name] for role, name in roles.items() if role in ("offset", "exposure")}
-    label = problem.task.positive_label
-    return Dataset(X, y, task, label, groups, times, weights, offsets, options.missing, reading.habits, account)
+    row_names = pd.concat([pd.Series(places, name=f"file_{places.name}"), frame[ids]], axis=1)
+    usual, missing = problem.task.positive_label, options.missing
+    return Dataset(
+        X, y, task, label, usual, row_names, groups, times, weights, offsets, missing, reading.habits, account
+    )
 
 
 def _implied_task(task: str, event: str | None, roles: dict[str, str], n_targets: int, *, is_of_amounts: bool) -> str:

@@ -7,8 +7,21 @@ import numpy as np
 
 from weald.cli.backend.dataset import training_table
 from weald.data.schema import Column
+from weald.estimators.summary import Summary
+from weald.estimators.tree import DecisionTree
+from weald.explanation.text import export_text
 from weald.io.reading.options import counted, listed, quoted
 from weald.methods.members import model_of
+from weald.runtime.words import metric_name, number, written_like
+
+_MEASURES = {
+    "permutation": "Importance is by permutation, as in the comparison's report: the rise in {} on held-out rows when "
+    "the column is shuffled.",
+    "shap": "Importance is by Shapley values, as in the comparison's report: how far the column moves the score of a "
+    "held-out row on average.",
+    "impurity": "Importance is by impurity: the column's share of what the splits gained on the training rows. It "
+    "favours columns with many values. A model from weald compare --save has the report's measure instead.",
+}
 
 
 def describe_model(model: Any) -> Iterator[tuple[str, str]]:
@@ -30,25 +43,57 @@ def describe_model(model: Any) -> Iterator[tuple[str, str]]:
         named = [f"the {role} {quoted(str(table[role]))}" for role in ("offset", "exposure") if table.get(role)]
         yield "Needs", named[0] if named else "an offset for each row"
     if model_of(model).task.n_classes:
-        positive = "" if table.get("positive") is None else f" (positive: {quoted(str(table['positive']))})"
+        decision = getattr(model_of(model).task, "decision", None)
+        label = model.classes_[decision.positive] if decision else table.get("positive")
+        positive = "" if label is None else f" (positive: {quoted(str(label))})"
         yield "Classes", listed(list(map(str, model.classes_)), 30) + positive
+    if rule := describe_decision(model):
+        yield "Predicts", rule
+    if scores := Summary.of_model(model).scores:
+        shown = [name for name in model_of(model).task.usual_metrics if name in scores]
+        yield "Held-out scores", ", ".join(f"{metric_name(name)} {number(scores[name])}" for name in shown)
     if table.get("correlated"):
         yield "Dropped", f"{listed(list(map(str, table['correlated'])), 30)}, as correlated with other columns"
     if table.get("missing"):
         yield "Gap markers", listed(list(map(str, table["missing"])))
 
 
-def describe_columns(model: Any) -> dict[str, list[str]]:
-    """The columns that the model needs, the most used first where its trees can tell."""
-    columns = model_of(model).schema.columns
-    importances = getattr(model, "feature_importances_", None)
+def describe_decision(model: Any) -> str | None:
+    """What it predicts, if the user has chosen a positive class or a threshold."""
+    if (decision := getattr(model_of(model).task, "decision", None)) is None:
+        return None
+    label = quoted(str(model.classes_[decision.positive]))
+    if decision.threshold is None:
+        return f"the more probable class, with {label} as the positive one"
+    return f"{label} where its probability is at least {decision.threshold:g}"
+
+
+def describe_columns(model: Any) -> tuple[dict[str, list[str]], str]:
+    """The columns that the model needs, the most important first, and what importance means here."""
+    columns, summary = model_of(model).schema.columns, Summary.of_model(model)
+    importances, write, meaning = getattr(model, "feature_importances_", None), "{:.1%}".format, _MEASURES["impurity"]
+    if summary.importance and summary.importance_method in _MEASURES:
+        importances = np.array([summary.importance.get(column.name, 0.0) for column in columns])
+        error = "the Brier score" if model_of(model).task.n_classes else "RMSE"
+        write, meaning = written_like([importances.max()]), _MEASURES[summary.importance_method].format(error)  # type: ignore[assignment]
     order = np.arange(len(columns)) if importances is None else np.argsort(-importances, kind="stable")
     described = {
         "column": [columns[j].name for j in order],
         "kind": [_kind(columns[j]) for j in order],
         "levels": [listed(list(map(str, columns[j].levels)), 3) for j in order],
     }
-    return described if importances is None else described | {"importance": [f"{importances[j]:.1%}" for j in order]}
+    if importances is None:
+        return described, ""
+    return described | {"importance": [write(importances[j]) for j in order]}, meaning
+
+
+def describe_rules(model: Any) -> list[str]:
+    if not isinstance(model, DecisionTree):
+        raise ValueError(
+            f"--rules prints a single tree, but this is a {type(model).__name__}, which no one tree speaks for. "
+            "For rules that can be read, use weald fit --method tree."
+        )
+    return export_text(model).splitlines()
 
 
 def _kind(column: Column) -> str:

@@ -1,21 +1,22 @@
 """Predicting for a file of any length, a batch of rows at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from weald.cli.backend.dataset import find_class, training_habits, training_table
-from weald.cli.backend.levels import LevelMatcher, describe_respelling
+from weald.auditing.drift import Drift
+from weald.cli.backend.dataset import find_class, training_table
+from weald.cli.backend.description import describe_decision
+from weald.cli.backend.new_rows import find_offset_column, read_for_model, read_offsets
 from weald.cli.backend.reasons import Reasoner
-from weald.data.schema import Schema, Unseen
-from weald.data.target import log_of_exposure
-from weald.io.reading import Kind, ReadOptions, Source, read_batches
-from weald.io.reading.options import listed, quoted
+from weald.io.reading import ReadOptions, Source
+from weald.io.reading.options import listed
 from weald.methods.members import model_of
+from weald.runtime.notices import warn
 from weald.tasks import SeveralLabels, SeveralNumbers
 
 _CELLS_AT_ONCE = 2**22
@@ -37,111 +38,48 @@ class Request:
 def predict_file(
     model: Any, source: Source, options: ReadOptions, request: Request, say: Callable[[str], None]
 ) -> Iterator[pd.DataFrame]:
-    """Yield a row for each of the file's, in order. Unseen categories are told of once, at the end."""
-    schema: Schema = model_of(model).schema
-    decide = _decision_rule(model, request, say)
+    """Yield a row for each of the file's, in order. If they are unlike the training rows, it says so at the end."""
+    schema, drift = model_of(model).schema, Drift(model)
+    model = _with_decision(model, request, say)
     reasoner = Reasoner(model, request.reasons, say) if request.reasons else None
     width = model_of(model).task.n_outputs * (schema.n_features if reasoner else 1)
     step = max(1, _CELLS_AT_ONCE // width)
-    kinds: dict[str, Kind] = {
-        column.name: "category" if column.kind == "text" else column.kind for column in schema.columns
-    }
-    role, offset_column = _offset_column(model, request)
-    kinds |= {offset_column: "number"} if offset_column is not None else {}
-    matchers = {
-        index: LevelMatcher(column, strict=request.strict)
-        for index, column in enumerate(schema.columns)
-        if column.kind == "category" and not column.is_empty
-    }
-    batches = read_batches(
-        source,
-        kinds,
-        _as_in_training(options, model),
-        request.keep,
-        named=schema.named,
-        in_training=training_habits(model),
-        zones={column.name: column.zone for column in schema.columns if column.zoned},
-        ignored={column.name for column in schema.columns if column.is_empty},
-    )
-    unseen: Unseen = {}
-    n_done = 0
-    for batch in batches:
-        for remark in batch.remarks:
-            say(remark)
-        for matcher in matchers.values():
-            batch.frame[matcher.column.name] = matcher.match(batch.frame[matcher.column.name])
-        unseen = {index: matcher.unseen for index, matcher in matchers.items() if matcher.unseen}
-        if unseen and request.strict:
-            schema.report_unseen(unseen, strict=True)
+    role, offset_column = find_offset_column(model, vars(request))
+    numbers, n_done = [] if offset_column is None else [offset_column], 0
+    for batch in read_for_model(
+        model, source, options, say, drift, numbers=numbers, keep=request.keep, strict=request.strict
+    ):
         for start in range(0, len(batch.frame), step):
             X, kept = batch.frame[start : start + step], batch.kept[start : start + step]
-            given = {} if offset_column is None else {"offset": _offsets(X[offset_column], role, n_done)}
+            given = {} if offset_column is None else {"offset": read_offsets(X[offset_column], role, n_done)}
             X, n_done = X[schema.names] if given else X, n_done + len(X)
-            columns, choices = _answers(model, X, decide, given)
+            columns, choices = _answers(model, X, given)
             yield _beside(kept, columns | (reasoner.columns(X, choices) if reasoner else {}))
-    if respelling := describe_respelling(list(matchers.values())):
-        say(respelling)
-    if unseen:
-        schema.report_unseen(unseen, strict=False)
+    if warning := drift.warning():
+        warn(warning)
 
 
-def _offset_column(model: Any, request: Request) -> tuple[str, str | None]:
-    """Whether it holds the offset or the exposure, and its name. None if the model needs neither."""
-    asked = {role: name for role in ("offset", "exposure") if (name := getattr(request, role)) is not None}
-    if not model_of(model).needs_offset:
-        if asked:
-            raise ValueError(f"The model was fitted without an offset, so it takes no --{next(iter(asked))}.")
-        return "offset", None
-    found = asked or {role: name for role in ("offset", "exposure") if (name := training_table(model).get(role))}
-    if len(found) != 1:
-        raise ValueError("The model was fitted with an offset. Name its column with either --offset or --exposure.")
-    return next((role, str(name)) for role, name in found.items())
+def _with_decision(model: Any, request: Request, say: Callable[[str], None]) -> Any:
+    """The options come before what the model keeps."""
+    task, threshold = model_of(model).task, request.threshold
+    kept = getattr(task, "decision", None)
+    if threshold is None and request.positive is not None:
+        raise ValueError("--positive says which class --threshold is for. Give a threshold too.")
+    if threshold is not None:
+        if not 0 <= threshold <= 1:
+            raise ValueError(f"--threshold must be a probability from 0 to 1, not {threshold}.")
+        if task.n_classes != 2:
+            raise ValueError("--threshold needs a model with two classes.")
+        classes = model.classes_.tolist()
+        usual = classes[kept.positive] if kept else training_table(model).get("positive", classes[1])
+        label = classes[find_class(classes, str(usual if request.positive is None else request.positive))]
+        model = model._deciding(label, threshold)
+    if rule := describe_decision(model):
+        say(f"Predicting {rule}{', as saved with the model' if threshold is None else ''}.")
+    return model
 
 
-def _offsets(column: "pd.Series[Any]", role: str, n_before: int) -> NDArray[np.float64]:
-    values = column.to_numpy(np.float64, na_value=np.nan)
-    is_usable = np.isfinite(values) & ((values > 0) | (role == "offset"))
-    if not is_usable.all():
-        wanted = "a number" if role == "offset" else "a number above 0"
-        row = n_before + int(is_usable.argmin())
-        raise ValueError(
-            f"The {role} {quoted(str(column.name))} is not {wanted}, first in row {row} (counting from 0)."
-        )
-    return values if role == "offset" else log_of_exposure(values, len(values))
-
-
-def _as_in_training(options: ReadOptions, model: Any) -> ReadOptions:
-    """What marked a gap then still does, and an NA that was a category still is."""
-    markers = training_table(model).get("missing")
-    if markers is None and any("NA" in column.levels for column in model_of(model).schema.columns):
-        markers = [""]
-    return options if markers is None else replace(options, missing=[*map(str, markers), *(options.missing or ())])
-
-
-Decide = Callable[[NDArray[Any]], NDArray[np.intp]]
-
-
-def _decision_rule(model: Any, request: Request, say: Callable[[str], None]) -> Decide:
-    """From probabilities to each row's position among the classes."""
-    threshold = request.threshold
-    if threshold is None:
-        if request.positive is not None:
-            raise ValueError("--positive says which class --threshold is for. Give a threshold too.")
-        return lambda probabilities: probabilities.argmax(axis=1)
-    if not 0 <= threshold <= 1:
-        raise ValueError(f"--threshold must be a probability from 0 to 1, not {threshold}.")
-    classes = model.classes_.tolist() if model_of(model).task.n_classes else []
-    if len(classes) != 2:
-        raise ValueError("--threshold needs a model with two classes.")
-    label = training_table(model).get("positive", classes[1]) if request.positive is None else request.positive
-    positive = find_class(classes, str(label))
-    say(f"Predicting {quoted(str(classes[positive]))} where its probability is at least {threshold:g}.")
-    return lambda probabilities: np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
-
-
-def _answers(
-    model: Any, X: pd.DataFrame, decide: Decide, given: dict[str, Any]
-) -> tuple[dict[str, Any], NDArray[np.intp] | None]:
+def _answers(model: Any, X: pd.DataFrame, given: dict[str, Any]) -> tuple[dict[str, Any], NDArray[np.intp] | None]:
     """The output's columns, and each row's class as a position."""
     if isinstance(task := model_of(model).task, SeveralNumbers):
         responses = model_of(model).responses(X, model.n_jobs)
@@ -151,7 +89,7 @@ def _answers(
         return columns, None
     if hasattr(model, "classes_"):
         probabilities = model.predict_proba(X, **given)
-        choices = decide(probabilities)
+        choices = task.choose(probabilities)
         by_class = {f"probability_{label}": p for label, p in zip(model.classes_, probabilities.T, strict=True)}
         return {"prediction": model.classes_[choices], **by_class}, choices
     predictions = model.predict(X, **given)

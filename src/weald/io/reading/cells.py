@@ -20,13 +20,28 @@ _AS_TYPED = str.maketrans("_\u2018\u2019\u201c\u201d\u2013\u2014", " ''\"\"--") 
 
 
 @dataclass(frozen=True)
+class Place:
+    """How a format names where a row stands."""
+
+    noun: str
+    first: int
+    """What is added to a row's number, to give the one that the user sees."""
+
+    def __call__(self, row: int) -> str:
+        return f"{self.noun.capitalize()} {row + self.first}"
+
+
+LINES, ROWS = Place("line", 0), Place("row", 1)
+
+
+@dataclass(frozen=True)
 class TextColumn:
     name: str
     cells: Array
     """Trimmed text, null where empty. From Parquet, values of any type."""
     rows: NDArray[np.int64]
     """Each cell's row number, for `place`."""
-    place: Callable[[int], str]
+    place: Place
     stored: Array | None = None
     """The cells that a workbook holds as true numbers, which no decimal mark may reinterpret."""
 

@@ -1,5 +1,6 @@
 """What dates such as 01/02/24 show of the order of their day, month and year."""
 
+import datetime as dt
 import re
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from weald.io.reading.dates import may_depend_on_order
 
 ORDERS = ("dmy", "mdy", "ymd")
 
+_FEWEST_DAYS = 60
 _NUMBERS = r"(?P<numbers>\d+[-/.] ?\d+[-/.] ?\d+).*"
 
 
@@ -40,13 +42,26 @@ class OrderEvidence:
     def customary(self) -> str | None:
         """31/01/24 could be a day of 2031, but with slashes or points the year is seldom first.
 
-        With dashes it often is, and so it may be wherever the first number varies less than the last.
+        With dashes it often is, and so it may be wherever the first number varies less than the last. But it is no
+        chance if the dates make a long run of days in one order alone.
         """
         possible = self.possible()
-        if len(possible) != 2 or "ymd" not in possible or self.has_dashes:
+        if len(possible) != 2 or "ymd" not in possible:
+            return None
+        if len(daily := [order for order in possible if self._is_run_of_days(order)]) == 1:
+            return daily[0]
+        if self.has_dashes:
             return None
         firsts, _, lasts = zip(*self.dates, strict=True)
         return possible[0] if max(firsts) - min(firsts) >= max(lasts) - min(lasts) else None
+
+    def _is_run_of_days(self, order: str) -> bool:
+        try:
+            year, month, day = map(order.index, "ymd")
+            days = [dt.date(2000 + date[year], date[month], date[day]).toordinal() for date in self.dates]
+        except ValueError:
+            return False
+        return len(days) >= max(_FEWEST_DAYS, 0.95 * (max(days) - min(days)))
 
 
 def _fits(date: tuple[int, ...], order: str) -> bool:

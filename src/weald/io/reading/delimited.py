@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from weald.io.formula_guard import is_guarded, unguard
-from weald.io.reading.cells import Array, Grid, TextColumn, column_names, holds, tidy_cells
+from weald.io.reading.cells import LINES, Array, Grid, TextColumn, column_names, holds, tidy_cells
 from weald.io.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
 from weald.io.reading.options import ReadOptions, counted, option, quoted
 from weald.io.reading.splitting import StrayQuote, split
@@ -22,7 +22,7 @@ MAX_UNPACKED_GZIP_BYTES = 4 * 2**30
 _BLOCK_BYTES = 2**21
 _BLOCK_LINES = 256  # so that in a wide table a column's cells outweigh the cost of handling a column
 _HEAD_BYTES, _HEAD_LINES, _HEAD_CELLS = 2**15, 25, 50_000
-_LINES_SHOWN = 8
+_LINES_SHOWN = 500
 
 Rows = tuple[list[Array], NDArray[np.int64]]  # the columns, and the line on which each row starts
 
@@ -76,7 +76,7 @@ class _Delimited:
     def batches(self, positions: Sequence[int]) -> Iterator[list[TextColumn]]:
         names = column_names(self.names)
         for block, lines in [self._joined()] if self.whole else self._blocks():
-            columns = [TextColumn(names[at], tidy_cells(self._unguarded(block[at])), lines, _place) for at in positions]
+            columns = [TextColumn(names[at], tidy_cells(self._unguarded(block[at])), lines, LINES) for at in positions]
             if all(column.cells.null_count for column in columns) and not self.keeps_gaps:
                 filled = np.zeros(len(lines), bool)
                 for cells in block:
@@ -173,10 +173,6 @@ class _Delimited:
             f"{option('separator')}; if the column names are not on line {self.header_line}, "
             f"set {option('header_line')}."
         )
-
-
-def _place(line: int) -> str:
-    return f"Line {line}"
 
 
 def _add_once(remarks: list[str], remark: str) -> None:

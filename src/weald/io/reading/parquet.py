@@ -11,7 +11,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from weald.io.arrow_text import as_text
-from weald.io.reading.cells import Array, Grid, TextColumn, column_names
+from weald.io.reading.cells import ROWS, Array, Grid, TextColumn, column_names
 from weald.io.reading.header import check_width
 from weald.io.reading.options import ReadOptions, listed, quoted
 from weald.runtime.threads import count_threads
@@ -41,7 +41,7 @@ def open_parquet(path: Path, options: ReadOptions, expected: Sequence[str], *, w
         for part in [pa.concat_tables([schema.empty_table(), *parts])] if whole else parts:
             rows = np.arange(start, start + len(part))
             start += len(part)
-            yield [TextColumn(names[at], part[header[at]], rows, _place) for at in positions]
+            yield [TextColumn(names[at], part[header[at]], rows, ROWS) for at in positions]
 
     return Grid("a folder of Parquet" if path.is_dir() else "Parquet", header, batches, is_typed=True)
 
@@ -87,10 +87,6 @@ def _parts(fragment: ds.Fragment, schema: pa.Schema, whole: bool, use_threads: b
                 for field in schema
             ]
             yield pa.table(columns, schema=schema)
-
-
-def _place(row: int) -> str:
-    return f"Row {row + 1}"
 
 
 def is_nested(values: Array) -> bool:

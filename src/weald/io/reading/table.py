@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from weald.data.columns import Factor, from_pandas
 from weald.data.free_text import is_free_text
@@ -41,6 +42,8 @@ class Reading:
     notes: list[str]
     rows_without_target: int
     habits: Habits
+    places: pd.Index
+    """Where each row stands in the file, under the name "line" or "row"."""
 
     @cached_property
     def texts(self) -> list[str]:
@@ -141,14 +144,16 @@ def read(source: Source, options: ReadOptions, target: str | None = None, drop: 
         notation = Notation(options, grid.separator)
         if not (columns := [column for column in columns if column.name not in drop]):
             raise ValueError("The file has no columns of data.")
-        values = _typed(columns, grid, notation, target, notes)
+        values, numbers = _typed(columns, grid, notation, target, notes)
     rows = len(next(iter(values.values())))
     kinds = {name: kind_of(column) for name, column in values.items()}
     left_out = len(columns[0].cells) - rows
     frame = to_frame(values)
     for name in set(options.categories) & values.keys() - {target}:
         frame[name] = frame[name].astype("category")  # so that a model does not doubt them again
-    return Reading(frame, grid.format, kinds, grid.skipped + skipped, grid.notes + notes, left_out, notation.habits())
+    places = pd.Index(numbers + columns[0].place.first, name=columns[0].place.noun)
+    skipped, notes = grid.skipped + skipped, grid.notes + notes
+    return Reading(frame, grid.format, kinds, skipped, notes, left_out, notation.habits(), places)
 
 
 def _drop_unnamed(
@@ -193,8 +198,8 @@ def _holds_row_numbers(column: TextColumn) -> bool:
 
 def _typed(
     columns: list[TextColumn], grid: Grid, notation: Notation, target: str | None, notes: list[str]
-) -> dict[str, Array]:
-    """Each column's values, in the rows that have a target."""
+) -> tuple[dict[str, Array], NDArray[np.int64]]:
+    """Each column's values in the rows that have a target, and the numbers of those rows."""
     options = notation.options
     plain = find_plain_columns([] if grid.is_typed else columns, options)
 
@@ -225,4 +230,4 @@ def _typed(
     values = {column.name: results[column.name][0] for column in columns}
     if not grid.is_typed:
         refuse_summed_row(columns, values)
-    return values
+    return values, columns[0].rows

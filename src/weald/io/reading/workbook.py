@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from weald.io.reading.cells import Grid, TextColumn, column_names, tidy, tidy_cells
+from weald.io.reading.cells import ROWS, Grid, TextColumn, column_names, tidy, tidy_cells
 from weald.io.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
 from weald.io.reading.notes import Note, sentences
 from weald.io.reading.options import ReadOptions, counted, listed, option, quoted
@@ -52,7 +52,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str], *, 
         values = [row[position] for row in body]
         cells = pa.chunked_array([[_text(value) or None for value in values]], pa.string())
         stored = pa.chunked_array([[_number(value) for value in values]], pa.float64())
-        return TextColumn(names[position], tidy_cells(cells), rows, lambda row: f"Row {row + 1}", stored)
+        return TextColumn(names[position], tidy_cells(cells), rows, ROWS, stored)
 
     def batches(positions: Sequence[int]) -> Iterator[list[TextColumn]]:
         yield [column(position) for position in positions]

@@ -28,6 +28,10 @@ _N_KEYS = 6
 _LEAST_GAP = 0.03  # between the losses on known and on new entities
 
 
+class _RepeatedEntityWarning(UserWarning):
+    matter = "repeated entities"  # so that a command says it once, though each fold may name other columns
+
+
 def warn_of_entities(data: TrainingSet, context: Context) -> None:
     """Columns that keep their values together are the sign. Two pilots then measure whether it matters."""
     if not data.rows_are_independent or not isinstance(data.X, np.ndarray) or data.n_rows < _FEWEST_ROWS:
@@ -50,7 +54,8 @@ def warn_of_entities(data: TrainingSet, context: Context) -> None:
             f"Several rows seem to belong to one person or thing: they share {shared}. "
             "The model learns those by heart, and will do worse on new ones than its held-out loss says. If it is "
             "meant for new ones, pass groups (--group in a command) with an identifier for each. If those columns "
-            "follow the date, pass time instead."
+            "follow the date, pass time instead.",
+            _RepeatedEntityWarning,
         )
 
 

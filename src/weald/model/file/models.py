@@ -36,6 +36,7 @@ def write_model(model: Model, writer: ValueWriter, estimators: Sequence[Any]) ->
         "derived": [write_derived(block, writer) for block in model.schema.derived],
         "task": {name: writer.write(value) for name, value in (model.task.saved or {}).items()},
         "needs_offset": model.needs_offset,
+        "decision": (decision := getattr(model.task, "decision", None)) and decision._asdict(),
     }
     if any(later.values()) or not model.schema.fits_format_1:
         writer.format = max(writer.format, 2)
@@ -58,7 +59,11 @@ def read_model(saved: Any, reader: ValueReader, kind_of_task: type[Task], member
 
     def task_of(n_scores: int) -> Task:
         if not own:
-            return kind_of_task.of_scores(classes, saved["link"], n_scores)
+            task = kind_of_task.of_scores(classes, saved["link"], n_scores)
+            if (decision := saved.get("decision")) is None:
+                return task
+            require(classes is not None and decision["positive"] in (0, 1), "the positive class is not one of two")
+            return task.deciding(classes.tolist()[decision["positive"]], decision["threshold"])
         kind = SAVED_TASKS[own["kind"]]
         require(kind.name == kind_of_task.name and classes is None, "the model is of another kind")
         return kind.restored(saved["link"], n_scores, **own)

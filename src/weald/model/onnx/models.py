@@ -44,7 +44,7 @@ def export(member: Member) -> ModelProto:
             graph.output(name, graph.apply("Gather", responses, positions, axis=1), float, positions.shape)
     elif isinstance(task, Classification):
         labels = _as_labels(task.classes)
-        graph.output("label", graph.apply("Gather", labels, _choices(graph, responses)), labels.dtype)
+        graph.output("label", graph.apply("Gather", labels, _decided(graph, task, responses)), labels.dtype)
         graph.output("probabilities", responses, float, [len(labels)])
     else:
         raise ValueError(f"Cannot export a model for {task.name} to ONNX.")
@@ -139,6 +139,16 @@ def _weighted_median(graph: Graph, answers: str, weights: Floats) -> str:
     half = graph.apply("Div", graph.apply("Gather", below, [-1], axis=1), 2.0)
     is_past_half = graph.apply("Cast", graph.apply("GreaterOrEqual", below, half), to=TensorProto.INT32)
     return graph.apply("GatherElements", ascending, graph.apply("ArgMax", is_past_half, axis=1), axis=1)
+
+
+def _decided(graph: Graph, task: Classification, probabilities: str) -> str:
+    """As `Classification.choose`."""
+    if task.decision is None or task.decision.threshold is None:
+        return _choices(graph, probabilities)
+    positive, threshold = task.decision
+    chances = graph.apply("Gather", probabilities, positive, axis=1)
+    is_second = graph.apply("GreaterOrEqual" if positive else "Less", chances, threshold)
+    return graph.apply("Cast", is_second, to=TensorProto.INT64)
 
 
 def _choices(graph: Graph, probabilities: str) -> str:

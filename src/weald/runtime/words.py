@@ -1,8 +1,8 @@
-"""Numbers and names as figures and the report write them."""
+"""Numbers and names as verdicts, figures and the report write them."""
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,38 @@ _METRICS = {
     "r2": "R²",
     "rmse": "RMSE",
 }
+
+_MEANINGS = {
+    "accuracy": "the share of the rows that get the right class",
+    "auc": "how often a row of a class gets a higher probability of it than another row does, so guessing gives 0.5",
+    "balanced_accuracy": "the share of a class's rows that are found, as a mean over the classes",
+    "brier": "the mean squared error of the probabilities",
+    "concordance": "how often, of two rows, the one whose event came first has the higher risk",
+    "deviance": "an error that allows for large amounts varying more than small ones",
+    "f1": "a score that is high only if most cases are found and most alarms are true",
+    "integrated_brier": "the mean squared error of the predicted chances of survival",
+    "kappa": "accuracy on a scale from 0 for guessing to 1 for no mistakes",
+    "log_loss": "a penalty on the probabilities, which is heavy for being sure and wrong",
+    "mae": "the mean size of an error",
+    "map": "the share of relevant rows above each relevant row, on average",
+    "ndcg": "the worth of a query's first places, as a share of the most that they could be worth",
+    "r2": "the share of the target's variance that is accounted for",
+    "rmse": "the size of a typical error, where large errors count for more",
+}
+
+
+def meaning_of(metric: str) -> str | None:
+    """Of one of weald's own."""
+    name = metric.partition("@")[0]
+    return _MEANINGS.get("deviance" if name.endswith("_deviance") and not name.startswith("neg_") else name)
+
+
+def joined(items: Iterable[str], most: int = 12) -> str:
+    """As in "a, b and c"."""
+    shown = list(items)
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def metric_name(metric: str) -> str:
