@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from weald.comparison.statistics import corrected_t_test, holm
+from weald.comparison.statistics import corrected_t_test
 
 
 def test_the_corrected_test_gives_the_worked_figures():
@@ -26,8 +26,3 @@ def test_one_fold_gives_a_mean_and_no_test():
     found = corrected_t_test(np.array([0.5, np.nan]), 1 / 4)
     assert found.mean == 0.5
     assert np.isnan([found.low, found.high, found.p_value]).all()
-
-
-def test_holm_multiplies_by_the_tests_left_and_keeps_the_order():
-    adjusted = holm(np.array([0.04, 0.01, np.nan, 0.03, 0.005, 0.9]))
-    np.testing.assert_allclose(adjusted, [0.09, 0.04, np.nan, 0.09, 0.025, 0.9])

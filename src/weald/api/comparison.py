@@ -6,6 +6,8 @@ from numbers import Real
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from weald.comparison.contest import Contest
 from weald.comparison.entrants import enter, name_methods, singles
 from weald.comparison.results import Results
@@ -37,6 +39,7 @@ class Comparison(Results):
             return model
         scores = {metric: self._mean(name, metric) for metric in self._outcomes[name][0].scores}
         known = {"scores": scores, "positive": getattr(self._problem.task, "positive", None)}
+        known["n_scored"] = len(np.unique(np.concatenate([fold.test for fold in self.folds])))
         with suppress(ValueError):  # as when it failed in the first fold
             reliance = self._reliance(name)
             by_column = dict(zip(reliance.table["feature"], reliance.table["importance"].tolist(), strict=True))

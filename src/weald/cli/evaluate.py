@@ -48,7 +48,7 @@ def evaluate(
         terminal.warn(rows.drift)
     predictions = predict_new_rows(fitted, rows.X, rows.y, positive=None, **rows.beside)
     scores = score_predictions(fitted, predictions, rows.X, rows.beside["groups"], random_state=0)
-    sentences = in_words(scores, predictions)
+    sentences = in_words(fitted, scores, predictions)
     if json:
         print(to_json({"rows": len(predictions.rows), "scores": scores, "sentences": sentences, "drift": rows.drift}))
     else:
@@ -62,5 +62,7 @@ def evaluate(
         from weald.report.evaluation import write_evaluation
 
         source = "standard input" if data == "-" else Path(data).name
-        write_evaluation(predictions, scores, report, model=Path(model).name, source=source, drift=rows.drift)
+        write_evaluation(
+            predictions, scores, sentences, report, model=Path(model).name, source=source, drift=rows.drift
+        )
         terminal.note(f"Wrote the report to {report!r}.")

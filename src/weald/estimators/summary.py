@@ -22,6 +22,7 @@ class Summary:
     columns: ColumnSummary | None = None
     scores: dict[str, float] = field(default_factory=dict)  # on held-out rows, by metric
     positive: int | None = None  # the class that those speak of
+    n_scored: int = 1  # the number of rows that they rest on
     importance: dict[str, float] = field(default_factory=dict)  # by column, as in the comparison's report
     importance_method: str = ""
 
@@ -38,11 +39,12 @@ class Summary:
                 "columns": kept,
                 "scores": dict(scores),
                 "positive": None | 0 | 1 as positive,
+                "n_scored": int(n_scored),
                 "importance": dict(importance),
                 "importance_method": str(method),
             } if all(type(value) is float for value in [*scores.values(), *importance.values()]):
                 columns = _checked_columns(kept, len(model_of(estimator).schema.columns))
-                return cls(list(map(str, targets)), columns, scores, positive, importance, method)
+                return cls(list(map(str, targets)), columns, scores, positive, max(1, n_scored), importance, method)
         return cls()
 
 
@@ -65,7 +67,7 @@ def summarise(data: TrainingSet, names: list[str], task: Task, held_out: Floats 
     }
     with np.errstate(all="ignore"):
         scores = {name: float(metric(answers)) for name, metric in metrics.items()}
-    return Summary(names, columns, scores, answers.positive)
+    return Summary(names, columns, scores, answers.positive, len(rows))
 
 
 def target_names(y: Any) -> list[str]:

@@ -138,27 +138,26 @@ def _exact_interval(share: float, n: int) -> tuple[float, float]:
     return low, special.betaincinv(hits + 1, n - hits, 0.975) if share < 1 else 1.0
 
 
-def _against_expected(table: pd.DataFrame, predictions: Predictions) -> str:
+def _against_expected(table: pd.DataFrame, predictions: Predictions, n_expected: int) -> str:
     """A sentence on the first metric that has an expected score."""
     known = table.dropna()
     if known.empty:
         return "The model keeps no score from its training to set beside these."
-    name, _, low, high, expected = known.iloc[0]
+    name, value, low, high, expected = known.iloc[0]
     metric, said = predictions.task.metric_named(name), f"Its {metric_name(name)} here is"
     of_training = f"the {number(expected)} that was expected at training"
-    if low <= expected <= high:
+    widening = math.sqrt(1 + len(predictions.rows) / n_expected)  # for the luck of the training rows too
+    if value - widening * (value - low) <= expected <= value + widening * (high - value):
         return f"{said} in line with {of_training}."
     is_better = (expected < low) == (metric is None or metric.greater_is_better)
     doubt = " Check that it was not fitted on these rows." * bool(is_better)
-    return (
-        f"{said} {'better' if is_better else 'worse'} than {of_training}, by more than the luck of these rows.{doubt}"
-    )
+    return f"{said} {'better' if is_better else 'worse'} than {of_training}, by more than chance.{doubt}"
 
 
-def in_words(table: pd.DataFrame, predictions: Predictions) -> list[str]:
+def in_words(model: Any, table: pd.DataFrame, predictions: Predictions) -> list[str]:
     """What the terminal, the JSON and the report all say."""
     plainly = predictions.in_plain_words(dict(zip(table["metric"], table["value"], strict=True)))
     return [
         f"On these {counted(len(predictions.rows), 'row')}, the model {plainly}",
-        _against_expected(table, predictions),
+        _against_expected(table, predictions, Summary.of_model(model).n_scored),
     ]

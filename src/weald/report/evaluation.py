@@ -4,7 +4,6 @@ from os import PathLike
 
 import pandas as pd
 
-from weald.evaluation.new_rows import in_words
 from weald.evaluation.predictions import Predictions
 from weald.report import costs
 from weald.report.rendering import write_page
@@ -13,6 +12,7 @@ from weald.report.rendering import write_page
 def write_evaluation(
     predictions: Predictions,
     scores: pd.DataFrame,
+    sentences: list[str],
     path: str | PathLike[str],
     *,
     model: str,
@@ -20,5 +20,5 @@ def write_evaluation(
     drift: str | None,
 ) -> None:
     """`model` and `source` name the two files, and `drift` says how the rows are unlike those of training."""
-    found = {"predictions": predictions, "scores": scores, "sentences": in_words(scores, predictions)}
+    found = {"predictions": predictions, "scores": scores, "sentences": sentences}
     write_page("evaluation", path, **found, model=model, source=source, drift=drift, costs=costs)
