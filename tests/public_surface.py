@@ -39,6 +39,7 @@ def of_class(cls):
     own = {name for base in cls.__mro__ if base.__module__.partition(".")[0] == "weald" for name in vars(base)}
     for name in sorted(own - set(inspect.signature(cls).parameters)):
         member = inspect.getattr_static(cls, name)
+        member = getattr(member, "fn", member)  # of a method that only some fits have
         if not name.startswith("_") and not name.endswith("_request"):
             if inspect.isfunction(member):
                 yield f"    .{name}{signature(member)}"

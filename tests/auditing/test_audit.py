@@ -10,7 +10,7 @@ from weald import audit
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(300, 4)), columns=list("abcd"))
-Y = (X["a"] + RNG.normal(size=300) > 0).to_numpy()
+Y = (X.sum(axis=1) + 2 * RNG.normal(size=300) > 0).to_numpy()
 IN_ORDER_OF_OUTCOME = Y.argsort().argsort()
 
 
@@ -59,3 +59,22 @@ def test_a_class_rarer_than_the_folds_is_named():
 @pytest.mark.parametrize(("cv", "n_findings"), [(3, 0), (4, 1), (StratifiedKFold(3), 0), (StratifiedKFold(4), 1)])
 def test_a_class_is_rare_by_the_folds_that_are_asked_for(cv, n_findings):
     assert len(audit(X, ["odd"] * 3 + Y[3:].astype(str).tolist(), cv=cv)) == n_findings
+
+
+def test_an_identifier_in_no_order_is_not_said_to_be_in_one():
+    (message,) = audit(X.assign(customer_id=RNG.permutation(300)), Y)["message"]
+    assert message == "Column 'customer_id' looks like an identifier. Drop it."
+
+
+def test_it_says_what_it_cannot_see():
+    assert "It cannot see when a value becomes known" in audit(X, Y).attrs["scope"]
+    assert "too few to look for" in audit(X[:50], Y[:50]).attrs["scope"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_columns_of_every_kind_that_mean_nothing_raise_no_alarm(seed):
+    rng, n = np.random.default_rng(seed), 600
+    table = pd.DataFrame({"town": rng.integers(80, size=n).astype(str), "count": rng.poisson(2, n)})
+    table["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(n), "D")
+    table["gappy"] = np.where(rng.random(n) < 0.6, np.nan, rng.lognormal(size=n).round(2))
+    assert audit(table, rng.normal(size=n) if seed % 2 else rng.random(n) < 0.2).empty

@@ -108,14 +108,14 @@ def test_a_cluster_does_the_fits_and_gives_the_same_scores(run):
 
 def test_a_time_limit_says_what_it_left_out(run, clock, monkeypatch):
     monkeypatch.setattr("weald.cli.terminal.progress", lambda activity: nullcontext(clock.tick))
-    command = "compare shop.csv --target churn --methods tree --jobs 1 --time-limit 13.5"
+    command = "compare shop.csv --target churn --methods tree --jobs 1 --time-limit 20.5"
     assert "left out: 3 of the 10 folds" in run(command).out
-    assert len(json.loads(run(f"{command} --json").out)["left_out"]) == 2 * 3
+    assert len(json.loads(run(f"{command} --json").out)["left_out"]) == 3 * 3
 
 
 def test_ctrl_c_prints_the_folds_that_finished(run, monkeypatch):
     def interrupt(done, total):
-        if done == 7:
+        if done == 10:
             raise KeyboardInterrupt
 
     monkeypatch.setattr("weald.cli.terminal.progress", lambda activity: nullcontext(interrupt))

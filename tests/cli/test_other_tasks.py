@@ -33,7 +33,8 @@ def test_from_a_file_to_predictions(table, options, metric, n_methods, shown, tm
     outputs = ["--json", "--save", "model.weald", "--report", "report.html"]
     assert main(["compare", *quick, "--folds", "3", "--repeats", "1", *outputs]) == 0
     found = json.loads(capsys.readouterr().out)
-    assert (found["metric"], len(found["summary"]), found["failures"]) == (metric, n_methods + 1, [])
+    methods = [row for row in found["summary"] if row["standing"] != "reference"]
+    assert (found["metric"], len(methods), found["failures"]) == (metric, n_methods, [])
     assert found["summary"][-1]["method"] == "baseline"
     page = (tmp_path / "report.html").read_text("utf-8")
     assert shown in page

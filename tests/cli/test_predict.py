@@ -243,7 +243,7 @@ def test_an_interval_models_reasons_add_up_to_its_prediction(run, predict, shop)
         ("other.csv", "no column 'income'. Did you mean 'incomes'?"),
         ("shop.csv --keep cty", "Did you mean 'city'?"),
         ("shop.csv --threshold nan", "from 0 to 1"),
-        ("shop.csv -o out.xlsx", ".csv"),
+        ("shop.csv -o out.xls", ".csv"),
         ("taken.csv --keep prediction", "Cannot keep 'prediction'"),
     ],
 )

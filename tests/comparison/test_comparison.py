@@ -29,11 +29,22 @@ def test_by_default_every_ensemble_beats_the_tree_and_the_tree_beats_the_baselin
     calls = []
     result = weald.compare(X, y, cv=5, n_repeats=1, progress=lambda *call: calls.append(call))
     summary = result.summary()
-    assert set(summary["method"][:-2]) == {"bagging", "forest", "adaboost", "boosting", "blend"}
+    assert set(summary["method"][:-2]) == {"bagging", "forest", "adaboost", "boosting", "blend", "linear"}
     assert summary["method"][-2:].tolist() == ["tree", "baseline"]
-    assert summary.columns.tolist() == ["method", "mean", "low", "high", "seconds", "tied", "failed", "mae", "r2"]
+    assert summary.columns.tolist() == [
+        "method",
+        "mean",
+        "low",
+        "high",
+        "seconds",
+        "tied",
+        "failed",
+        "mae",
+        "r2",
+        "standing",
+    ]
     assert summary["tied"].iloc[[0, -1]].tolist() == [True, False]
-    assert calls == [(done, 35) for done in range(1, 36)]
+    assert calls == [(done, 40) for done in range(1, 41)]
     assert result.winner in repr(result)
 
 
@@ -143,11 +154,11 @@ def test_residuals_are_actual_less_predicted():
 
 def test_differences_use_the_corrected_test_and_identical_models_do_not_differ():
     result = weald.compare(X, y, methods=[LinearRegression(), LinearRegression()])
-    twins, against_baseline, _ = result.differences().to_dict("records")
+    twins, against_baseline, _ = result.differences().query("method != 'linear' != other").to_dict("records")
     assert (twins["other"], twins["difference"], twins["p_adjusted"]) == ("LinearRegression 2", 0, 1)
     gaps = values(result, "LinearRegression") - values(result, "baseline")
     assert against_baseline["t"] == pytest.approx(gaps.mean() / np.sqrt(gaps.var(ddof=1) * (1 / 10 + 1 / 4)))
-    assert against_baseline["p_adjusted"] == 3 * against_baseline["p_value"]
+    assert against_baseline["p_adjusted"] == against_baseline["p_value"]
 
 
 @pytest.mark.parametrize(("n_folds", "winner"), [(10, "blend"), (2, "first")])
@@ -159,7 +170,7 @@ def test_the_blend_wins_only_by_a_significant_margin(n_folds, winner):
         for j, name in enumerate(["first", "second"])
     ]
     result = weald.compare(table, target, methods=[*methods, "blend"], cv=n_folds, n_repeats=1)
-    assert (result.methods[0], result.winner) == ("blend", winner)
+    assert (result.methods[:2], result.winner) == (["linear", "blend"], winner)
 
 
 def test_the_blend_fits_nothing_again_and_equals_one_fitted_on_the_fold(monkeypatch):
@@ -186,7 +197,7 @@ def test_a_scorer_also_scores_the_blend():
 )
 def test_good_enough_stops_at_the_simplest_method_that_reaches_it(goal, run):
     result = weald.compare(X, y, methods=["blend", "forest", "tree"], good_enough=goal, cv=3, n_repeats=1)
-    assert set(result.methods) == run | {"baseline"}
+    assert set(result.methods) == run | {"baseline", "linear"}
 
 
 def test_a_method_that_fails_in_a_fold_is_reported_and_costs_the_others_nothing():
@@ -243,7 +254,7 @@ def test_the_filter_sees_only_the_training_rows():
 
 def test_the_result_remembers_what_a_report_needs_to_repeat_the_call():
     result = weald.compare(X, pd.Series(y, name="price"), methods=["tree"], cv=5, n_repeats=1, time=np.arange(120))
-    assert (result._target, result._arguments) == ("price", {"methods": ["tree"], "n_repeats": 1, "time": "..."})
+    assert (result._targets, result._arguments) == (["price"], {"methods": ["tree"], "n_repeats": 1, "time": "..."})
 
 
 def test_a_drawn_seed_repeats_the_comparison():

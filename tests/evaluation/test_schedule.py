@@ -51,7 +51,7 @@ def test_time_that_is_left_goes_to_more_folds(taking, clock, tmp_path):
     assert clock.now == 23  # another library's fit is not cut short
     whole = weald.compare(X, y, methods=methods).scores.query("method != 'slow' and repeat == 0 and fold < 3")
     pd.testing.assert_frame_equal(result.scores, whole.reset_index(drop=True))
-    assert result.left_out.method.value_counts().to_dict() == {"slow": 10, "baseline": 7, "quick": 7, "also quick": 7}
+    assert result.left_out.method.value_counts().to_dict() == {"slow": 10} | dict.fromkeys(result.methods, 7)
     result.report(tmp_path / "report.html")
     for view in (repr(result), (tmp_path / "report.html").read_text()):
         assert "left out: slow, 7 of the 10 folds" in view
@@ -106,7 +106,7 @@ def test_tune_within_a_limit_that_is_not_reached_chooses_the_same():
 
 def test_ctrl_c_hands_over_the_folds_that_finished():
     with pytest.raises(KeyboardInterrupt) as caught:
-        weald.compare(X, y, methods=["tree", Ridge()], n_jobs=1, progress=interrupt_at(11))
+        weald.compare(X, y, methods=["tree", Ridge()], n_jobs=1, progress=interrupt_at(14))
     whole = weald.compare(X, y, methods=["tree", Ridge()]).scores.query("repeat == 0 and fold < 3")
     pd.testing.assert_frame_equal(caught.value.comparison.scores, whole.reset_index(drop=True))
     assert "interrupted, so these were left out: 7 of the 10 folds" in caught.value.__notes__[0]

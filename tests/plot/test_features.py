@@ -50,3 +50,12 @@ def test_a_feature_that_may_be_useless_has_a_hollow_bar(ax):
     plot.importance(pd.DataFrame(found).assign(useful=[True, True, False]), top=2, ax=ax)
     assert [label.get_text() for label in ax.get_yticklabels()] == ["b", "c"]
     assert [(bar.get_width(), bar.get_facecolor() == (1, 1, 1, 1)) for bar in ax.patches] == [(3, False), (2, True)]
+
+
+def test_an_effect_shows_the_gaps_and_says_that_levels_are_left_out(ax):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"deck": [None if n >= 20 else f"deck {n}" for n in rng.integers(30, size=600)]})
+    plot.effect(weald.DecisionTreeRegressor().fit(X, X["deck"].isna() * 5.0), X, "deck", ax=ax)
+    drawn = dict(zip((label.get_text() for label in ax.get_yticklabels()), ax.lines[0].get_xdata(), strict=True))
+    assert drawn["(missing)"] == 5
+    assert "the 12 commonest of 20 values" in ax.get_ylabel()

@@ -92,5 +92,5 @@ def test_a_figure_of_the_other_task_is_refused(ax):
     "name", [name for name in plot.__all__ if "comparison" in signature(getattr(plot, name)).parameters]
 )
 def test_a_model_in_place_of_a_comparison_is_refused(name, ax):
-    with pytest.raises(ValueError, match="not a RandomForestClassifier"):
+    with pytest.raises(ValueError, match=r"(not|only) a RandomForestClassifier"):
         getattr(plot, name)(weald.RandomForestClassifier(), ax=ax)

@@ -16,7 +16,7 @@ def fold_scores(result, method, metric):
 
 def test_a_box_spans_the_quartiles_of_the_error_over_the_folds(ax):
     plot.scores(two_classes(), "error", ax=ax)
-    assert sorted(row_names(ax)) == ["forest", "tree"]
+    assert sorted(row_names(ax)) == ["forest", "linear", "tree"]
     for name, box, dots in zip(row_names(ax), ax.patches, ax.lines, strict=True):
         errors = 1 - fold_scores(two_classes(), name, "accuracy")
         assert_allclose(dots.get_xdata(), errors)
@@ -40,6 +40,6 @@ def test_time_is_by_the_fold_and_a_failed_method_is_left_out(ax):
     plot.score_against_time(regression(), ax=ax)
     summary = regression().summary().set_index("method")
     names = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert sorted(names) == ["adaboost", "boosting", "forest", "tree"]
+    assert sorted(names) == ["adaboost", "boosting", "forest", "linear reference", "tree"]
     for name, dot in zip(names, ax.lines, strict=True):
         assert_allclose(dot.get_xydata()[0], [summary["seconds"][name] / 4, summary["mean"][name]])

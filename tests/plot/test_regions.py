@@ -43,3 +43,12 @@ def test_it_takes_two_numeric_columns(ax):
         plot.partition(model, X, y, ax=ax)
     with pytest.raises(ValueError, match="'shop' is a category"):
         plot.partition(model, X, y, ["signal", "shop"], ax=ax)
+
+
+def test_a_class_that_is_never_predicted_is_shaded_by_its_probability(ax):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(2000, 2))
+    y = rng.random(2000) < np.where(X[:, 0] > 0.5, 0.3, 0.02)
+    model = weald.DecisionTreeClassifier(max_depth=1).fit(X, y)
+    (mesh,) = (each for each in plot.partition(model, X, y, ax=ax).collections if hasattr(each, "get_coordinates"))
+    assert_allclose(np.unique(mesh.get_array()), [0.02, 0.3], atol=0.03)

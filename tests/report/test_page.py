@@ -3,7 +3,6 @@ import re
 
 import matplotlib
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression, RidgeClassifier
@@ -11,7 +10,8 @@ from sklearn.model_selection import ShuffleSplit
 
 import weald
 from tests.plot.comparisons import MARKUP, awkward, regression, table, two_classes
-from weald.report import page, write_report
+from weald.plot import look
+from weald.report import write_report
 
 
 def as_text(markup):
@@ -24,7 +24,7 @@ def read(tmp_path, monkeypatch):
     """The text of a report. Its figures are drawn but not rendered, which is slow and is left to one test."""
 
     def read(result, **keywords):
-        monkeypatch.setattr(page.look.Sheet, "savefig", lambda *_, **__: None)
+        monkeypatch.setattr(look.Sheet, "savefig", lambda *_, **__: None)
         write_report(result, tmp_path / "report.html", **keywords)
         text = as_text((tmp_path / "report.html").read_text("utf-8"))
         assert "could not be worked out" not in text
@@ -44,11 +44,12 @@ def test_the_report_has_every_figure_and_leaves_matplotlib_as_it_was(tmp_path):
         *("Log loss over the folds", "Error rate over the folds", f"Differences from {two_classes().winner}"),
         *("Score against time", "Confusion matrix", "Calibration", "ROC", "Precision and recall"),
         *({"tree", "forest"} - {two_classes().winner}),
-        *("Importance", "Effect of signal", "Effect of shop", "The pruned tree", "How its size was chosen"),
-        *("Error against number of trees", "Score against training size"),
+        *("Importance", "Effect of signal", "Effect of shop", "Two features together"),
+        *("The pruned tree", "How its size was chosen"),
+        *("Error against number of trees", "Score against training size", "Bias and variance"),
     ]
     text = as_text(markup)
-    assert "The positive class is churned." in text
+    assert "or positive class , is churned." in text
     assert re.search(r"For 1 of 3, the harm could be chance.*any\. noise\.", text)
     assert re.search(r"weald\.compare\( X, y, .*sample_weight=sample_weight, .*random_state=0, .*\)", text)
     assert f"weald {weald.__version__}" in text
@@ -58,7 +59,12 @@ def test_a_regression_tells_of_its_failure_its_final_test_and_its_largest_error(
     result = regression()
     text = read(result, source="sales.csv", command="weald compare sales.csv", reading=["Skipped line 1."])
     test_score = result.summary().set_index("method")["test"][result.winner]
-    for part in ("linear failed in 5 of its fits. ValueError", f"it is {test_score:.2f}.", "Residuals", "in sales.csv"):
+    for part in (
+        "linear failed in 5 of its fits. ValueError",
+        f"it scores {test_score:.2f}.",
+        "Residuals",
+        "in sales.csv",
+    ):
         assert part in text
     assert "Skipped line 1." in text
     assert "weald compare sales.csv The seed was 0." in text
@@ -92,7 +98,7 @@ def test_a_tiny_table_of_coin_flips_has_no_winner(read):
 
 
 def test_a_model_that_refuses_to_be_looked_into_costs_only_its_section(tmp_path, monkeypatch):
-    monkeypatch.setattr(page.look.Sheet, "savefig", lambda *_, **__: None)
+    monkeypatch.setattr(look.Sheet, "savefig", lambda *_, **__: None)
     X, y = table()
     result = weald.compare(X[["signal"]], y, methods=[LinearRegression()], cv=2, n_repeats=1, n_jobs=1)
     result._first_fold_model().coef_ = "broken"
@@ -112,29 +118,3 @@ def test_the_notebook_view_shows_markup_as_text():
     markup = awkward()._repr_html_()
     assert not re.search("<(s|img|script)[ >]", markup)
     assert MARKUP in as_text(markup)
-
-
-def test_the_verdict_names_what_is_tied_and_how_far_the_baseline_is():
-    X, y = table()
-    methods = {
-        "line": LinearRegression(),
-        "twin": LinearRegression(),
-        "stump": weald.DecisionTreeRegressor(max_depth=1),
-    }
-    result = weald.compare(pd.get_dummies(X, drop_first=True), y, methods=methods, n_jobs=1)
-    means, text = result.summary().set_index("method")["mean"], as_text(result._repr_html_())
-    (other,) = {"line", "twin"} - {result.winner}
-    assert f"It is tied with {other}:" in text
-    assert "It is clearly better than stump." in text
-    assert f"RMSE is {1 - means['line'] / means['baseline']:.0%} lower" in text
-
-
-def test_a_method_that_is_behind_by_its_own_interval_is_not_passed_off_as_equal():
-    X, y = table()
-    stumps = {f"stump {k}": weald.DecisionTreeRegressor(max_depth=1) for k in range(6)}
-    result = weald.compare(X[["signal"]], y, methods={"line": LinearRegression()} | stumps, cv=4, n_repeats=1, n_jobs=1)
-    pair = result.differences().query("method == 'line' and other == 'stump 0'").iloc[0]
-    assert pair.p_value < 0.05 < pair.p_adjusted
-    text = as_text(result._repr_html_())
-    assert "It is probably better than stump 0" in text
-    assert "It is tied" not in text

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import weald
 from weald.evaluation.problem import prepare_problem
-from weald.report import tables
+from weald.report import costs, segments, tables
 from weald.tasks.metrics import Answers
 
 
@@ -34,3 +35,21 @@ def test_the_worst_rows_are_the_most_confident_mistakes_with_their_own_cells():
         [1, "no", "yes", 0.6, ["(missing)", "2024-01-31"]],
     ]
     assert [row["missing"] for row in tables.columns(problem)] == [0, 0.25]
+
+
+def test_costs_are_counted_at_the_threshold_where_a_flag_begins_to_pay():
+    chances = np.array([0.1, 0.3, 0.3, 0.6])
+    answers = Answers(np.array([0, 1, 0, 1]), None, (chances > 0.5) * 1, np.column_stack([1 - chances, chances]), 2, 1)
+    (choice,) = (each for each in costs.choices(answers) if each[:2] == (3, 1))
+    assert choice[2:] == (0.25, 0, 250, 250, 750, 500)
+
+
+def test_a_segment_with_larger_errors_is_marked():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": rng.choice(np.array(["ash", "elm", None]), 600), "x": rng.normal(size=600)})
+    y = X.x + rng.normal(size=600) * np.where(X.shop.isna(), 3, 0.3)
+    result = weald.compare(X, y, methods=["tree"], cv=2, n_repeats=1)
+    held_out, rows = result._held_out(), result.predictions().set_index("row")
+    found = {each.name: each for each in segments.by_column(result._problem, held_out.rows, held_out.answers, "shop")}
+    assert {name: each.is_worse for name, each in found.items()} == {"ash": False, "elm": False, "(missing)": True}
+    assert found["elm"].error == pytest.approx((rows.actual - rows.prediction)[X.shop == "elm"].abs().mean())

@@ -66,8 +66,9 @@ def _with_fewer_classes(problem: Problem) -> Problem:
 
 def _dominant_column(plain: Probe, explained: set[str | None]) -> Iterator[Finding]:
     names, shares = plain.problem.data.schema.names, plain.importances / (plain.importances.sum() or 1)
+    least = max(0.2, 1.5 * np.sort([0, 0, *shares])[-3])  # one of several equals is not what the score rests on
     for j in np.argsort(-shares, kind="stable")[: _MOST_CANDIDATES * (len(names) > 1)].tolist():
-        if shares[j] < 0.2 or names[j] in explained or not (loss := plain.loss_to(plain.without([names[j]]))):
+        if shares[j] < least or names[j] in explained or not (loss := plain.loss_to(plain.without([names[j]]))):
             continue
         if loss.is_sure and ((loss.gain_lost >= 1 / 3 and loss.rise >= 0.15) or loss.rise >= 2):
             scores = f"a quick model scores {loss.before} with it, and {loss.after} without"
@@ -78,11 +79,10 @@ def _dominant_column(plain: Probe, explained: set[str | None]) -> Iterator[Findi
 
 def _repeated_keys(whole: Subject, is_kept: NDArray[np.bool_], plain: Probe) -> Iterator[Finding]:
     candidates = []
-    for (column, values), may_be in zip(whole.dense_columns, is_kept, strict=True):
-        if may_be and (column.kind == "category" or (column.kind == "number" and _are_whole(values))):
-            keys = pd.factorize(
-                np.where(np.isin(values, codes_in(values) * (column.kind == "number")), np.nan, values)
-            )[0]
+    for j, (column, values) in enumerate(whole.dense_columns):
+        if is_kept[j] and (column.kind == "category" or (column.kind == "number" and _are_whole(values))):
+            codes = codes_in(values) if column.kind == "number" else []
+            keys = pd.factorize(np.where(np.isin(values, codes), np.nan, values))[0]
             keys[keys < 0] = keys.max() + 1 + np.arange(np.count_nonzero(keys < 0))  # gaps have nothing in common
             if (agreement := _agreement(keys, whole)) >= _LEAST_AGREEMENT[bool(keys.max() >= _MANY_KEYS)]:
                 candidates.append((keys.max() + 1, agreement, column.name, keys))

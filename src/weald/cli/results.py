@@ -88,6 +88,7 @@ def as_tables(result: Results, findings: pd.DataFrame) -> list[RenderableType]:
     folds = counted(len(result.folds) // repeats, "fold") + (f", drawn {repeats} times" if repeats > 1 else "")
     direction = "higher" if result.greater_is_better else "lower"
     rows = "the final test rows" if _has_test(result) else "held-out rows"
+    rows += ", first draw" * (result.folds[-1].repeat > 0 and not _has_test(result))
     return [
         text(f"Methods by {result.metric} ({direction} is better), over {folds}", "bold"),
         "",

@@ -65,25 +65,37 @@ class LinearReference(BaseEstimator):
 
 
 class _Design:
-    """Standardised numbers, and a column for each gap, level and word. Sparse, so that no thread reorders a sum."""
+    """Scaled numbers, and a column for each gap, level and word. Sparse, so that no thread reorders a sum.
+
+    Numbers are standardised, unless most are zero. Those keep their zeros, and are about 1 where set, like a flag.
+    """
 
     def __init__(self, schema: Schema, X: Matrix) -> None:
         self.schema, self.is_number = schema, schema.n_levels == 0
-        numbers = X[:, self.is_number]
-        if sparse.issparse(X):
-            self.means, self.scales = np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
-            cells = sparse.coo_array(numbers)
-            np.maximum.at(self.scales, cells.col, np.abs(np.nan_to_num(cells.data, posinf=0, neginf=0)))
-            return
-        known = np.ma.masked_invalid(numbers.astype(np.float64))
-        reach = np.abs(known).max(axis=0).filled(0) + 1e-300  # so that no square overflows
-        self.means, self.scales = (each.filled(0) * reach for each in ((known / reach).mean(0), (known / reach).std(0)))
+        cells = self._numbers(X).tocoo()
+        self.is_full = 2 * np.bincount(cells.col, minlength=cells.shape[1]) > cells.shape[0]
+        is_known = np.isfinite(cells.data) & ~self.is_full[cells.col]
+        values, columns = cells.data[is_known], cells.col[is_known]
+        reach = np.full(cells.shape[1], 1e-300)  # so that no square overflows
+        np.maximum.at(reach, columns, np.abs(values))
+        squares, counts = (np.bincount(columns, each, len(reach)) for each in ((values / reach[columns]) ** 2, None))
+        self.scales = reach * np.sqrt(squares / np.maximum(counts, 1))
+        full = np.ma.masked_invalid(cells.tocsc()[:, self.is_full].toarray())
+        reach = np.abs(full).max(axis=0).filled(0) + 1e-300
+        self.means, spreads = (each.filled(0) * reach for each in ((full / reach).mean(0), (full / reach).std(0)))
+        self.scales = np.concatenate([spreads, self.scales[~self.is_full]])
         self.scales[self.scales == 0] = np.inf
 
+    def _numbers(self, X: Matrix) -> Any:
+        numbers = sparse.csc_array(X[:, self.is_number], dtype=np.float64)
+        numbers.eliminate_zeros()
+        return numbers
+
     def of(self, X: Matrix, texts: Texts) -> Any:
-        numbers = X[:, self.is_number]
-        cells = sparse.coo_array(numbers if sparse.issparse(X) else numbers - self.means, dtype=np.float64)
-        gaps = sparse.coo_array((np.isnan(cells.data) * 1.0, cells.coords), cells.shape)
+        numbers = self._numbers(X)
+        centred = sparse.coo_array(numbers[:, self.is_full].toarray() - self.means)
+        cells = sparse.hstack([centred, numbers[:, ~self.is_full]], format="coo")
+        gaps = sparse.coo_array((np.isnan(cells.data) * 1.0, (cells.row, cells.col)), cells.shape)
         with np.errstate(invalid="ignore"):
             cells.data = np.nan_to_num(cells.data / self.scales[cells.col]).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         parts = [cells, gaps, *(3 * _WORDS.transform([text or "" for text in column]) for column in texts.values())]

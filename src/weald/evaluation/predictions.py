@@ -88,5 +88,6 @@ class Predictions:
         if not called[k]:
             return f"{found}: it never named that class."
         share = f" ({percent(right[k] / actual[k])})" if actual[k] else ""
-        false = f"{called[k] - right[k]:,.0f} of them ({percent(1 - right[k] / called[k])})"
-        return f"{found}{share}. It named that class in {called[k]:,.0f} rows, and {false} were false alarms."
+        n_false, rate = round(called[k] - right[k]), percent(1 - right[k] / called[k])
+        false = f"{n_false:,} of them ({rate}) {'was a false alarm' if n_false == 1 else 'were false alarms'}"
+        return f"{found}{share}. It named that class in {called[k]:,.0f} rows, and {false}."

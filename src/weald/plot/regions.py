@@ -30,7 +30,8 @@ def partition(
     """What any fitted model predicts over the plane of two numeric features, with the rows of X as dots.
 
     Lines part a single tree's leaves, or any other classifier's classes. `features` names the two columns where X has
-    more, and the others are held at their median or commonest value. `y` colours the dots.
+    more, and the others are held at their median or commonest value. `y` colours the dots. If one of two classes is
+    predicted everywhere, the shading is the other's probability.
     """
     table = open_table(X)
     features = range(table.n_columns) if features is None else features
@@ -45,11 +46,17 @@ def partition(
         rows = look.some_rows(table.n_rows, _MOST_DOTS)
         dots = values[0][rows], values[1][rows]
         shading: dict[str, Any]
+        key_label = None if is_classifier(model) else ""
         if is_classifier(model):
             classes = np.asarray(model.classes_)
             predicted = regions = target.encode_labels(predicted, classes)
             colours = look.class_colours(len(classes))
             shading = {"cmap": ListedColormap(colours), "norm": Normalize(-0.5, len(classes) - 0.5), "alpha": 0.2}
+            if np.ptp(regions) == 0 and len(classes) == 2 and hasattr(model, "predict_proba"):
+                rarer = 1 - int(regions[0])
+                grids = _grids(table, positions, x_middles, y_middles)
+                predicted = np.concatenate([model.predict_proba(grid)[:, rarer] for grid in grids])
+                shading, key_label = {"cmap": "Greys", "alpha": 0.35}, f"Probability of {shortened(classes[rarer], 24)}"
             labels = None if y is None else target.encode_labels(target.check_labels(y, table.n_rows), classes)[rows]
             _draw_classes(ax, dots, labels, classes)
         else:
@@ -58,8 +65,9 @@ def partition(
             tones = {"color": "white"} if y is None else {"c": target.check_numbers(y, table.n_rows)[rows], **shading}
             ax.scatter(*dots, s=12, edgecolors="white", linewidths=0.3, zorder=2, **tones)
         mesh = ax.pcolormesh(x_edges, y_edges, predicted.reshape(_CELLS, -1), rasterized=True, zorder=0, **shading)
-        if not is_classifier(model):
+        if key_label is not None:
             key = ax.figure.colorbar(mesh, ax=ax, format=lambda value, _: number(value, 6), aspect=30)
+            key.set_label(key_label, size=look.SMALL_FONT)
             key.ax.set_frame_on(False)
             key.ax.tick_params(length=0, labelsize=look.SMALL_FONT, labelcolor=look.MUTED)
         elif len(classes) > len(look.COLOURS):

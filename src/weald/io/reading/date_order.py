@@ -46,11 +46,11 @@ class OrderEvidence:
         chance if the dates make a long run of days in one order alone.
         """
         possible = self.possible()
-        if len(possible) != 2 or "ymd" not in possible:
+        if len(possible) < 2 or "ymd" not in possible:
             return None
         if len(daily := [order for order in possible if self._is_run_of_days(order)]) == 1:
             return daily[0]
-        if self.has_dashes:
+        if self.has_dashes or len(possible) > 2:
             return None
         firsts, _, lasts = zip(*self.dates, strict=True)
         return possible[0] if max(firsts) - min(firsts) >= max(lasts) - min(lasts) else None

@@ -99,8 +99,8 @@ class Notation:
         if customary := evidence.customary():
             self.customary_orders[column.name] = customary
             said = f"{{Column}} {{is}} read with the date order {customary!r}. If that is wrong, set "
-            (other,) = set(possible) - {customary}
-            notes.append(Note(column.name, f"{said}{option('date_order')} to {other!r}."))
+            others = " or ".join(repr(order) for order in possible if order != customary)
+            notes.append(Note(column.name, f"{said}{option('date_order')} to {others}."))
             return customary
         firsts = " or the ".join({"d": "day", "m": "month", "y": "year"}[order[0]] for order in possible)
         choices = " or ".join(map(repr, possible))
