@@ -77,6 +77,7 @@ nav:
       - ranking.md
       - survival.md
   - Using a model:
+      - after.md
       - explanations.md
       - plots.md
       - model-file.md

@@ -98,6 +98,7 @@ def cross_validate(methods, X, y, n_folds, n_repeats, figures):
     rows = [
         [row.method, f"{1 - row.mean:.2%}", f"{1 - row.high:.2%} to {1 - row.low:.2%}", "yes" if row.tied else "no"]
         for row in result.summary().itertuples()
+        if row.method != "linear"  # the study had none
     ]
     header = ["Method", "Mean error", "95% interval", "Tied with the best"]
     print_table(f"{len(result.folds)} rounds of cross-validation", header, rows)
