@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from weald import audit
+from weald.auditing.missing_codes import codes_in
 
 N = 1200
 
@@ -86,3 +87,37 @@ def test_a_code_for_missing_is_found_in_a_column_and_in_the_target(rng, code):
 @pytest.mark.parametrize("values", [range(100), range(-1, 2), range(-9, 10), [0] * 50 + [*range(5, 1000, 7), 999]])
 def test_the_end_of_a_scale_is_no_code(rng, values):
     assert audit(noise(rng).assign(score=rng.choice(values, N)), rng.normal(size=N)).empty
+
+
+@pytest.mark.parametrize("name", ["subject", "who"])
+def test_visits_of_a_patient_are_found_even_if_they_only_partly_agree(rng, name):
+    keys = np.arange(N) // 8
+    X = noise(rng).assign(**{name: keys}, height=rng.normal(size=N)[keys])
+    kind, column, (plain, grouped), _ = the_finding(X, rng.normal(size=N)[keys] + rng.normal(size=N))
+    assert (kind, column) == ("repeated_key", name)
+    assert grouped > 1.1 * plain
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        (range(11), [77, 88, 99]),
+        (range(11), [-1, -2, -8, -9]),
+        (range(18, 85), [99]),
+        (range(1, 6), [9]),
+        (range(-20, 40), [-32768]),
+        (np.geomspace(1000, 300_000, 900).round(), [99999]),
+    ],
+)
+def test_the_codes_of_surveys_and_instruments(rng, values, codes):
+    coded = np.where(rng.random(N) < 0.08, rng.choice(codes, N), rng.choice(values, N))
+    assert sorted(codes_in(coded * 1.0)) == sorted(codes)
+
+
+def test_a_code_among_the_classes_is_found(rng):
+    assert the_finding(noise(rng), rng.choice([1, 2, 3, 4, 5, -99], N))[0] == "coded_target"
+
+
+def test_a_trend_in_a_smooth_series_is_no_leak(rng):
+    X = noise(rng).assign(day=pd.date_range("2020-01-01", periods=N), population=rng.uniform(size=N).cumsum())
+    assert "leak" not in audit(X, np.sin(np.arange(N) / 50)).kind.tolist()

@@ -94,3 +94,9 @@ def test_the_linear_reference_is_scikit_learns_with_the_same_penalty(loss):
         )
         found, expected = model.predict(X), peer.fit(scaled, y).predict(scaled)
     np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+def test_the_columns_are_not_said_to_say_little_if_a_linear_model_learns_from_them():
+    result = weald.compare(*flips(300, 0, 2), methods=[DummyClassifier()], n_repeats=1, n_jobs=1)
+    assert result.verdict.headline == "No method clearly beats the baseline, but a linear model does"
+    assert "may say little" not in str(result.verdict)

@@ -55,3 +55,8 @@ def test_the_positive_class_of_a_comparison_stays_with_its_model():
     f1 = weald.evaluate(model, X, Y).set_index("metric")["value"]["f1"]
     counts = pd.crosstab(Y == "honest", model.predict(X) == "honest")
     assert f1 == pytest.approx(2 * counts[True][True] / ((Y == "honest").sum() + counts[True].sum()))
+
+
+def test_the_rules_of_a_tree_follow_its_threshold(tmp_path):
+    weald.DecisionTreeClassifier(max_depth=1).fit(X, Y).save(tmp_path / "m", positive="fraud", threshold=0)
+    assert weald.export_text(weald.load(tmp_path / "m")).count("class: fraud") == 2

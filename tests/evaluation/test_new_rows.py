@@ -8,6 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 import weald
 from weald import plot
+from weald.evaluation.new_rows import in_words
+from weald.evaluation.predictions import Predictions
 
 
 def draw(n, seed):
@@ -85,3 +87,18 @@ def test_a_figure_is_drawn_from_a_model_and_labelled_rows():
     model, (X, y) = LogisticRegression().fit(*labelled(300, 0)), labelled(200, 1)
     (entry,) = plot.roc_curve(model, X, y, ax=Figure().add_subplot()).get_legend().get_texts()
     assert f"{metrics.roc_auc_score(y, model.predict_proba(X)[:, 1]):.3f}" in entry.get_text()
+
+
+def said_of(model, X, y):
+    return in_words(model, weald.evaluate(model, X, y), Predictions.of_model(model, X, y))[1]
+
+
+def test_poor_coverage_is_called_worse():
+    model, (X, y) = weald.IntervalRegressor(coverage=0.9, random_state=0).fit(*draw(300, 0)), draw(300, 1)
+    assert "coverage here is worse" in said_of(model, X, y.mask(y.index < 45, 99))
+
+
+def test_small_batches_of_a_rare_class_are_seldom_said_to_differ():
+    (X, y), batches = draw(2000, 0), [draw(50, seed) for seed in range(1, 21)]
+    model = weald.compare(X, y > 4.5, methods=["tree"], n_repeats=1).refit()
+    assert sum("more than chance" in said_of(model, X, y > 4.5) for X, y in batches) <= 2

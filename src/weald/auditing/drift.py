@@ -13,7 +13,7 @@ from weald.io.reading.options import counted, quoted
 from weald.methods.members import model_of
 from weald.runtime.words import percent
 
-_EMPTIER = 0.3  # more of the rows than in training
+_EMPTIER = 0.3  # more of the rows than in training, or a third of that if it never was
 _CHANCE = 0.001
 _STRONG_SHIFT = 0.35  # of the rows would have to move
 _MOST_SPANS = 10
@@ -36,6 +36,8 @@ class Drift:
             tails = np.maximum(before.high - last, first - before.low) / (last - first)
             room = (before.high - before.low) * np.nan_to_num(tails, nan=np.inf).clip(1, _MOST_SPANS)
             self._least, self._most = before.low - room, before.high + room
+            clearly_negative = (before.low - before.high) / 4
+            self._least = np.where(before.low >= 0, np.fmax(self._least, clearly_negative), self._least)
 
     @expecting_unseen()
     def watch(self, X: Any) -> None:
@@ -68,7 +70,11 @@ class Drift:
         name, n_known, n_before = quoted(column.name), self._counts[j].sum(), before.counts[j].sum()
         empty, was_empty = 1 - n_known / self._n_rows, before.missing[j]
         by_chance = special.bdtrc(self._n_rows - n_known - 1, self._n_rows, max(was_empty, 0.5 / SAMPLE_ROWS))
-        if empty - was_empty >= min(_EMPTIER, (1 - was_empty) * 0.9) and by_chance < _CHANCE:
+        is_always_known = was_empty == 0 and column.kind != "category"  # which may meet new levels
+        if (
+            empty - was_empty >= min(_EMPTIER / (3 if is_always_known else 1), (1 - was_empty) * 0.9)
+            and by_chance < _CHANCE
+        ):
             state = "empty or unknown" if column.kind == "category" else "empty"
             yield 0, f"{name} is {state} in {percent(empty)} of the rows, against {percent(was_empty)} in training"
         elif column.kind in ("date", "text") or not n_known or not n_before or before.low[j] == before.high[j]:
@@ -81,5 +87,7 @@ class Drift:
             moves = self._counts[j] / n_known - before.counts[j] / n_before
             shift = np.abs(moves).sum() / 2 if column.n_unordered_levels else np.abs(moves.cumsum()).max()
             if shift >= _STRONG_SHIFT + 1.5 * np.sqrt(1 / n_known + 1 / n_before):
-                way = "higher" if moves.cumsum().sum() < 0 else "lower"
-                yield 2, f"{name} has {f'much {way}' if column.kind == 'number' else 'a very different mix of'} values"
+                lower, higher = moves.cumsum().max(), -moves.cumsum().min()
+                is_one_way = column.kind == "number" and min(lower, higher) < shift / 3
+                way = f"much {'higher' if higher > lower else 'lower'}" if is_one_way else "a very different mix of"
+                yield 2, f"{name} has {way} values"

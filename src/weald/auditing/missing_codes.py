@@ -10,17 +10,19 @@ from weald.auditing.subject import FEWEST_ROWS, Finding, Subject
 from weald.io.reading.options import counted, listed
 from weald.runtime.arrays import Floats, IndexArray
 
-_NINES = re.compile(r"-?(9+[6-9]|9{2,}\.9+|7{3,}|8{3,})|-9")  # as surveys and instruments write them
+_NINES = re.compile(r"-?(9+[6-9]?|9{2,}\.9+|7{2,}|8{2,}|3276[78]|65535)")  # as surveys and instruments write them
 _ROUND = re.compile(r"-\d0*|\d000+")
-_MOST_CODES = 3  # at one end, as in 97, 98 and 99
+_LONG_NINES = (9999.0, 99999.0, 999999.0, 9999999.0)
+_MOST_CODES = 4  # at one end, as in 97, 98 and 99
 _SAMPLE_ROWS = 100_000
 
 
 def codes_of_target(subject: Subject) -> Iterator[Finding]:
-    for code in () if subject.has_classes else codes_in(subject.y):
-        rows = counted(int((subject.y == code).sum()), "row")
+    y = subject.problem.task.decode(subject.y)
+    for code in codes_in(y.astype(np.float64)) if y.dtype.kind in "iuf" else ():
+        rows = counted(int((y == code).sum()), "row")
         message = f"The target is {code:.15g} in {rows}, far from its other values. If that is a code for"
-        remedy = f"leave those rows out (--missing {code:.15g}). Until then, every score is mostly about the code."
+        remedy = f"leave those rows out (--missing {code:.15g}). Until then, every score is partly about the code."
         yield Finding("coded_target", None, f'{message} "missing", {remedy}')
 
 
@@ -42,13 +44,23 @@ def codes_in(values: Floats) -> list[float]:
     values = values[np.isfinite(values)]
     if len(values) < FEWEST_ROWS:
         return []
-    ends = float(values.min()), float(values.max())
+    ends, sample = (float(values.min()), float(values.max())), values[:: 1 + len(values) // _SAMPLE_ROWS]
     if not any(pattern.fullmatch(_written(end)) for end in ends for pattern in (_NINES, _ROUND)):
-        return []
-    distinct, counts = np.unique(np.append(values[:: 1 + len(values) // _SAMPLE_ROWS], ends), return_counts=True)
+        return _spike_within(sample)
+    distinct, counts = np.unique(np.append(sample, ends), return_counts=True)
     counts[[0, -1]] -= 1
     lows = _codes_at_start(distinct, counts)
-    return lows + _codes_at_start(distinct[len(lows) :][::-1], counts[len(lows) :][::-1])
+    return lows + _codes_at_start(distinct[len(lows) :][::-1], counts[len(lows) :][::-1]) or _spike_within(sample)
+
+
+def _spike_within(values: Floats) -> list[float]:
+    """Real amounts may exceed a code such as 99999. It is then far commoner than any of them but zero."""
+    for code in _LONG_NINES:
+        if (n_coded := np.count_nonzero(values == code)) >= max(10, len(values) / 100):
+            others = np.unique(values[(values != code) & (values != 0)], return_counts=True)[1]
+            if len(others) >= FEWEST_ROWS and n_coded >= 5 * others.max():
+                return [code]
+    return []
 
 
 def _codes_at_start(distinct: Floats, counts: IndexArray) -> list[float]:
@@ -56,7 +68,12 @@ def _codes_at_start(distinct: Floats, counts: IndexArray) -> list[float]:
         codes, rest, n_coded = distinct[:n_codes], distinct[n_codes:], counts[:n_codes].sum()
         gap, spread = abs(rest[0] - codes[-1]), abs(rest[-1] - rest[0])
         if all(_NINES.fullmatch(_written(code)) for code in codes):
-            is_apart = gap >= spread * (0.5 if n_coded >= 3 else 3)
+            steps = np.abs(np.diff(rest[:10]))
+            is_spike = n_coded >= max(10, 3 * counts[n_codes : n_codes + 5].mean()) and gap >= 4 * steps.max()
+            is_few = n_coded < (3 if abs(codes).min() > 9 else max(3, counts.sum() / 100))
+            is_apart = is_spike or (gap >= spread * (3 if is_few else 0.5) and gap > 2)
+        elif n_codes > 1 and set(codes.tolist()) <= set(range(-9, 0)) and np.ptp(codes) > n_codes:
+            is_apart = rest.min() >= 0 and n_coded >= 10  # a survey's reasons, such as -1, -2, -8 and -9
         elif n_codes == 1 and _ROUND.fullmatch(_written(codes[0])):
             is_apart = n_coded >= 3 and len(rest) >= 5 and gap >= max(spread * (1 if codes[0] < 0 else 5), 9)
         else:

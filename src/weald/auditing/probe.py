@@ -64,8 +64,8 @@ class Probe:
         is_kept = np.array([name not in names for name in self.problem.data.schema.names])
         return Probe.run(self.problem.with_columns(is_kept) if is_kept.any() else self.problem, self.n_threads, folds)
 
-    def grouped_by(self, keys: IndexArray) -> "Probe":
-        return Probe.run(Problem(replace(self.problem.data, groups=keys, cache={})), self.n_threads)
+    def grouped_by(self, keys: IndexArray, dropped: Collection[str]) -> "Probe":
+        return replace(self, problem=Problem(replace(self.problem.data, groups=keys, cache={}))).without(dropped)
 
     def loss_to(self, other: "Probe") -> Loss | None:
         """None if too few rows were tested."""

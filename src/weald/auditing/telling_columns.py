@@ -21,7 +21,7 @@ _ORDERED_CORRELATION = 0.5  # of an identifier with the outcome
 _PURER = 20  # times fewer exceptions on one side than on the other
 _CHANCE = 1e-8
 _REMEDY = "Drop it, unless it is known before the outcome is."
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|index))$|[a-z]I[dD]$")
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|index))$|[a-z]I[dD]$")
 
 
 def telling_columns(subject: Subject) -> Iterator[Finding]:
@@ -41,9 +41,17 @@ def telling_columns(subject: Subject) -> Iterator[Finding]:
         elif _is_identifier(values, column, len(y)):
             link = _link_of_identifier(subject, ordered, outcome, skill)
             yield Finding("identifier", column.name, f"Column {column.name!r} looks like an identifier{link}. Drop it.")
-        elif skill >= _LEAK_SKILL[task]:
+        elif skill >= _LEAK_SKILL[task] and not _follows_the_clock(subject, rows, values):
             message = f"Column {column.name!r} alone predicts the target almost perfectly."
             yield Finding("leak", column.name, f"{message} {_REMEDY}")
+
+
+def _follows_the_clock(subject: Subject, rows: NDArray[Any], values: NDArray[Any]) -> bool:
+    """In a smooth series, neighbours in time foretell each other. That is for the trial of date order to judge."""
+    clocks = [each for column, each in subject.dense_columns if column.kind == "date"]
+    clocks += [] if (times := subject.problem.data.times) is None else [times]
+    ranks = stats.rankdata(np.nan_to_num(values))
+    return any(abs(_correlation(ranks, stats.rankdata(np.nan_to_num(clock[rows])))) >= 0.999 for clock in clocks)
 
 
 def _tell_of_gaps(subject: Subject, is_empty: NDArray[np.bool_], y: NDArray[Any]) -> str | None:
@@ -131,4 +139,4 @@ def _is_identifier(values: NDArray[Any], column: Column, n_rows: int) -> bool:
         return False
     distinct = len(np.unique(known))
     is_serial = distinct == len(known) and np.ptp(known) < 2 * n_rows
-    return bool(is_serial or (distinct >= 0.9 * len(known) and _IDENTIFIER_NAME.search(column.name)))
+    return bool(is_serial or (distinct >= 0.9 * len(known) and IDENTIFIER_NAME.search(column.name)))

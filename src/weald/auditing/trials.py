@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from weald.auditing.missing_codes import codes_in
 from weald.auditing.probe import FEWEST_ROWS, MOST_ROWS, Loss, Probe
 from weald.auditing.subject import Finding, Subject
+from weald.auditing.telling_columns import IDENTIFIER_NAME
 from weald.data.folds import forward_folds
+from weald.data.schema import Column
 from weald.data.wild_targets import find_wild
 from weald.evaluation.problem import Problem
 from weald.runtime.arrays import Floats, IndexArray
@@ -21,8 +23,11 @@ from weald.tasks import Classification
 _MOST_CLASSES = 12  # the rarer ones are taken as one
 _MOST_CANDIDATES = 2  # for each kind of finding
 _FEWEST_KEYS = 15
-_MANY_KEYS = 50  # fewer are more often an ordinary category, such as a district, and so must agree more
-_LEAST_AGREEMENT = {True: 0.55, False: 0.85}  # of the target within a key
+_MANY_KEYS = 50
+_MOST_VISITS = 40
+_KEY_NAME = re.compile(
+    IDENTIFIER_NAME.pattern + r"|(?i:^(subject|patient|person|participant|customer|user|household)$)"
+)
 _FEWEST_INSTANTS = 5
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(date|time|timestamp|year|month|week|day|period)([\W_]|$)")
 
@@ -77,30 +82,49 @@ def _dominant_column(plain: Probe, explained: set[str | None]) -> Iterator[Findi
             return
 
 
+class _Key(NamedTuple):
+    name: str
+    keys: IndexArray
+    agreement: float
+    is_label: bool  # its values only name things, so a model may not learn from their order either
+
+
 def _repeated_keys(whole: Subject, is_kept: NDArray[np.bool_], plain: Probe) -> Iterator[Finding]:
-    candidates = []
-    for j, (column, values) in enumerate(whole.dense_columns):
-        if is_kept[j] and (column.kind == "category" or (column.kind == "number" and _are_whole(values))):
-            codes = codes_in(values) if column.kind == "number" else []
-            keys = pd.factorize(np.where(np.isin(values, codes), np.nan, values))[0]
-            keys[keys < 0] = keys.max() + 1 + np.arange(np.count_nonzero(keys < 0))  # gaps have nothing in common
-            if (agreement := _agreement(keys, whole)) >= _LEAST_AGREEMENT[bool(keys.max() >= _MANY_KEYS)]:
-                candidates.append((keys.max() + 1, agreement, column.name, keys))
+    candidates = [key for j, each in enumerate(whole.dense_columns) if is_kept[j] and (key := _as_key(whole, *each))]
     # The key itself has more values than what merely goes with it, such as a customer's town.
-    for n_keys, _, name, keys in sorted(candidates, key=lambda each: (-round(each[1], 1), -each[0]))[:_MOST_CANDIDATES]:
+    candidates.sort(key=lambda key: (not key.is_label, -round(key.agreement, 1), -key.keys.max()))
+    for name, keys, agreement, is_label in candidates[:_MOST_CANDIDATES]:
         shuffled = plain
         if len(keys) > MOST_ROWS:  # a sample of the rows would have few repeats, so whole keys are drawn
-            rows = np.sort(np.argsort(np.random.default_rng(0).permutation(n_keys)[keys], kind="stable")[:MOST_ROWS])
+            drawn = np.random.default_rng(0).permutation(keys.max() + 1)[keys]
+            rows = np.sort(np.argsort(drawn, kind="stable")[:MOST_ROWS])
             shuffled, keys = Probe.run(whole.problem.take(rows).with_columns(is_kept), plain.n_threads), keys[rows]
-        if (loss := shuffled.loss_to(shuffled.grouped_by(keys))) and _is_clear(loss):
+        if (loss := shuffled.loss_to(shuffled.grouped_by(keys, [name] * is_label))) and _is_clear(loss):
+            alike = "nearly the same target" if agreement >= 0.8 else "similar targets"
             yield Finding(
                 "repeated_key",
                 name,
-                f"Rows that share a value of {name!r} have nearly the same target. A quick model scores {loss.before} "
+                f"Rows that share a value of {name!r} have {alike}. A quick model scores {loss.before} "
                 f"on the plain folds, and {loss.after} with that column as the group. If the model is to meet new "
                 f"values of it, make it the group (--group), so that its rows stay on one side of every split.",
             )
             return
+
+
+def _as_key(whole: Subject, column: Column, values: Floats) -> _Key | None:
+    """The more a column looks like a key, the less the targets within it need agree for it to be tried."""
+    if not (column.kind == "category" or (column.kind == "number" and _are_whole(values))):
+        return None
+    codes = codes_in(values) if column.kind == "number" else []
+    keys = pd.factorize(np.where(np.isin(values, codes), np.nan, values))[0]
+    keys[keys < 0] = keys.max() + 1 + np.arange(np.count_nonzero(keys < 0))  # gaps have nothing in common
+    sizes = np.bincount(keys)
+    is_panel = np.bincount(sizes).max() >= 0.8 * len(sizes) and sizes.mean() <= _MOST_VISITS
+    is_label = bool(_KEY_NAME.search(column.name) or (is_panel and not _TIME_NAME.search(column.name)))
+    # Few keys are more often an ordinary category, such as a district.
+    least = 0.15 if is_label else 0.85 if len(sizes) <= _MANY_KEYS else 0.3 if sizes.mean() <= 10 else 0.55
+    agreement = _agreement(keys, whole)
+    return _Key(column.name, keys, agreement, is_label) if agreement >= least else None
 
 
 def _are_whole(values: Floats) -> bool:

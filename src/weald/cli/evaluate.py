@@ -29,12 +29,14 @@ def evaluate(
     reading: ReadingFlags,
 ) -> None:
     """Score a saved model on new rows that have their target."""
+    from weald.auditing.missing_codes import codes_in
     from weald.cli.backend.description import describe_decision
     from weald.cli.backend.labelled import read_labelled
     from weald.cli.results import to_json
     from weald.evaluation.new_rows import in_words, predict_new_rows, score_predictions
     from weald.io.writing import check_destinations, check_page_name
     from weald.runtime.words import written_like
+    from weald.tasks import Regression
 
     if report is not None:
         check_destinations([report], [model, data])
@@ -47,6 +49,8 @@ def evaluate(
     if rows.drift:
         terminal.warn(rows.drift)
     predictions = predict_new_rows(fitted, rows.X, rows.y, positive=None, **rows.beside)
+    for code in codes_in(predictions.answers.y) if type(predictions.task) is Regression else ():
+        terminal.warn(f'The target has the outlying value {code:.15g}. If it means "missing", pass it as --missing.')
     scores = score_predictions(fitted, predictions, rows.X, rows.beside["groups"], random_state=0)
     sentences = in_words(fitted, scores, predictions)
     if json:

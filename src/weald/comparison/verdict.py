@@ -74,16 +74,20 @@ def judge(results: "Results") -> Verdict:
     rivals = [each for each in results.methods if each != winner and each not in results._references]
     others = [each for each in results._problem.task.usual_metrics if each != results.metric]
     gains = [] if beats else [metric for metric in others if results._beats_baseline(winner, metric)]
+    is_linear = not beats and any(map(results._beats_baseline, results._references[1:]))
     if gains:
         headline = f"The best method, {name}, beats the baseline by {metric_name(gains[0])}"
         headline += f", but not clearly by {metric_name(results.metric)}"
     elif rivals and len(results.folds) < 2:
         headline = f"The best score is that of {name}, but it rests on one split"
     elif not beats:
-        headline = "No method clearly beats the baseline"
+        headline = "No method clearly beats the baseline" + ", but a linear model does" * is_linear
     else:
         headline = f"The winner is {name}" if rivals else f"The one method tried, {name}, beats the baseline"
-    sentences = [*_of_winner(results, rows[winner]), _of_baseline(results, rows[BASELINE], beats, bool(gains))]
+    sentences = [
+        *_of_winner(results, rows[winner]),
+        _of_baseline(results, rows[BASELINE], beats, bool(gains) or is_linear),
+    ]
     for standing, sentence in _OF_STANDING.items():
         names = [shortened(each, 80) for each in rivals if rows[each]["standing"] == standing and each != results._best]
         if names and (beats or standing == FAILED):
@@ -125,7 +129,7 @@ def _of_baseline(results: "Results", row: dict[Any, Any], beats: bool, gains_oth
     right = f"is right {percent(row['accuracy'])} of the time and " if has_accuracy else ""
     said = f"The baseline, which is a guess that ignores the other columns, {right}scores {score(row['mean'])}."
     if gains_otherwise:
-        return f"{said} So the columns do tell something, though this score does not clearly show it."
+        return f"{said} So the columns do tell something, though the best method's score does not clearly show it."
     if not beats:
         return f"{said} The columns may say little, or the rows may be too few to show what they say."
     left, whole = (_distance_to_perfect(results, name) for name in (results.winner, BASELINE))

@@ -19,7 +19,10 @@ from weald.methods.members import is_native, model_of
 from weald.runtime.arrays import Floats, IndexArray
 from weald.runtime.words import metric_name, number
 from weald.tasks.metrics import Answers, Metric
+from weald.tasks.regression import power_of
 
+_TOO_FEW = "These rows are too few to tell how it stands against what was expected at training."
+_FEWEST_OF_A_CLASS = 20
 _N_RESAMPLES = 400
 _ROWS_TO_RESAMPLE = 10_000  # of more, the interval is that of a sample, narrowed to the whole
 
@@ -75,7 +78,7 @@ def predict_new_rows(model: Any, X: Any, y: Any, *, positive: Any, **beside: Any
 def score_predictions(model: Any, predictions: Predictions, X: Any, groups: Any, random_state: Any) -> pd.DataFrame:
     task, answers, rows = predictions.task, predictions.answers, predictions.rows
     expected = _expected(model, predictions)
-    names = [*task.usual_metrics, *task.metrics, *expected]
+    names = [*filter(power_of, expected), *task.usual_metrics, *task.metrics, *expected]
     metrics = {name: metric for name in names if (metric := task.metric_named(name))}
     if isinstance(model, IntervalRegressor):
         low, high = model.predict_interval(X)[rows].T
@@ -94,6 +97,8 @@ def score_predictions(model: Any, predictions: Predictions, X: Any, groups: Any,
             low, high = (
                 (least, most) if (groups is None and answers.weights is None) or value in (0, 1) else (low, high)
             )
+        if low == high:  # which says that the rows are too few or too alike, and not that the score is certain
+            low = high = math.nan
         table.append((name, value, *np.clip([low, high], *metric.bounds), expected.get(name, math.nan)))
     return pd.DataFrame(table, columns=["metric", "value", "low", "high", "expected"])
 
@@ -138,11 +143,12 @@ def _exact_interval(share: float, n: int) -> tuple[float, float]:
     return low, special.betaincinv(hits + 1, n - hits, 0.975) if share < 1 else 1.0
 
 
-def _against_expected(table: pd.DataFrame, predictions: Predictions, n_expected: int) -> str:
+def _against_expected(table: pd.DataFrame, predictions: Predictions, n_expected: float) -> str:
     """A sentence on the first metric that has an expected score."""
-    known = table.dropna()
-    if known.empty:
+    if table["expected"].isna().all():
         return "The model keeps no score from its training to set beside these."
+    if (known := table.dropna()).empty:
+        return _TOO_FEW
     name, value, low, high, expected = known.iloc[0]
     metric, said = predictions.task.metric_named(name), f"Its {metric_name(name)} here is"
     of_training = f"the {number(expected)} that was expected at training"
@@ -150,6 +156,9 @@ def _against_expected(table: pd.DataFrame, predictions: Predictions, n_expected:
     if value - widening * (value - low) <= expected <= value + widening * (high - value):
         return f"{said} in line with {of_training}."
     is_better = (expected < low) == (metric is None or metric.greater_is_better)
+    y, n_classes = predictions.answers.y, predictions.answers.n_classes
+    if is_better and (np.bincount(y, minlength=n_classes).min() if n_classes else len(y) / 5) < _FEWEST_OF_A_CLASS:
+        return _TOO_FEW  # most of an error comes from rare rows, which a small batch is likely to lack
     doubt = " Check that it was not fitted on these rows." * bool(is_better)
     return f"{said} {'better' if is_better else 'worse'} than {of_training}, by more than chance.{doubt}"
 
@@ -157,7 +166,8 @@ def _against_expected(table: pd.DataFrame, predictions: Predictions, n_expected:
 def in_words(model: Any, table: pd.DataFrame, predictions: Predictions) -> list[str]:
     """What the terminal, the JSON and the report all say."""
     plainly = predictions.in_plain_words(dict(zip(table["metric"], table["value"], strict=True)))
+    summary = Summary.of_model(model)
     return [
         f"On these {counted(len(predictions.rows), 'row')}, the model {plainly}",
-        _against_expected(table, predictions, Summary.of_model(model).n_scored),
+        _against_expected(table, predictions, summary.n_scored if summary.scores else math.inf),
     ]

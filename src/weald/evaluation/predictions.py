@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weald.data import target
 from weald.data.containers import open_table
+from weald.io.reading.options import counted
 from weald.methods.members import Native, answer, is_native, model_of, task_of
 from weald.runtime.arrays import Floats, IndexArray
 from weald.runtime.words import number, percent
@@ -64,6 +65,8 @@ class Predictions:
     def in_plain_words(self, scores: dict[str, float]) -> str:
         """What follows the model's name in a sentence or three. `scores` are its figures, by metric."""
         task = self.task
+        if isinstance(task, Survival) and np.isnan(scores["concordance"]):
+            return "cannot be scored, since no event is known to have come before another row's."
         if isinstance(task, Survival):
             return f"told which of two rows would have its event first {percent(scores['concordance'])} of the time."
         if isinstance(task, Ranking):
@@ -74,7 +77,7 @@ class Predictions:
             return f"accounted for {percent(scores['r2'])} of a target's variance on average."
         if isinstance(task, Regression):
             low, high = np.quantile(self.answers.y, [0.05, 0.95])
-            spread = f"Nine in ten of the actual values lie between {number(low)} and {number(high)}."
+            spread = f"For scale, the target itself mostly lies between {number(low)} and {number(high)}."
             return f"was off by {number(scores['mae'])} on average. {spread}"
         return f"was right {percent(scores['accuracy'])} of the time.{self._finds()}"
 
@@ -84,10 +87,13 @@ class Predictions:
         if (k := self.answers.positive) is None:
             k = int(np.where(actual > 0, actual, np.inf).argmin())
         label = f"{str(self.task.decode(np.array([k]))[0])!r}" + ", the rarest class" * (self.answers.positive is None)
-        found = f" Of the {actual[k]:,.0f} rows that are {label}, it found {right[k]:,.0f}"
+        if not actual[k]:
+            return f" No row is {label}, and it named that class in {counted(round(called[k]), 'row')}."
+        those = f"the {actual[k]:,.0f} rows that are" if actual[k] > 1 else "the one row that is"
+        found = f" Of {those} {label}, it found {right[k]:,.0f}"
         if not called[k]:
             return f"{found}: it never named that class."
-        share = f" ({percent(right[k] / actual[k])})" if actual[k] else ""
+        share = f" ({percent(right[k] / actual[k])})"
         n_false, rate = round(called[k] - right[k]), percent(1 - right[k] / called[k])
         false = f"{n_false:,} of them ({rate}) {'was a false alarm' if n_false == 1 else 'were false alarms'}"
-        return f"{found}{share}. It named that class in {called[k]:,.0f} rows, and {false}."
+        return f"{found}{share}. It named that class in {counted(round(called[k]), 'row')}, and {false}."

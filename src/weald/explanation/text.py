@@ -11,6 +11,7 @@ from weald.data.zones import written_locally
 from weald.estimators.tree import DecisionTree, only_tree
 from weald.methods.members import model_of
 from weald.model.tree import Tree
+from weald.tasks import Task
 
 
 def export_text(
@@ -56,7 +57,7 @@ def export_text(
             left_rule, right_rule = branch_rules(tree, node, schema, decimals)
             waiting += [(left + 1, depth + 1, right_rule), (left, depth + 1, left_rule)]
         else:
-            outcome = _outcome(tree, node, model.task.labels, decimals, show_weights)
+            outcome = _outcome(tree, node, model.task, decimals, show_weights)
             lines.append("|   " * depth + "|--- " + ("splits further, " if left else "") + outcome)
     return "\n".join(lines) + "\n"
 
@@ -87,15 +88,16 @@ def branch_rules(tree: Tree, node: int, schema: Schema, decimals: int | None = N
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
 
 
-def _outcome(tree: Tree, node: int, classes: Any, decimals: int | None, show_weights: bool) -> str:
+def _outcome(tree: Tree, node: int, task: Task, decimals: int | None, show_weights: bool) -> str:
     values, weight, n_rows = tree.values[node], tree.nodes["weight"][node], int(tree.nodes["n_rows"][node])
     details = [f"{n_rows:,} row{'s' * (n_rows != 1)}"]
-    if classes is None:
+    if task.labels is None:
         answer = "value: " + ", ".join(_number(value, decimals, 6) for value in values)
         weights = [weight]
     else:
-        answer = f"class: {printable(classes[values.argmax()])}"
-        details.insert(0, f"{values.max():.1%}")
+        (chosen,) = task.choose(values[None])
+        answer = f"class: {printable(task.labels[chosen])}"
+        details.insert(0, f"{values[chosen]:.1%}")
         weights = list(values * weight)
     shown = f", weights: [{', '.join(_number(part, decimals, 6) for part in weights)}]" if show_weights else ""
     return f"{answer} ({' of '.join(details)}){shown}"

@@ -14,8 +14,9 @@ from weald.data.containers import Table, open_table
 from weald.data.encoders import learn_column
 from weald.data.schema import Column
 from weald.data.zones import local_seconds
+from weald.explanation.importance import importance as find_importance
 from weald.explanation.shuffling import with_column_shuffled
-from weald.methods.members import answer, task_of
+from weald.methods.members import answer, is_native, model_of, task_of
 from weald.plot import look
 from weald.runtime.arrays import Floats, IndexArray
 from weald.runtime.words import shortened
@@ -27,10 +28,14 @@ _MOST_LEVELS = 12
 _MOST_LINES = 4
 
 
-def importance(table: pd.DataFrame, *, top: int = 15, ax: Axes | None = None) -> Axes:
-    """The `top` rows of what `weald.importance` returned. A hollow bar cannot be told from a useless column's."""
+def importance(table: Any, X: Any = None, y: Any = None, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """The `top` rows of what `weald.importance` returned. A hollow bar cannot be told from a useless column's.
+
+    In place of that table it takes a fitted model, with labelled rows that the model has not seen.
+    """
+    table = table if X is None else find_importance(table, X, y)
     if not isinstance(table, pd.DataFrame) or not {"feature", "importance"} <= set(table):
-        raise ValueError("This figure takes the table that weald.importance returns.")
+        raise ValueError("This figure takes the table that weald.importance returns, or a fitted model, X and y.")
     shown = table.nlargest(top, "importance")
     rows = np.arange(len(shown))
     useful = shown["useful"].to_numpy() if "useful" in shown else np.ones(len(shown), bool)
@@ -49,8 +54,10 @@ def importance(table: pd.DataFrame, *, top: int = 15, ax: Axes | None = None) ->
 def effect(model: Any, X: Any, feature: str | int, *, label: Any = None, ax: Axes | None = None) -> Axes:
     """Partial dependence: the mean prediction over rows of X, were they all to have the same value of `feature`.
 
-    A classifier's is the probability of `label`. By default that is the second of two classes, or of several, the four
-    that the feature moves most. A categorical feature shows its 12 commonest values, and says if there are more. If X
+    A classifier's is the probability of `label`. By default that is the model's positive class, the second of two, or
+    the four that the feature moves most.
+
+    A categorical feature shows its 12 commonest values, and says if there are more. If X
     has gaps in the feature, the figure also shows the prediction for a missing value.
     """
     if isinstance(task_of(model), SeveralNumbers):
@@ -60,6 +67,9 @@ def effect(model: Any, X: Any, feature: str | int, *, label: Any = None, ax: Axe
     donors, gaps = _donors(values, column), np.flatnonzero(np.isnan(values))[:1]
     classes = np.asarray(model.classes_) if is_classifier(model) else None
     means = _mean_responses(model, table, position, np.append(donors, gaps))
+    if label is None and classes is not None and is_native(model):
+        decision = getattr(model_of(model).task, "decision", None)
+        label = classes[decision.positive] if decision else None
     outputs = _outputs(means, classes, label)
     height = look.height_of_rows(len(means), 0.21) + 0.3 if column.levels else 2.7
     n_levels, key = len(np.unique(values[np.isfinite(values)])) if column.levels else 0, []

@@ -90,10 +90,11 @@ def describe_columns(model: Any) -> tuple[dict[str, list[str]], str]:
 def describe_rules(model: Any) -> list[str]:
     if not isinstance(model, DecisionTree):
         raise ValueError(
-            f"--rules prints a single tree, but this is a {type(model).__name__}, which no one tree speaks for. "
-            "For rules that can be read, use weald fit --method tree."
+            f"--rules prints a single tree, but this is a {type(model).__name__}, which no one tree speaks for."
+            + " For rules that can be read, use weald fit --method tree." * model_of(model).task.is_plain
         )
-    return export_text(model).splitlines()
+    decision = [f"It predicts {rule}."] if (rule := describe_decision(model)) else []
+    return [*decision, *export_text(model).splitlines()]
 
 
 def _kind(column: Column) -> str:
