@@ -21,7 +21,7 @@ FUZZ_SECONDS ?= 120
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-16s %s\n", $$1, $$2}'
 
-demo: $(WEALD)  ## compare the methods on the spam table, and write spam-report.html
+demo: $(if $(wildcard $(WEALD)),$(WEALD),$(VENV)/has-native-weald)  ## compare the methods on the spam table, and write spam-report.html
 	$(BIN)/weald demo --report spam-report.html
 
 test: $(TESTS)  ## run the tests; ARGS go to pytest
@@ -113,7 +113,7 @@ sanitize-thread: KERNEL_TESTS := tests/kernel tests/explanation/test_shapley_ker
 sanitize-thread: $(TESTS)
 	$(call sanitized,thread,tsan,setarch -R env TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1,baseline)
 
-fuzz: $(WEALD) $(VENV)/group-fuzz  ## fuzz the model loader and the table reader, for FUZZ_SECONDS each
+fuzz: $(TESTS) $(VENV)/group-fuzz  ## fuzz the readers of models and of tables, for FUZZ_SECONDS each
 	for fuzzer in fuzz/*.py; do $(BIN)/python $$fuzzer -max_total_time=$(FUZZ_SECONDS) $(ARGS) || exit; done
 
 # The environment. Each of these files records a finished step.
@@ -130,9 +130,16 @@ $(VENV)/group-%: pyproject.toml $(VENV)/has-pip
 
 EDITABLE := $(PIP) --no-build-isolation --config-settings build-dir=$(VENV)/kernel --editable
 
-$(WEALD): $(VENV)/group-build CMakeLists.txt $(shell find kernel)
-	@echo "Building the kernel. The first time takes a few minutes."
-	$(EDITABLE) .
+KERNEL := $(VENV)/group-build CMakeLists.txt $(shell find kernel)
+
+$(WEALD): $(KERNEL)
+	@echo "Building the kernel for every instruction set. The first time takes a few minutes."
+	$(EDITABLE) . --config-settings cmake.define.WEALD_SIMD=
+	@touch $@
+
+$(VENV)/has-native-weald: $(KERNEL)
+	@echo "Building the kernel for this processor. The first time takes a minute or two."
+	$(EDITABLE) . --config-settings cmake.define.WEALD_SIMD=native
 	@touch $@
 
 $(VENV)/has-extras: pyproject.toml | $(WEALD)

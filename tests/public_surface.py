@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from typer.main import get_command
 
 import weald
-from weald.cli.app import app
+from weald.cli.app import make_app
 
 PINNED = Path(__file__).with_suffix(".txt")
 REVEALING = {"oob_score": True, "bootstrap": True, "pruning": "cost_complexity", "random_state": 0}
@@ -18,7 +18,7 @@ INTERNAL = {"draws_", "leaf_targets_", "training_table_", "training_summary_"}  
 
 @cache
 def surface():
-    parts = of_module(weald), of_module(weald.dask), of_command("weald", get_command(app)), of_results()
+    parts = of_module(weald), of_module(weald.dask), of_command("weald", get_command(make_app())), of_results()
     return "".join(f"{line}\n" for part in parts for line in part)
 
 
@@ -28,8 +28,8 @@ def of_module(module):
         if inspect.ismodule(value):
             yield from of_module(value)
             continue
-        # Only `compare` makes a Comparison.
-        yield f"{module.__name__}.{name}{'' if value is weald.Comparison else signature(value)}"
+        # Only weald makes these two.
+        yield f"{module.__name__}.{name}{'' if value in (weald.Comparison, weald.Predictor) else signature(value)}"
         if inspect.isclass(value):
             yield from of_class(value)
 

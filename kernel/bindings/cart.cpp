@@ -69,9 +69,10 @@ nb::object draw(const Bag& bag, u64 seed, u32 n_rows) {
 
 const Binding binding([](nb::module_& module) {
   nb::class_<Limits>(module, "Limits")
-      .def(nb::init<i32, i32, u32, u32, double, double, u32, bool, double>(), nb::kw_only(), "max_depth"_a = 0,
+      .def(nb::init<i32, i32, u32, u32, double, double, u32, double, bool, double>(), nb::kw_only(), "max_depth"_a = 0,
            "max_leaves"_a = 0, "min_rows_split"_a = 2, "min_rows_leaf"_a = 1, "min_weight_leaf"_a = 0.0,
-           "min_gain"_a = 0.0, "max_features"_a = 0, "random_thresholds"_a = false, "category_guard"_a = 0.0);
+           "min_gain"_a = 0.0, "max_features"_a = 0, "share_of_features"_a = 1.0, "random_thresholds"_a = false,
+           "category_guard"_a = 0.0);
   nb::class_<Bag>(module, "Bag")
       .def("__init__", make_bag, "n_draws"_a = 0, "with_replacement"_a = false, "chances"_a = nb::none())
       .def_ro("n_draws", &Bag::n_draws)

@@ -5,7 +5,7 @@ namespace weald {
 namespace {
 
 nb::tuple shapley_values(nb::tuple trees, Array<const double> weights, Array<const i32> outputs, size_t n_outputs,
-                         nb::handle X, int n_threads) {
+                         nb::handle X, int n_threads, i32 fixed, bool is_known) {
   require(n_threads > 0, "there must be a thread");
   MatrixArgument matrix(X);
   std::vector<TreeView> views = views_of(trees, matrix.n_features);
@@ -22,7 +22,7 @@ nb::tuple shapley_values(nb::tuple trees, Array<const double> weights, Array<con
   std::vector<double> expected_values(n_outputs);
   {
     nb::gil_scoped_release released;
-    add_shapley_values(terms, matrix, contributions.data(), expected_values, n_threads);
+    add_shapley_values(terms, matrix, {fixed, is_known}, contributions.data(), expected_values, n_threads);
   }
   return nb::make_tuple(to_numpy<double>(std::move(contributions), {matrix.n_rows, matrix.n_features, n_outputs}),
                         to_numpy(std::move(expected_values)));
@@ -30,7 +30,7 @@ nb::tuple shapley_values(nb::tuple trees, Array<const double> weights, Array<con
 
 const Binding binding([](nb::module_& module) {
   module.def("shapley_values", &shapley_values, "trees"_a, "weights"_a, "outputs"_a, "n_outputs"_a, "X"_a,
-             "n_threads"_a);
+             "n_threads"_a, "fixed"_a = -1, "is_known"_a = false);
 });
 
 }  // namespace

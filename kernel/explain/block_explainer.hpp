@@ -19,6 +19,7 @@
 #include <array>
 
 #include "explain/quadrature.hpp"
+#include "explain/shapley.hpp"
 #include "explain/walk.hpp"
 #include "support/pool.hpp"
 #include "support/simd.hpp"
@@ -29,6 +30,8 @@ class BlockExplainer {
  public:
   static constexpr int kVectors = 4, kRows = kVectors * kLanes<double>;
   using Block = std::array<Doubles, kVectors>;  // a number for each row
+
+  Condition condition;
 
   // Both `features` and `contributions` have a block for each feature, at the position that `slots` gives.
   void add(const TreeView& tree, const Walk& walk, std::span<const QuadraturePoint> points, const u32* slots,
@@ -104,6 +107,7 @@ class BlockExplainer {
       double t = points_[i].t;
       known[i] = t / (t + (1 - t) * step.earlier_share);
     }
+    if (step.node->feature == condition.feature) std::fill_n(known, points_.size(), condition.is_known);
     find_reach(step.place);
   }
 

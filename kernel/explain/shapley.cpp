@@ -48,7 +48,7 @@ struct alignas(64) Workspace {
 
 }  // namespace
 
-void add_shapley_values(std::span<const Term> terms, const Matrix& X, double* contributions,
+void add_shapley_values(std::span<const Term> terms, const Matrix& X, Condition condition, double* contributions,
                         std::span<double> expected_values, int n_threads) {
   const std::vector<Walk> walks = lay_out(terms, X.n_features, n_threads);
   const auto points = choose_points(walks);
@@ -60,6 +60,7 @@ void add_shapley_values(std::span<const Term> terms, const Matrix& X, double* co
   std::vector<Workspace> workspaces(n_threads);
   parallel_blocks(X.n_rows, BlockExplainer::kRows, n_threads, [&](size_t begin, size_t end, int thread) {
     Workspace& own = workspaces[thread];
+    own.explainer.condition = condition;
     Block *features = own.features.at_least(n_used), *sums = own.sums.at_least(n_outputs * n_used);
     std::fill_n(sums, n_outputs * n_used, Block{});
     double lanes[BlockExplainer::kRows] = {};

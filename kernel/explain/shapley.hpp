@@ -13,8 +13,15 @@ struct Term {
   double weight;
 };
 
+// A feature that is taken out of the game, by being always known or never. Half of the change that this makes to
+// another feature's value is their interaction. Its own value is then meaningless.
+struct Condition {
+  i32 feature = -1;
+  bool is_known = false;
+};
+
 // Adds to `contributions`, which is rows x features x outputs, and to `expected_values`, which has one for each output.
-void add_shapley_values(std::span<const Term> terms, const Matrix& X, double* contributions,
+void add_shapley_values(std::span<const Term> terms, const Matrix& X, Condition condition, double* contributions,
                         std::span<double> expected_values, int n_threads);
 
 }  // namespace weald

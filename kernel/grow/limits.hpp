@@ -12,7 +12,8 @@ struct Limits {
   u32 min_rows_split = 2, min_rows_leaf = 1;
   double min_weight_leaf = 0;  // of the rows' weights, or in boosting of their hessians
   double min_gain = 0;
-  u32 max_features = 0;  // drawn afresh for each split; 0 is all
+  u32 max_features = 0;          // drawn afresh for each split; 0 is all
+  double share_of_features = 1;  // in boosting, drawn for each tree
   bool random_thresholds = false;
   // A categorical split must beat this many times the gain that its levels, but for the first few, bring by chance.
   double category_guard = 0;

@@ -1,6 +1,8 @@
 #include "support/pool.hpp"
 
+#ifndef _WIN32
 #include <pthread.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -164,8 +166,10 @@ class Pool {
 thread_local std::unique_ptr<Pool> own_pool;
 thread_local std::vector<TracedStep>* traced_steps = nullptr;
 
+#ifndef _WIN32
 // A forked child has none of the workers, so it must neither wake nor join them.
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { (void)own_pool.release(); });
+#endif
 
 }  // namespace
 

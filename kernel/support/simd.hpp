@@ -169,7 +169,11 @@ void store_chosen(T* to, V vector, u32 bits) {
 template <auto Pick, class V>
 V shuffle(V first, V second) {
   return [&]<size_t... I>(std::index_sequence<I...>) {
+#if __has_builtin(__builtin_shufflevector)
     return __builtin_shufflevector(first, second, Pick(I)...);
+#else  // g++ 11
+    return __builtin_shuffle(first, second, decltype(first < second){Pick(I)...});
+#endif
   }(std::make_index_sequence<sizeof(V) / sizeof(first[0])>());
 }
 

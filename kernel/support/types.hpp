@@ -1,14 +1,12 @@
 // Short names for the integer types, and a buffer for large arrays.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <limits>
 #include <memory>
-#include <new>
+
+#include "support/pages.hpp"
 
 namespace weald {
 
@@ -34,19 +32,9 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(size_t size) : size_(size) {
     size_t bytes = (size + kSlack) * sizeof(T), space = bytes + kCacheLine;
-    // The C library would keep a large block after it is freed, and so add it to every later peak.
-    bool is_mapped = space >= 1 << 20;
-    void* start = is_mapped ? mmap(nullptr, space, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                            : std::calloc(space, 1);
-    if (!start || start == MAP_FAILED) throw std::bad_alloc();
-    memory_ = {start, Free{is_mapped ? space : 0}};
+    memory_ = zeroed_pages(space);
+    void* start = memory_.get();
     data_ = static_cast<T*>(std::align(kCacheLine, bytes, start, space));
-#ifdef MADV_HUGEPAGE
-    // Rows are visited in scattered order, which overwhelms the address cache on 4 KB pages.
-    constexpr size_t kHugePage = 2 << 20;
-    if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, start, space))
-      madvise(start, space / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
   }
 
   // The contents do not survive growth.
@@ -60,11 +48,7 @@ class Buffer {
 
  private:
   static constexpr size_t kCacheLine = 64;
-  struct Free {
-    size_t n_mapped;
-    void operator()(void* memory) const { n_mapped ? void(munmap(memory, n_mapped)) : std::free(memory); }
-  };
-  std::unique_ptr<void, Free> memory_;
+  Pages memory_;
   T* data_ = nullptr;
   size_t size_ = 0;
 };

@@ -4,8 +4,11 @@ from . import losses as losses
 from . import plot as plot
 from .api.comparison import Comparison as Comparison
 from .api.comparison import compare as compare
+from .api.conversion import convert as convert
 from .api.export import to_onnx as to_onnx
 from .api.loading import load as load
+from .api.predictor import Predictor as Predictor
+from .api.predictor import load_predictor as load_predictor
 from .auditing.audit import audit as audit
 from .estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
 from .estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor

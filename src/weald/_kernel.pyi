@@ -70,6 +70,7 @@ class Limits:
         min_weight_leaf: float = 0,
         min_gain: float = 0,
         max_features: int = 0,
+        share_of_features: float = 1,
         random_thresholds: bool = False,
         category_guard: float = 0,
     ) -> None: ...
@@ -107,11 +108,18 @@ def grow_cart_trees(
 # Explanation.
 
 def shapley_values(
-    trees: tuple[_Tree, ...], weights: _Floats, outputs: NDArray[np.int32], n_outputs: int, X: _Matrix, n_threads: int
+    trees: tuple[_Tree, ...],
+    weights: _Floats,
+    outputs: NDArray[np.int32],
+    n_outputs: int,
+    X: _Matrix,
+    n_threads: int,
+    fixed: int = -1,
+    is_known: bool = False,
 ) -> tuple[_Floats, _Floats]:
     """Of the sum that `Predictor` makes: rows x features x outputs, and each output's expected value.
 
-    Whatever falls on an output below 0 is skipped.
+    Whatever falls on an output below 0 is skipped. The feature `fixed` is taken as always known, or as never.
     """
 
 class Penalties:

@@ -1,4 +1,4 @@
-// The features that a node may split on, under Limits::max_features.
+// The features that a node or a tree may split on.
 #pragma once
 
 #include <numeric>

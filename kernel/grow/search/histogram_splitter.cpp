@@ -25,6 +25,7 @@ void HistogramSplitter<Width>::reset(Pool& pool, const Units& units, Sums total,
   newton_ = Newton(penalties_, units);
   total_ = total;
   seed_ = Random(~seed).next();
+  tree_features_.draw(bins_.size(), std::max(1.0, std::round(limits_.share_of_features * bins_.size())), seed_ - 2);
   splits_.clear();
   scores_.clear();
 }
@@ -191,6 +192,11 @@ bool HistogramSplitter<Width>::may_split(const Leaf& leaf) const {
 }
 
 template <int Width>
+bool HistogramSplitter<Width>::may_use(const Leaf& leaf, u32 feature) const {
+  return tree_features_.has(feature) && penalties_.interactions.allow(leaf.groups, feature);
+}
+
+template <int Width>
 void HistogramSplitter<Width>::begin(Search& search, Leaf& leaf) {
   search.leaf = leaf.histograms.empty() ? nullptr : &leaf;
   if (!search.leaf) return;
@@ -207,7 +213,7 @@ void HistogramSplitter<Width>::begin(Search& search, Leaf& leaf) {
 
 template <int Width>
 void HistogramSplitter<Width>::try_feature(Search& search, const BinList<Width>& list, int thread) {
-  if (search.features.has(list.feature) && penalties_.interactions.allow(search.leaf->groups, list.feature))
+  if (search.features.has(list.feature) && may_use(*search.leaf, list.feature))
     scans_[thread].improve(search.best_of_thread[thread], search.task, list);
 }
 
@@ -219,8 +225,7 @@ void HistogramSplitter<Width>::conclude(Search& search) {
   auto try_more = [&](auto is_wanted) {
     for (const auto& histogram : leaf.histograms)
       for (const BinList<Width>& list : histogram->lists)
-        if (is_wanted(list.feature) && penalties_.interactions.allow(leaf.groups, list.feature))
-          scans_[0].improve(best, leaf.task, list);
+        if (is_wanted(list.feature) && may_use(leaf, list.feature)) scans_[0].improve(best, leaf.task, list);
   };
   if (best.feature < 0 && limits_.max_features) try_more([&](u32 feature) { return !search.features.has(feature); });
   // A root that only a category can split is split, even if chance could explain the gain.

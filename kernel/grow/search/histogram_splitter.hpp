@@ -52,6 +52,7 @@ class HistogramSplitter {
   void set_up(Leaf& leaf, Sums total, Bounds bounds, u64 seed);
   void set_up_children(Leaf& parent, Leaf& left, Leaf& right);
   bool may_split(const Leaf& leaf) const;
+  bool may_use(const Leaf& leaf, u32 feature) const;
   void begin(Search& search, Leaf& leaf);
   void read_root(const BinSums<Width>& sums, int thread);
   void read_dense(Search& small, Search& large, const BinSums<Width>& sums, int thread);
@@ -69,6 +70,7 @@ class HistogramSplitter {
   Newton newton_;
   Sums total_{};
   u64 seed_ = 0;
+  FeatureDraw tree_features_;
   Pool* pool_ = nullptr;
   std::vector<BinScan<Width>> scans_;
   std::vector<std::array<Search, 2>> searches_{1};  // of the smaller and the larger child of each split of a batch

@@ -20,9 +20,9 @@ from weald.evaluation.parallel import OnProgress
 from weald.evaluation.problem import metric_for, prepare_problem
 from weald.evaluation.schedule import OPENING_FOLDS
 from weald.evaluation.splits import divide_rows
-from weald.io.reading.options import counted
 from weald.methods.members import is_native
 from weald.runtime.notices import warn
+from weald.runtime.words import counted
 
 
 class Comparison(Results):

@@ -19,8 +19,7 @@ from weald.data.training import TrainingSet, prepare
 from weald.data.wild_targets import describe_wild
 from weald.evaluation.arguments import check_jobs
 from weald.evaluation.problem import Problem
-from weald.io.reading.options import quoted
-from weald.runtime.words import joined
+from weald.runtime.words import joined, quoted
 from weald.tasks import TASKS, SeveralNumbers, Survival, task_named
 
 QUESTIONS = ("dominant",)  # the kinds that ask, and do not warn

@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from weald.data.column_summary import SAMPLE_ROWS, count_in_bins
 from weald.data.schema import Column, expecting_unseen
-from weald.estimators.summary import Summary
-from weald.io.reading.options import counted, quoted
-from weald.methods.members import model_of
-from weald.runtime.words import percent
+from weald.model.summary import Summary
+from weald.runtime.words import counted, percent, quoted
 
 _EMPTIER = 0.3  # more of the rows than in training, or a third of that if it never was
 _CHANCE = 0.001
@@ -24,7 +21,7 @@ class Drift:
     """It is shown the rows a batch at a time. A model without a summary sees nothing."""
 
     def __init__(self, estimator: Any) -> None:
-        self._schema, self._before = model_of(estimator).schema.deriving(), Summary.of_model(estimator).columns
+        self._schema, self._before = estimator._model.schema.deriving(), Summary.of_model(estimator).columns
         self._n_rows = 0
         if (before := self._before) is None:
             return
@@ -69,12 +66,9 @@ class Drift:
             return
         name, n_known, n_before = quoted(column.name), self._counts[j].sum(), before.counts[j].sum()
         empty, was_empty = 1 - n_known / self._n_rows, before.missing[j]
-        by_chance = special.bdtrc(self._n_rows - n_known - 1, self._n_rows, max(was_empty, 0.5 / SAMPLE_ROWS))
         is_always_known = was_empty == 0 and column.kind != "category"  # which may meet new levels
-        if (
-            empty - was_empty >= min(_EMPTIER / (3 if is_always_known else 1), (1 - was_empty) * 0.9)
-            and by_chance < _CHANCE
-        ):
+        is_emptier = empty - was_empty >= min(_EMPTIER / (3 if is_always_known else 1), (1 - was_empty) * 0.9)
+        if is_emptier and _chance_of(self._n_rows - n_known, self._n_rows, was_empty) < _CHANCE:
             state = "empty or unknown" if column.kind == "category" else "empty"
             yield 0, f"{name} is {state} in {percent(empty)} of the rows, against {percent(was_empty)} in training"
         elif column.kind in ("date", "text") or not n_known or not n_before or before.low[j] == before.high[j]:
@@ -91,3 +85,10 @@ class Drift:
                 is_one_way = column.kind == "number" and min(lower, higher) < shift / 3
                 way = f"much {'higher' if higher > lower else 'lower'}" if is_one_way else "a very different mix of"
                 yield 2, f"{name} has {way} values"
+
+
+def _chance_of(n_empty: float, n_rows: int, share: float) -> float:
+    """Of so many gaps or more."""
+    from scipy import special  # on use, so that `weald predict` starts fast
+
+    return float(special.bdtrc(n_empty - 1, n_rows, max(share, 0.5 / SAMPLE_ROWS)))

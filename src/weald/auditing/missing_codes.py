@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from weald.auditing.subject import FEWEST_ROWS, Finding, Subject
-from weald.io.reading.options import counted, listed
 from weald.runtime.arrays import Floats, IndexArray
+from weald.runtime.words import counted, listed
 
 _NINES = re.compile(r"-?(9+[6-9]?|9{2,}\.9+|7{2,}|8{2,}|3276[78]|65535)")  # as surveys and instruments write them
 _ROUND = re.compile(r"-\d0*|\d000+")

@@ -3,7 +3,7 @@
 import io
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -13,18 +13,25 @@ from weald.cli import terminal
 from weald.cli.compare import compare, demo
 from weald.cli.evaluate import evaluate
 from weald.cli.fit import fit
-from weald.cli.models import export, show
+from weald.cli.models import convert, export, show
 from weald.cli.options import with_groups
 from weald.cli.predict import predict
 
 BAD_INPUT = 2
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (compare, fit, predict, evaluate, show, export, demo):
-    app.command()(with_groups(command))
+_COMMANDS: list[Callable[..., None]] = [compare, fit, predict, evaluate, show, export, convert, demo]
 
 
-@app.callback(invoke_without_command=True)
+def make_app(wanted: str | None = None) -> typer.Typer:
+    """With only the wanted command, if that is one, since each takes a while to set up."""
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings=settings)
+    app.callback(invoke_without_command=True)(start)
+    for command in [each for each in _COMMANDS if each.__name__ == wanted] or _COMMANDS:
+        app.command()(with_groups(command))
+    return app
+
+
 def start(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
@@ -42,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = terminal.warning_printer()
         try:
-            return app(arguments, "weald", standalone_mode=False, obj=arguments) or 0
+            return make_app(*arguments[:1])(arguments, "weald", standalone_mode=False, obj=arguments) or 0
         except typer.TyperException as error:
             terminal.fail(error.format_message())
         except (ValueError, OSError, ImportError) as error:

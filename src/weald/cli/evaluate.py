@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-import weald
 from weald.cli import terminal
 from weald.cli.options import Data, Model, ReadingFlags, flag
 
@@ -32,6 +31,7 @@ def evaluate(
     from weald.auditing.missing_codes import codes_in
     from weald.cli.backend.description import describe_decision
     from weald.cli.backend.labelled import read_labelled
+    from weald.cli.backend.saved import SavedModel
     from weald.cli.results import to_json
     from weald.evaluation.new_rows import in_words, predict_new_rows, score_predictions
     from weald.io.writing import check_destinations, check_page_name
@@ -41,10 +41,11 @@ def evaluate(
     if report is not None:
         check_destinations([report], [model, data])
         check_page_name(report)
-    fitted = weald.load(model).set_params(n_jobs=jobs)
+    saved = SavedModel.open(model, jobs)
+    fitted = saved.estimator
     named = {"group": group, "weight": weight, "offset": offset, "exposure": exposure}
     rows = read_labelled(fitted, data, reading.options(jobs), target or (), named, terminal.note)
-    if rule := describe_decision(fitted):
+    if rule := describe_decision(saved):
         terminal.note(f"Predicting {rule}, as saved with the model.")
     if rows.drift:
         terminal.warn(rows.drift)

@@ -27,6 +27,7 @@ def fit(
     """Fit one method on a whole table, and save it."""
     from weald.cli.backend.dataset import open_dataset
     from weald.cli.backend.methods import choose_method, settle_loss
+    from weald.cli.backend.saved import SavedModel
     from weald.cli.models import facts_about
     from weald.comparison.entrants import fit_method
     from weald.io.writing import check_destinations
@@ -57,7 +58,7 @@ def fit(
         model.predict_interval(dataset.X[:1])  # warns now if the rows were too few for finite bounds
     model = model._deciding(None if threshold is None else dataset.usual_positive, threshold)
     dataset.save_model(model, save)
-    terminal.show(facts_about(model))
+    terminal.show(facts_about(SavedModel.of(model)))
     terminal.note(f"Saved the model to {save!r}.")
 
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-import weald
 from weald.cli import terminal
 from weald.cli.options import Data, Model, ReadingFlags, flag
+from weald.runtime.startup import importing
 
 
 def predict(
@@ -30,14 +30,15 @@ def predict(
     reading: ReadingFlags,
 ) -> None:
     """Predict for each row of a table, with a saved model."""
-    from weald.cli.backend.prediction import Request, predict_file
-    from weald.io.table_writer import write_table
-    from weald.io.writing import check_destinations
+    with importing():
+        from weald.cli.backend.prediction import Request, predict_file
+        from weald.cli.backend.saved import SavedModel
+        from weald.io.table_writer import write_table
+        from weald.io.writing import check_destinations
 
     check_destinations([] if output == "-" else [output], [model, data])
     request = Request(keep or (), threshold, positive, reasons, strict, offset, exposure)
-    fitted = weald.load(model).set_params(n_jobs=jobs)
-    frames = predict_file(fitted, data, reading.options(jobs), request, terminal.note)
+    frames = predict_file(SavedModel.open(model, jobs), data, reading.options(jobs), request, terminal.note)
     for note in write_table(frames, output, exact_text=exact_text):
         terminal.note(note)
     if output != "-":

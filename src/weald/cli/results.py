@@ -14,7 +14,7 @@ from weald.auditing.audit import doubt_of
 from weald.cli.terminal import number, table, text, width
 from weald.comparison.results import Results
 from weald.comparison.verdict import AS_GOOD, CANNOT_TELL, FAILED, REFERENCE, WINNER
-from weald.io.reading.options import counted
+from weald.runtime.words import counted
 from weald.tasks import SeveralNumbers
 
 _MISTAKES_SHOWN = 10

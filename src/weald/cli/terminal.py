@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -103,6 +102,8 @@ def progress(activity: str) -> Iterator[Callable[[int, int], None]]:
         with _log_of(activity) as advance:
             yield advance
         return
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
     count = TextColumn("{task.fields[count]}")
     with Progress(
         TextColumn(activity), BarColumn(), count, TimeElapsedColumn(), console=_messages, transient=True

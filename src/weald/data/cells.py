@@ -1,19 +1,22 @@
-"""What a single value means: missing, a number, an instant or a level of a category."""
+"""What a single value means: missing, a number, an instant or a level of a category.
+
+Python's own types need neither pandas nor pyarrow, which are imported only for other values.
+"""
 
 import datetime as dt
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Complex, Real
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from weald.data import dates
-from weald.data.columns import COMPLEX_REFUSAL, UnusableValueError
+from weald.data.factors import COMPLEX_REFUSAL, UnusableValueError
 from weald.data.schema import Level
 
 REAL_TYPES = (Real, Decimal, np.bool_)
@@ -21,10 +24,15 @@ NUMBER_TYPES = (*REAL_TYPES, *dates.DURATION_TYPES)
 
 # No leading zeros: "00536" is a code.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?|[-+]?inf|nan")
+_PLAIN_TYPES = frozenset((bool, int, float, str, dt.date, dt.datetime))
 _TRUTHS = {"true": True, "false": False}
 
 
 def is_missing(value: Any) -> bool:
+    if value is None or type(value) in _PLAIN_TYPES or isinstance(value, np.generic):
+        return value is None or bool(value != value)
+    import pandas as pd
+
     return pd.isna(value) is True or value is np.ma.masked
 
 
@@ -62,10 +70,13 @@ def zones_of(values: Iterable[Any]) -> set[str]:
 
 def name_zone(zone: Any) -> str:
     """Arrow knows the zones of zoneinfo, pytz and dateutil. Any other counts as its present offset."""
-    try:
-        name = str(pa.timestamp("s", zone).tz)
-    except (pa.ArrowException, TypeError):
-        name = str(pa.timestamp("s", dt.timezone(dt.datetime.now(zone).utcoffset() or dt.timedelta())).tz)
+    name = zone.key if isinstance(zone, ZoneInfo) else None
+    if not (name or isinstance(zone, dt.timezone)):
+        import pyarrow as pa
+
+        with suppress(pa.ArrowException, TypeError):
+            name = str(pa.timestamp("s", zone).tz)
+    name = name or dt.datetime.now(zone).isoformat(timespec="minutes")[16:22]
     return "UTC" if name.upper() in ("+00:00", "ETC/UTC", "UTC", "Z") else name
 
 
@@ -87,7 +98,7 @@ def to_level(value: Any) -> Level | None:
         return value.decode(errors="backslashreplace")
     if isinstance(value, Complex):
         raise ValueError(COMPLEX_REFUSAL)
-    if not isinstance(value, str | tuple) and (pd.api.types.is_list_like(value) or type(value) is object):
+    if not isinstance(value, str | tuple) and (isinstance(value, Iterable) or type(value) is object):
         raise UnusableValueError(f"each argument must be a string, a number or a date, not {value!r}")
     return str.__str__(value) if isinstance(value, str) else str(value)
 

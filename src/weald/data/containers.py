@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy import sparse
 
 from weald.data import cells
-from weald.data.columns import COMPLEX_REFUSAL, Factor, Values, from_arrow, from_numpy, from_pandas
-from weald.runtime.arrays import Matrix
+from weald.data.columns import from_arrow, from_numpy, from_pandas
+from weald.data.factors import COMPLEX_REFUSAL, Factor, Values, has_huge
+from weald.data.rows import Rows, is_by_name
+from weald.runtime.arrays import Matrix, is_sparse
 
 
 class Table(ABC):
@@ -137,14 +137,14 @@ class PandasTable(Table):
 class ArrowTable(Table):
     """Polars, Arrow and whatever else narwhals knows."""
 
-    def __init__(self, source: nw.DataFrame[Any]) -> None:
+    def __init__(self, source: Any) -> None:
         super().__init__(source)
         self._names = source.columns
         self._set_labels(self._names)
 
     def _read(self, position: int) -> Values:
         series = self.source.get_column(self._names[position])
-        if series.dtype in (nw.Object, nw.Int128, nw.UInt128):  # Arrow has no such types
+        if str(series.dtype) in ("Object", "Int128", "UInt128"):  # Arrow has no such types
             return from_numpy(np.fromiter(series.to_list(), object))
         return from_arrow(series.to_arrow())
 
@@ -157,11 +157,15 @@ def open_table(X: Any) -> Table:
         return X
     if isinstance(X, pd.DataFrame):
         return _open_pandas(X)
-    if sparse.issparse(X):
+    if is_sparse(X):
         return SparseTable(X)
+    if is_by_name(X) or isinstance(X, Rows):
+        return PandasTable(Rows.of(X).to_frame())
     if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
         return PandasTable(pd.DataFrame(X))
     if not isinstance(X, np.ndarray | list):
+        import narwhals.stable.v2 as nw  # on use, since it is slow to import
+
         frame = nw.from_native(pa.table(X) if isinstance(X, pa.RecordBatch) else X, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             return ArrowTable(frame)
@@ -174,7 +178,7 @@ def select_rows(X: Any, rows: NDArray[np.intp]) -> Any:
     """Some rows of a table, in its own kind of container."""
     if isinstance(X, pd.DataFrame):
         return X.iloc[rows]
-    return nw.to_native(open_table(X).source[rows], pass_through=True)
+    return as_native(open_table(X).source[rows])
 
 
 def select_columns(X: Any, positions: list[int]) -> Any:
@@ -182,7 +186,12 @@ def select_columns(X: Any, positions: list[int]) -> Any:
     source = X if isinstance(X, pd.DataFrame) else open_table(X).source
     if isinstance(source, pd.DataFrame):
         return source.iloc[:, positions]
-    return nw.to_native(source[:, positions], pass_through=True)
+    return as_native(source[:, positions])
+
+
+def as_native(source: Any) -> Any:
+    """A table's source as the caller's own kind of container."""
+    return source.to_native() if type(source).__module__.startswith("narwhals") else source
 
 
 def column_named(X: Any, name: str, called: str) -> Any:
@@ -203,6 +212,8 @@ def _open_pandas(frame: pd.DataFrame) -> Table:
     table = PandasTable(frame)
     if not all(isinstance(t, pd.SparseDtype) and t.kind in "biuf" and t.fill_value == 0 for t in frame.dtypes):
         return table
+    from scipy import sparse
+
     columns = [series.array for _, series in frame.items()]
     data = np.concatenate([column.sp_values for column in columns])
     rows = np.concatenate([column.sp_index.indices for column in columns])
@@ -230,7 +241,7 @@ def _checked_shape(shape: tuple[int, ...]) -> tuple[int, int]:
         raise ValueError(
             f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead. Reshape your data with "
             "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row. "
-            "For one row of a frame, use X.iloc[[i]], and for a dict, pandas.DataFrame([row])."
+            "For one row of a frame, use X.iloc[[i]]."
         )
     for size, unit, plain in zip(shape, ("sample(s)", "feature(s)"), ("rows", "columns"), strict=True):
         if size == 0:
@@ -253,7 +264,3 @@ def _is_all(positions: Sequence[int], n_columns: int) -> bool:
 
 def _are_plain_numbers(array: NDArray[Any]) -> bool:
     return array.dtype.kind in "bf" or (array.dtype.kind in "iu" and not has_huge(array))
-
-
-def has_huge(array: NDArray[Any]) -> bool:
-    return array.size > 0 and bool(np.fmax.reduce(array, None) >= 2**53 or np.fmin.reduce(array, None) <= -(2**53))

@@ -1,18 +1,27 @@
 """Dates and durations as seconds, and the calendar features of a date."""
 
 import datetime as dt
+from abc import ABCMeta
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from weald.data.schema import DATE_PARTS
 
 Seconds = NDArray[np.float64]
 
-DATE_TYPES = (dt.date, np.datetime64, pd.Period)
+
+class _Period(metaclass=ABCMeta):  # noqa: B024
+    """Stands for pandas' class in a check of types, so that pandas need not be imported for it."""
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> bool:
+        return other.__name__ == "Period" and other.__module__.startswith("pandas")
+
+
+DATE_TYPES = (dt.date, np.datetime64, _Period)
 DURATION_TYPES = (dt.timedelta, np.timedelta64, dt.time)
 
 _TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -31,11 +40,19 @@ def to_seconds(times: NDArray[Any]) -> Seconds:
 
 
 def to_datetime64(date: Any) -> np.datetime64:
+    if type(date) is dt.date:
+        return np.datetime64(date, "us")
+    if type(date) is dt.datetime:
+        return np.datetime64(date.replace(tzinfo=None), "us") - np.timedelta64(date.utcoffset() or dt.timedelta())
+    import pandas as pd
+
     return pd.Timestamp(date.start_time if isinstance(date, pd.Period) else date).to_datetime64()
 
 
 def duration_seconds(duration: Any) -> float:
     """The length of a duration, or the time since midnight of a time of day."""
+    import pandas as pd
+
     if isinstance(duration, dt.time):
         duration = dt.datetime.combine(dt.date.min, duration, tzinfo=None) - dt.datetime.min
     return float(to_seconds(np.asarray(pd.Timedelta(duration).to_timedelta64())))

@@ -1,25 +1,22 @@
 """From any table to its schema, and by a schema to a matrix of floats."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
-from weald.data import cells, zones
-from weald.data.containers import SparseTable, Table, float_type, open_table, select_columns
+from weald.data import cells
+from weald.data.containers import SparseTable, Table, as_native, float_type, open_table, select_columns
 from weald.data.derived.base import Texts
 from weald.data.encoders import learn_column
-from weald.data.encoders.text import as_text, texts_of
+from weald.data.encoders.text import texts_of
+from weald.data.row_encoding import encode_rows, in_column, warn_if_zones_differ
 from weald.data.schema import Column, Level, Schema, Unseen, listing  # pickles of 0.1.0 look for Column here
 from weald.runtime.arrays import Matrix
-from weald.runtime.notices import warn
 
 
 def learn_schema(X: Any, categorical_features: Any = "auto", text_features: Any = "auto") -> Schema:
@@ -44,7 +41,7 @@ def learn_schema(X: Any, categorical_features: Any = "auto", text_features: Any 
             zones_of = partial(table.zones, position, values)
             column = learn_column(name, values, zones_of, categorical=position in declared, text=is_text)
         except ValueError as error:
-            raise _in_column(name, error) from None
+            raise in_column(name, error) from None
         columns.append(column)
     return Schema(tuple(columns), table.named)
 
@@ -54,14 +51,14 @@ def extend_schema(schema: Schema, X: Any) -> Schema:
 
     An ordered column gains none, since they would have no place in its order. The result derives no features.
     """
-    schema = Schema(tuple(replace(column, is_empty=False) for column in schema.columns), schema.named)
+    schema = replace(schema, columns=tuple(replace(column, is_empty=False) for column in schema.columns), derived=())
     table, columns = open_table(X), list(schema.columns)
     for index, position in enumerate(schema.locate(table)):
         if (column := columns[index]).kind == "category" and not column.is_ordered:
             unseen: Unseen = {}
             _encode_column(schema, index, table, position, unseen)
             columns[index] = replace(column, levels=column.levels + cells.in_order(set(unseen.get(index, []))))
-    return Schema(tuple(columns), schema.named)
+    return replace(schema, columns=tuple(columns))
 
 
 def mark_empty_columns(schema: Schema, X: Matrix, earlier: Schema | None = None) -> Schema:
@@ -77,12 +74,14 @@ def mark_empty_columns(schema: Schema, X: Matrix, earlier: Schema | None = None)
 
 def encode(schema: Schema, X: Any, strict: bool) -> tuple[Matrix, Texts]:
     """The columns' own features, and the texts that any derived ones need."""
+    if type(X) is pd.DataFrame and len(X) == 1:  # pandas takes longer to hand out one column than a whole row
+        row = X.to_numpy(dtype=object)[0].tolist()
+        if X.columns.tolist() != schema.names:
+            row = [row[position] for position in schema.locate(open_table(X))]
+        return encode_rows(schema, [row], strict)
     unseen: Unseen = {}
-    if type(X) is pd.DataFrame and len(X) == 1:
-        matrix, texts = _encode_row(schema, X, unseen)
-    else:
-        table = open_table(X)
-        matrix, texts = _encode_table(schema, table, unseen), read_texts(schema, table) if schema.derived else {}
+    table = open_table(X)
+    matrix, texts = _encode_table(schema, table, unseen), read_texts(schema, table) if schema.derived else {}
     if unseen:
         schema.report_unseen(unseen, strict)
     return matrix, texts
@@ -99,34 +98,13 @@ def arrange(schema: Schema, X: Any) -> Any:
     if positions != list(range(table.n_columns)):
         X = select_columns(X, positions)
     elif not isinstance(X, pd.DataFrame):
-        X = nw.to_native(table.source, pass_through=True)
+        X = as_native(table.source)
     if table.named == schema.named or table.is_sparse:
         return X
+    import narwhals.stable.v2 as nw
+
     frame = pd.DataFrame(X).infer_objects() if table.labels is None else nw.from_native(X, eager_only=True).to_pandas()
     return frame.set_axis(schema.names if schema.named else range(len(positions)), axis=1)
-
-
-def _encode_row(schema: Schema, frame: pd.DataFrame, unseen: Unseen) -> tuple[Matrix, Texts]:
-    """Cell by cell, since pandas takes longer to hand out one column than to hand out a whole row."""
-    row = frame.to_numpy(dtype=object)[0].tolist()
-    if frame.columns.tolist() != schema.names:
-        row = [row[position] for position in schema.locate(open_table(frame))]
-    features: list[Any] = []
-    new: list[Level] = []
-    for index, (column, value) in enumerate(zip(schema.columns, row, strict=True)):
-        if type(value) is float and column.kind == "number":
-            features.append(value)
-            continue
-        try:
-            first = column.encoder.encode_cell(value, new)
-        except ValueError as error:
-            raise _in_column(column.name, error) from None
-        if column.kind == "date" and not math.isnan(first):
-            _warn_if_zones_differ(column, cells.zones_of([value]))
-        features += column.encoder.features(first)
-        if new:
-            unseen[index], new = new, []
-    return np.array([features], np.float64), {index: [as_text(row[index])] for index in schema.text_columns}
 
 
 def _encode_table(schema: Schema, table: Table, unseen: Unseen) -> Matrix:
@@ -147,6 +125,8 @@ def _encode_table(schema: Schema, table: Table, unseen: Unseen) -> Matrix:
 
 def _encode_sparse(schema: Schema, table: SparseTable, positions: Sequence[int], unseen: Unseen) -> Matrix:
     """Only columns that are not numbers are expanded, one at a time."""
+    from scipy import sparse
+
     is_number = np.array([column.kind == "number" for column in schema.columns])
     blocks = [sparse.csc_matrix(table.numbers(np.asarray(positions)[is_number].tolist()))]
     for index in np.flatnonzero(~is_number).tolist():
@@ -163,26 +143,12 @@ def _encode_column(schema: Schema, index: int, table: Table, position: int, unse
         values = table.column(position)
         first = column.encoder.encode(values, new)
     except ValueError as error:
-        raise _in_column(column.name, error) from None
+        raise in_column(column.name, error) from None
     if column.kind == "date" and not np.isnan(first).all():
-        _warn_if_zones_differ(column, table.zones(position, values))
+        warn_if_zones_differ(column, table.zones(position, values))
     if new:
         unseen[index] = new
     return first
-
-
-def _warn_if_zones_differ(column: Column, named: set[str]) -> None:
-    if bool(named) != column.zoned:
-        had, has = ("a", "none") if column.zoned else ("no", "one")
-        warn(
-            f"Column {column.name!r} had {had} time zone in training, but has {has} here. Times without a zone are "
-            "taken as UTC. If they are local times, give the column as it was in training."
-        )
-    elif column.parts and zones.is_fixed_offset(column.zone) and (others := sorted(named - {column.zone, "UTC"})):
-        warn(
-            f"Column {column.name!r} had the offset {column.zone} in training, but has {listing(others)} here. Its "
-            f"hours are still those of {column.zone}. To follow summer time, fit it in a zone such as 'Europe/Paris'."
-        )
 
 
 def _declared_positions(declared: Any, names: list[str], called: str) -> set[int]:
@@ -204,8 +170,3 @@ def _declared_positions(declared: Any, names: list[str], called: str) -> set[int
         else:
             raise ValueError(f"{called} lists {item!r}, but the columns of X are {listing(names)}.")
     return positions
-
-
-def _in_column(name: str, error: ValueError) -> ValueError:
-    kind = type(error) if isinstance(error, TypeError) else ValueError
-    return kind(f"Column {name!r}: {error}.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from weald.data.columns import Factor
+from weald.data.factors import Factor
 
 FEW_REPEATS = 10  # a value that occurs more often is learned better as a category
 _FEWEST_TEXTS = 20

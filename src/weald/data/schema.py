@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald.data.derived.base import Derived, Texts
+from weald.data.rows import Rows, is_by_name
 from weald.runtime.arrays import Floats, Matrix
 from weald.runtime.notices import warn
 
@@ -28,7 +29,12 @@ Level: TypeAlias = bool | int | float | str
 BOOLEAN_LEVELS = (False, True)
 DATE_PARTS = ("month", "weekday", "hour")
 _FLOATS = frozenset((np.dtype(np.float32), np.dtype(np.float64)))
-_LATER_FIELDS = ("zone", "is_ordered", "is_empty")  # a file lists them only where they are not the default
+_LATER_FIELDS = (
+    "zone",
+    "is_ordered",
+    "is_empty",
+    "missing_range",
+)  # a file lists them only where they are not the default
 _BLOCK_ROWS = 2048  # whose features are derived at once, so that the steps between stay in the cache
 _SHOWN = 5  # names or values in one message
 
@@ -65,6 +71,7 @@ class Column:
     zone: str = "UTC"  # in which its `parts` are taken: a name, or an offset such as "+05:30"
     is_ordered: bool = False  # its `levels` ascend, and are split as numbers are
     is_empty: bool = False  # it had no value, so whatever it holds later is ignored
+    missing_range: tuple[float, ...] = ()  # the lowest and highest number that a converted model takes as missing
 
     @property
     def n_unordered_levels(self) -> int:
@@ -96,6 +103,7 @@ class Schema:
     columns: tuple[Column, ...]
     named: bool
     derived: tuple[Derived, ...] = ()
+    absent_is_missing: bool = False  # and not 0, in a sparse table, as XGBoost has it
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
@@ -157,10 +165,44 @@ class Schema:
         An unseen category is missing, with a warning, or with `strict` an error.
         """
         if self.is_all_numbers and self._is_float_array(X):
-            return self.with_derived(X, {})
-        from weald.data.encoding import encode
+            return self.with_derived(self._with_gaps(X) if self.makes_gaps else X, {})
+        if is_by_name(X) or isinstance(X, Rows):
+            from weald.data.row_encoding import encode_rows
 
-        return self.with_derived(*encode(self, X, strict))
+            own, texts = encode_rows(self, self.pick(X).cells, strict)
+        else:
+            from weald.data.encoding import encode
+
+            own, texts = encode(self, X, strict)
+        return self.with_derived(self._with_gaps(own) if self.makes_gaps else own, texts)
+
+    def pick(self, X: Any) -> Rows:
+        """The fitted columns of plain rows, in their order, and with names only if they had names."""
+        rows = Rows.of(X)
+        if rows.labels is not None and not self.named and not set(self.names) <= set(rows.labels):
+            raise ValueError("The model was fitted without column names, so it takes each row as a list, not a dict.")
+        return Rows(self.names if self.named else None, rows.select(self.locate(rows)).cells)
+
+    @cached_property
+    def makes_gaps(self) -> bool:
+        """Whether it takes some numbers as missing. A sparse table must then be made dense."""
+        return self.absent_is_missing or self.missing_ranges is not None
+
+    @cached_property
+    def missing_ranges(self) -> Floats | None:
+        """The lowest and the highest for each of the columns' own features, or NaN. None if no column has any."""
+        if not any(column.missing_range for column in self.columns):
+            return None
+        return np.array([column.missing_range or (np.nan, np.nan) for column in self.columns])[self.feature_columns].T
+
+    def _with_gaps(self, own: Matrix) -> Matrix:
+        if not isinstance(own, np.ndarray):
+            entries, own = own.tocoo(), np.full(own.shape, np.nan if self.absent_is_missing else 0, own.dtype)
+            own[entries.row, entries.col] = entries.data
+        if self.missing_ranges is None:
+            return own
+        low, high = self.missing_ranges
+        return np.where((low <= own) & (own <= high), np.nan, own)
 
     def with_derived(self, own: Matrix, texts: Texts) -> Matrix:
         """All the features, from the columns' own."""
@@ -185,11 +227,14 @@ class Schema:
 
         return arrange(self, X)
 
-    def locate(self, table: "Table") -> Sequence[int]:
+    def locate(self, table: "Table | Rows") -> Sequence[int]:
         """Where each fitted column is in the table: by name where both have names, or else by position."""
         if table.labels is not None:
             found = {label: position for position, label in enumerate(table.labels)}
-            absent = [name for name in self.names if name not in found]
+            if absent := [name for name in self.names if name not in found]:
+                # LightGBM writes the spaces in a name as underscores.
+                found = {label.replace(" ", "_"): position for label, position in found.items()} | found
+                absent = [name for name in absent if name not in found]
             if not absent:
                 return [found[name] for name in self.names]
             if self.named and table.named:
@@ -203,17 +248,18 @@ class Schema:
     @property
     def fits_format_1(self) -> bool:
         is_later = (column.zone != "UTC" or column.is_ordered or column.kind == "text" for column in self.columns)
-        return not (self.derived or any(is_later))
+        return not (self.derived or any(is_later) or self.makes_gaps)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"named": self.named, "columns": [_column_to_dict(column) for column in self.columns]}
+        later = {"absent_is_missing": True} if self.absent_is_missing else {}
+        return {"named": self.named, "columns": [_column_to_dict(column) for column in self.columns]} | later
 
     @classmethod
     def from_dict(cls, saved: Any) -> "Schema":
         """The inverse of `to_dict`. It trusts nothing, since `saved` comes from a file."""
         match saved:
             case {"named": bool(named), "columns": [_, *_] as columns}:
-                schema = cls(tuple(map(_column_from_dict, columns)), named)
+                schema = cls(tuple(map(_column_from_dict, columns)), named, (), saved.get("absent_is_missing") is True)
                 if len(set(schema.names)) == len(columns):
                     return schema
         raise ValueError("The schema is damaged: it needs 'named', and 'columns' with distinct names.")
@@ -271,6 +317,9 @@ def _column_from_dict(saved: Any) -> Column:
     match saved:
         case {"name": str(name), "kind": kind, "levels": list(levels), "parts": list(parts), "zoned": bool(zoned)}:
             later = {key: saved[key] for key in _LATER_FIELDS if key in saved}
+            match later.get("missing_range"):
+                case [float(low), float(high)] if kind == "number":
+                    later["missing_range"] = low, high
             column = Column(name, kind, tuple(map(_level_from_json, levels)), tuple(parts), zoned, **later)
             later_fit = all(type(value) is type(getattr(Column, key)) for key, value in later.items())
             fixed_levels = BOOLEAN_LEVELS if kind == "boolean" else ()

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, BinaryIO, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from weald.data.folds import refuse_folds_against_time
 from weald.data.training import TrainingSet, prepare
 from weald.estimators import pickling
 from weald.estimators.parameters import CHECKED_ON_USE, SHARED, Parameter, Unsaved, check
+from weald.estimators.peer_names import naming_strangers, refuse_strangers
 from weald.estimators.summary import summarise, target_names
 from weald.methods.fit import Context, Fit
 from weald.methods.members import Native, model_of
@@ -42,6 +43,8 @@ def with_parameters(cls: Class) -> Class:
     entries = (glossary[name].documented(name, p.default) for name, p in parameters.items())
     summary, heading, rest = inspect.cleandoc(made.__doc__ or "").partition("\n\nAttributes\n")
     made.__doc__ = "\n".join([summary, "", "Parameters", "----------", *entries]) + heading + rest
+    for name in {"__init__", "fit", "predict", "predict_proba"} & vars(made).keys():
+        setattr(made, name, naming_strangers(vars(made)[name]))
     if made.__name__ in weald.__all__:
         made.__module__ = "weald"  # where a pickle looks for it
     return cls
@@ -89,8 +92,17 @@ class Estimator(Native, BaseEstimator):
         model = model_of(self)
         return model.task.predict(model.responses(X, self.n_jobs))
 
-    def save(self, path: str | PathLike[str], *, positive: Any = None, threshold: float | None = None) -> None:
-        """Write the fitted model to a `.weald` file, which `weald.load` opens.
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn."""
+        own = self.get_params(deep=False)
+        if others := [name for name in params if "__" not in name and name not in own]:
+            refuse_strangers(self, others, [name for name in self.get_params() if "__" not in name])
+        return super().set_params(**params)  # type: ignore[no-any-return]
+
+    def save(
+        self, path: str | PathLike[str] | BinaryIO, *, positive: Any = None, threshold: float | None = None
+    ) -> None:
+        """Write the fitted model as a `.weald` file, which `weald.load` opens. `path` may be an open binary file.
 
         With two classes, the saved model can keep which is `positive`, and the `threshold` of probability from which it
         predicts that class. This estimator stays as it is.
@@ -194,6 +206,12 @@ class Estimator(Native, BaseEstimator):
                     f"The parameter {name} was code ({value.kind!r}), which a model file does not keep. "
                     f"To fit again, first call set_params({name}=...)."
                 )
+
+    def _changed_parameters(self) -> list[str]:
+        defaults = inspect.signature(type(self)).parameters
+        return [
+            name for name, value in self.get_params(deep=False).items() if repr(value) != repr(defaults[name].default)
+        ]
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))

@@ -85,8 +85,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
     max_depth: int | None = None
     min_samples_split: float = 2
     min_samples_leaf: float | str = "auto"
+    min_hessian_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     max_features: float | str | None = "auto"
+    max_features_per_tree: float | str | None = None
     subsample: float | str = "auto"
     splitter: str = "auto"
     l1_regularization: float = 0.0
@@ -116,6 +118,11 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         "max_leaf_nodes": _or_auto("max_leaf_nodes"),
         "min_samples_split": Parameter([whole(2), SHARE], "The fewest rows in a node that is split."),
         "min_samples_leaf": _or_auto("min_samples_leaf"),
+        "min_hessian_leaf": Parameter([NOT_NEGATIVE], "The least sum of the rows' weighted hessians in a leaf."),
+        "max_features_per_tree": Parameter(
+            [whole(1), SHARE, one_of("sqrt", "log2"), NONE],
+            "How many features are drawn for each tree. A split then sees the share `max_features` of those.",
+        ),
         "min_impurity_decrease": Parameter([NOT_NEGATIVE], "The least gain of a split, over the total weight."),
         "subsample": Parameter(
             [number("above 0 and at most 1", lambda x: 0 < x <= 1), AUTO], "The share of the rows that a tree sees."
@@ -202,7 +209,10 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
 
         Each shape of tree that had a share is fitted once, with that share. `time_limit` does not apply.
         """
-        model, frozen, fresh = model_of(self), frozen_part(self), clone(self)
+        model = model_of(self)
+        if not hasattr(self, "recipe_"):
+            raise ValueError("A converted model has no recipe to repeat. Fit a new booster, with it as init_model.")
+        frozen, fresh = frozen_part(self), clone(self)
         context = replace(fresh._context(), deadline=Deadline())
         kinds = np.array([column.kind for column in model.schema.columns])
         reader = clone(self).set_params(categorical_features=kinds == "category", text_features=kinds == "text")

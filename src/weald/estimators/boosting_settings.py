@@ -7,7 +7,7 @@ import numpy as np
 from weald.data.folds import is_auto
 from weald.data.training import TrainingSet
 from weald.estimators.constraints import directions, interaction_groups
-from weald.estimators.parameters import count_rows
+from weald.estimators.parameters import count_features, count_rows
 from weald.methods.boosting.settings import PARAMETERS
 
 _LINEAR_DEFAULTS = {"learning_rate": 0.3}
@@ -29,6 +29,8 @@ def given_settings(booster: Any, data: TrainingSet) -> dict[str, Any]:
     for name in {"min_samples_split", "min_samples_leaf"} & given.keys():
         given[name] = count_rows(given[name], data.n_rows)
     given.pop("max_features", None)  # which is counted once the features are known
+    n_features = data.schema.n_own_features
+    given["max_features_per_tree"] = count_features(booster.max_features_per_tree, n_features) / n_features
     if booster.max_depth is not None:
         given.setdefault("max_leaf_nodes", None)
     given |= constraints_of(booster, data)

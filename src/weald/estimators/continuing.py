@@ -44,9 +44,10 @@ def frozen_part(booster: Any) -> Additive | None:
 
 
 def is_averaged(booster: Any) -> bool:
-    scorer, recipe = rounds_of(booster), booster.recipe_
+    """A converted model counts as one, since its rounds cannot be resumed either."""
+    scorer, recipe = rounds_of(booster), getattr(booster, "recipe_", None)
     n_steps = sum(tree.width for tree in scorer.tree_sum.trees) if scorer.tree_sum else 0
-    return bool(n_steps > scorer.n_rounds * scorer.n_scores or recipe.n_folds.max() > 1)
+    return bool(recipe is None or n_steps > scorer.n_rounds * scorer.n_scores or recipe.n_folds.max() > 1)
 
 
 def check_can_continue(earlier: Any, data: TrainingSet, request: Request, called: str) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from weald.data.schema import Schema
 from weald.estimators.parameters import Unsaved
 from weald.methods.members import as_member
@@ -20,12 +22,16 @@ def to_state(attributes: Mapping[str, Any]) -> dict[str, Any]:
     if "_model" in state:
         writer = _Writer()
         state["_model"] = writer.finish(write_model(state["_model"], writer, ())), writer.values
+    # skops, which MLflow saves with, takes arrays but no data frames.
+    if frames := {name: _as_columns(state.pop(name)) for name, value in attributes.items() if _is_plain_frame(value)}:
+        state["_frames"] = frames
     return state | ({"_unsaved": unsaved} if unsaved else {})
 
 
 def from_state(state: Mapping[str, Any], kind_of_task: type[Task]) -> dict[str, Any]:
     attributes = dict(state)
     attributes |= {name: Unsaved(kind) for name, kind in attributes.pop("_unsaved", {}).items()}
+    attributes |= {name: pd.DataFrame(columns) for name, columns in attributes.pop("_frames", {}).items()}
     match attributes.get("_model"):
         case (bytes(packed), values):
             reader = _Reader(packed, values)
@@ -34,6 +40,15 @@ def from_state(state: Mapping[str, Any], kind_of_task: type[Task]) -> dict[str, 
         case Model() as released:
             attributes["_model"], attributes["_estimators"] = _upgraded(vars(released), kind_of_task)
     return attributes
+
+
+def _is_plain_frame(value: Any) -> bool:
+    is_numbered = isinstance(value, pd.DataFrame) and value.index.equals(pd.RangeIndex(len(value)))
+    return is_numbered and value.columns.is_unique
+
+
+def _as_columns(frame: pd.DataFrame) -> dict[Any, Any]:
+    return {name: column.to_numpy() for name, column in frame.items()}
 
 
 def _upgraded(model: dict[str, Any], kind_of_task: type[Task]) -> tuple[Model, tuple[Any, ...]]:

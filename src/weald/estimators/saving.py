@@ -2,11 +2,11 @@
 
 import dataclasses
 import inspect
+import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from os import PathLike
-from typing import Any
+from typing import Any, BinaryIO
 
 import weald
 from weald import losses
@@ -15,7 +15,7 @@ from weald.estimators.pandas_forms import PANDAS_FORMS
 from weald.estimators.parameters import Unsaved
 from weald.io.writing import atomic_write
 from weald.methods.members import as_member, model_of
-from weald.model.file.container import UnreadableError, require
+from weald.model.file.container import UnreadableError, refusals_about, require
 from weald.model.file.models import read_model, saved_members, write_model
 from weald.model.file.values import FORMS, NotDataError, ValueReader, ValueWriter
 from weald.runtime.threads import count_threads
@@ -38,10 +38,12 @@ _FORMS = PANDAS_FORMS | FORMS  # some of pandas' types derive from the plain one
 _FITTED_NAME = re.compile(r"[a-zA-Z]\w*_")
 
 
-def save(estimator: Estimator, path: str | PathLike[str]) -> None:
+def save(estimator: Estimator, path: str | PathLike[str] | BinaryIO) -> None:
     data = to_bytes(estimator)
     from_bytes(data, "The model as saved")  # a file that would not open must not replace one that does
-    with atomic_write(path) as file:
+    if isinstance(path, io.TextIOBase):
+        raise ValueError("A model is not text. Open the file with the mode 'wb'.")
+    with atomic_write(path) if isinstance(path, str | PathLike) else nullcontext(path) as file:
         file.write(data)
 
 
@@ -68,19 +70,6 @@ def from_bytes(data: bytes, source: str) -> Estimator:
         return estimator  # type: ignore[no-any-return]
 
 
-@contextmanager
-def refusals_about(source: str) -> Iterator[None]:
-    """A document of the wrong form fails wherever it is first used, in any of these ways. All of them are damage."""
-    try:
-        yield
-    except UnreadableError as error:
-        raise ValueError(f"{source} {error}.") from None
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, Warning) as error:
-        fault = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-        printable = repr(fault[:300].rstrip("."))[1:-1]
-        raise ValueError(f"{source} is damaged: {printable}.") from error
-
-
 class _Writer(ValueWriter):
     forms = _FORMS
 
@@ -97,6 +86,7 @@ class _Writer(ValueWriter):
         return {
             "class": type(estimator).__name__,
             "parameters": self._write_named(estimator.get_params(deep=False)),
+            "changed": estimator._changed_parameters(),
             "attributes": self._write_named(fitted),
             "model": write_model(estimator._model, self, estimator._fitted_estimators)
             if estimator.__sklearn_is_fitted__()

@@ -11,13 +11,12 @@ from scipy import special
 from weald.data import target
 from weald.data.containers import open_table
 from weald.estimators.intervals import IntervalRegressor
-from weald.estimators.summary import Summary
 from weald.evaluation.arguments import draw_seed
 from weald.evaluation.predictions import Predictions
-from weald.io.reading.options import counted
 from weald.methods.members import is_native, model_of
+from weald.model.summary import Summary
 from weald.runtime.arrays import Floats, IndexArray
-from weald.runtime.words import metric_name, number
+from weald.runtime.words import counted, metric_name, number
 from weald.tasks.metrics import Answers, Metric
 from weald.tasks.regression import power_of
 

@@ -8,10 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from weald.data import target
 from weald.data.containers import open_table
-from weald.io.reading.options import counted
 from weald.methods.members import Native, answer, is_native, model_of, task_of
 from weald.runtime.arrays import Floats, IndexArray
-from weald.runtime.words import number, percent
+from weald.runtime.words import counted, number, percent
 from weald.tasks import Classification, Intervals, Quantiles, Ranking, Regression, SeveralLabels, Survival, Task
 from weald.tasks.metrics import Answers
 

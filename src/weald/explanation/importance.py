@@ -18,6 +18,7 @@ from weald.estimators.base import Estimator
 from weald.explanation.out_of_bag import out_of_bag_shuffler
 from weald.explanation.shapley import explain
 from weald.explanation.shuffling import Shuffler, make_shuffler
+from weald.explanation.wrappers import Inner, advice_on, unwrap_to_explain
 from weald.methods.members import as_member, model_of, task_of
 from weald.runtime.arrays import Floats
 from weald.runtime.threads import count_threads
@@ -65,7 +66,8 @@ def importance(
     Parameters
     ----------
     model : fitted estimator
-        Permutation takes any that follows scikit-learn's interface.
+        Permutation takes any that follows scikit-learn's interface. The other methods look for weald's estimator inside
+        a pipeline, search or calibrator, and speak of the columns that it is given.
     X, y : table, target
         Rows that the model was not fitted on. "shap" needs no y, and "impurity" needs neither.
     method : "permutation", "impurity" or "shap"
@@ -96,13 +98,17 @@ def importance(
         raise ValueError(f"out_of_bag and metric belong to method='permutation', not to {method!r}.")
     check_is_fitted(model)
     if method == "impurity":
-        return _ranked(model, None, {"importance": _impurity_shares(model)})
+        inner = unwrap_to_explain(model)
+        return _ranked({"importance": _impurity_shares(inner)}, inner.column_names)
     if X is None:
         raise ValueError(f"method={method!r} needs rows: pass X.")
+    if method == "shap" or out_of_bag:
+        inner = unwrap_to_explain(model)
+        model, X = inner.estimator, inner.transform(X)
     n_rows = open_table(X).n_rows
     weights = np.ones(n_rows) if sample_weight is None else target.check_weights(sample_weight, n_rows)
     if method == "shap":
-        return _ranked(model, X, {"importance": _mean_absolute_shap(model, X, weights, n_jobs)})
+        return _ranked({"importance": _mean_absolute_shap(model, X, weights, n_jobs)}, inner.column_names)
 
     if not isinstance(n_repeats, Integral) or n_repeats < 1:
         raise ValueError(f"n_repeats must be a whole number, 1 or more, not {n_repeats!r}.")
@@ -129,7 +135,7 @@ def importance(
     if metric == "rmse":
         rises = np.sqrt(np.maximum(harm.mean_loss + rises, 0)) - np.sqrt(harm.mean_loss)
     mean, low, high = rises.T
-    return _ranked(model, X, {"importance": mean, "low": low, "high": high, "useful": low > 0})
+    return _ranked({"importance": mean, "low": low, "high": high, "useful": low > 0}, _column_names(model, X))
 
 
 class _Harm:
@@ -165,9 +171,10 @@ class _Harm:
         return mean, mean - half, mean + half
 
 
-def _impurity_shares(model: Any) -> Floats:
-    if not (isinstance(model, Estimator) and hasattr(model, "feature_importances_")):
-        raise ValueError(f"This {type(model).__name__} is not made of weald's trees. Use method='permutation'.")
+def _impurity_shares(inner: Inner) -> Floats:
+    if not (isinstance(model := inner.estimator, Estimator) and hasattr(model, "feature_importances_")):
+        advice = advice_on(inner) or " Use method='permutation'."
+        raise ValueError(f"This {type(model).__name__} is not made of weald's trees.{advice}")
     return np.asarray(model.feature_importances_)
 
 
@@ -191,6 +198,6 @@ def _column_names(model: Any, X: Any) -> list[str]:
     return table.labels if table.labels and table.named else [f"x{j}" for j in range(table.n_columns)]
 
 
-def _ranked(model: Any, X: Any, columns: dict[str, Any]) -> pd.DataFrame:
-    frame = pd.DataFrame({"feature": _column_names(model, X)} | columns)
+def _ranked(columns: dict[str, Any], names: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame({"feature": names} | columns)
     return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)

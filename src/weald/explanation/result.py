@@ -6,8 +6,11 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from weald.data.schema import listing
 from weald.runtime.arrays import Floats
 
 
@@ -24,6 +27,37 @@ class Explanation:
     feature_names: list[str]
     output_names: list[str]
     scale: str
+    interaction_values: Floats | None = (
+        None  # rows x columns x columns x outputs, which add up to `values` along either
+    )
+
+    def to_frame(self, output: str | None = None) -> pd.DataFrame:
+        """The values, with a column for each of the table's. Several outputs get a level, unless one is named."""
+        if output is not None or self.values.ndim == 2:
+            values = self.values if output is None else np.atleast_3d(self.values)[:, :, self._position_of(output)]
+            return pd.DataFrame(values, columns=self.feature_names)
+        columns = pd.MultiIndex.from_product([self.output_names, self.feature_names], names=["output", "feature"])
+        return pd.DataFrame(self.values.swapaxes(1, 2).reshape(len(self), -1), columns=columns)
+
+    def reasons(self, count: int = 3, output: str | None = None) -> pd.DataFrame:
+        """Each row's strongest contributions, as the columns `reason_1`, `reason_1_value`, `reason_1_effect` and so on.
+
+        With several classes, the effects are on each row's most probable class, unless `output` names one.
+        """
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ValueError(f"count must be a whole number, 1 or more, not {count!r}.")
+        if output is not None or self.values.ndim == 2:
+            effects = self.to_frame(output).to_numpy()
+        elif self.scale in ("probability", "softmax score"):
+            effects = self.values[np.arange(len(self)), :, (self.base_values + self.values.sum(axis=1)).argmax(axis=1)]
+        else:
+            raise ValueError(f"This model has several outputs. Name one as output: {listing(self.output_names)}.")
+        return pd.DataFrame(strongest(effects, self.feature_names, self.data, count))
+
+    def _position_of(self, output: Any) -> int:
+        if str(output) not in self.output_names:
+            raise ValueError(f"output must be one of {listing(self.output_names)}, not {output!r}.")
+        return self.output_names.index(str(output))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -37,6 +71,12 @@ class Explanation:
 
     def __getitem__(self, key: Any) -> Any:
         return self._in_shap[key]
+
+    def __getattribute__(self, name: str) -> Any:
+        # shap's plots need numbers as `data`, and find what those stand for in `display_data`.
+        if name == "data" and sys._getframe(1).f_globals.get("__name__", "").startswith("shap."):
+            return self._in_shap.data
+        return object.__getattribute__(self, name)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or "shap" not in sys.modules:
@@ -54,6 +94,28 @@ class Explanation:
     @cached_property
     def _in_shap(self) -> Any:
         outputs = self.output_names if self.values.ndim == 3 else None
+        data, shown = self.data, None
+        if data.dtype == object:
+            data, shown = (np.column_stack(each) for each in zip(*map(_as_numbers, data.T), strict=True))
         return import_module("shap").Explanation(
-            self.values, self.base_values, self.data, feature_names=self.feature_names, output_names=outputs
+            self.values, self.base_values, data, shown, feature_names=self.feature_names, output_names=outputs
         )
+
+
+def _as_numbers(cells: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
+    """With what is shown for each. Among words, a gap is one more."""
+    if not any(isinstance(cell, str | bool) for cell in cells):
+        return cells.astype(np.float64), cells
+    words = np.array(["(missing)" if cell != cell else str(cell) for cell in cells], object)
+    return np.unique(words, return_inverse=True)[1].astype(np.float64), words
+
+
+def strongest(effects: Floats, names: list[str], cells: NDArray[Any], count: int) -> dict[str, Any]:
+    """For each rank: the column's name, the row's value in it, and its effect. No effect is no reason."""
+    rows, columns = np.arange(len(effects)), {}
+    for rank, at in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable").T[:count], start=1):
+        found = {"": np.array(names, object)[at], "_value": cells[rows, at], "_effect": effects[rows, at]}
+        for suffix, values in found.items():
+            values[effects[rows, at] == 0] = None
+            columns[f"reason_{rank}{suffix}"] = values
+    return columns

@@ -10,7 +10,9 @@ from weald.data.containers import open_table
 from weald.data.encoding import read_texts
 from weald.data.schema import Column, Schema
 from weald.estimators.base import Estimator
+from weald.explanation.interactions import interaction_values
 from weald.explanation.result import Explanation
+from weald.explanation.wrappers import advice_on, unwrap_to_explain
 from weald.methods.members import model_of
 from weald.model.committee import Committee
 from weald.model.linear import LinearSum
@@ -21,21 +23,26 @@ from weald.runtime.threads import count_threads
 
 
 class NoExactAnswerError(ValueError):
-    def __init__(self, estimator: Any, reason: str) -> None:
+    def __init__(self, estimator: Any, reason: str, advice: str = "") -> None:
         super().__init__(
-            f"{type(estimator).__name__} has no exact Shapley values, because {reason}. "
+            f"{type(estimator).__name__} has no exact Shapley values, because {reason}.{advice} "
             "The permutation method of weald.importance works for any model."
         )
 
 
-def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | dict[str, Any]:
+def explain(
+    model: Any, X: Any, *, interactions: bool = False, n_jobs: int | None = None
+) -> Explanation | dict[str, Any]:
     """Divide each row's prediction among the columns, by exact path-dependent TreeSHAP.
 
     Parameters
     ----------
     model : fitted weald estimator
+        Or a pipeline, search or calibrator around one. The columns are then those that the estimator itself is given.
     X : table
         The rows to explain.
+    interactions : bool
+        Also divide each column's value into its own effect and its interaction with each other column.
     n_jobs : int, optional
         The number of threads. None takes the model's.
 
@@ -51,34 +58,43 @@ def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> Explanation | d
     ValueError
         If the model has no exact answer. Nothing is approximated.
     """
-    if not isinstance(model, Estimator):
-        raise NoExactAnswerError(model, "it is not one of weald's estimators")
-    fitted = model_of(model)
+    inner = unwrap_to_explain(model)
+    if not isinstance(model := inner.estimator, Estimator):
+        raise NoExactAnswerError(model, "it is not one of weald's estimators", advice_on(inner))
+    fitted, X = model_of(model), inner.transform(X)
     scorer, schema = fitted.scorer, fitted.schema
     if isinstance(scorer, Committee) and scorer.rule != "median":
-        return _explain_members(model, scorer, schema.arrange(X), n_jobs)
+        return _explain_members(model, scorer, schema.arrange(X), interactions, n_jobs)
     if not isinstance(scorer, TreeSum | LinearSum):
         raise NoExactAnswerError(model, "it predicts a weighted median, which is not a sum")
-    rows = schema.encode(X)
+    rows, n_threads = schema.encode(X), count_threads(model.n_jobs if n_jobs is None else n_jobs)
     if isinstance(scorer, LinearSum):  # where features do not interact, each one's term is its Shapley value
         values, expected = np.stack(list(scorer.terms(rows)), axis=1), scorer.offsets[-1]
     else:
-        values, expected = _explain_trees(scorer, rows, count_threads(model.n_jobs if n_jobs is None else n_jobs))
-    values, base_values = schema.by_column(values), np.tile(expected, (len(values), 1))
-    if len(expected) == 1:
-        values, base_values = values[:, :, 0], base_values[:, 0]
-    task = fitted.task
+        values, expected = _explain_trees(scorer, rows, n_threads)
+    outputs = 0 if len(expected) == 1 else slice(None)
+    pairs = interaction_values(scorer.tree_sum, schema, rows, values, n_threads)[..., outputs] if interactions else None
     return Explanation(
-        values, base_values, _decoded(rows, schema, X), list(schema.names), task.score_names(), task.scale
+        schema.by_column(values)[..., outputs],
+        np.tile(expected, (len(values), 1))[..., outputs],
+        _decoded(rows, schema, X),
+        list(inner.column_names),
+        fitted.task.score_names(),
+        fitted.task.scale,
+        pairs,
     )
 
 
-def _explain_members(model: Any, committee: Committee, X: Any, n_jobs: int | None) -> dict[str, Any]:
+def _explain_members(
+    model: Any, committee: Committee, X: Any, interactions: bool, n_jobs: int | None
+) -> dict[str, Any]:
     names = list(getattr(model, "named_estimators_", map(str, range(len(committee.members)))))
     members, explanations, refusals = model.estimators_, {}, []
     for m in np.argsort(-committee.weights, kind="stable")[: np.count_nonzero(committee.weights)]:
         try:
-            explanations[names[m]] = explain(members[m], committee.table_of(m, X), n_jobs=n_jobs)
+            explanations[names[m]] = explain(
+                members[m], committee.table_of(m, X), interactions=interactions, n_jobs=n_jobs
+            )
         except NoExactAnswerError as refusal:
             refusals.append(f"The member {names[m]!r} is left out: {refusal}")
     if not explanations:

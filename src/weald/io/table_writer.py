@@ -17,9 +17,9 @@ import pyarrow.parquet as pq
 
 from weald.io.arrow_text import as_text
 from weald.io.formula_guard import guard, needs_guard
-from weald.io.reading.options import counted, quoted
 from weald.io.workbook_writer import write_workbook
 from weald.io.writing import atomic_write, naming_failures
+from weald.runtime.words import counted, quoted
 
 _OTHER_FORMATS = (".xlsx.gz", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst")
 

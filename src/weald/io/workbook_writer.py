@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-import xlsxwriter
 
 from weald.io.arrow_text import as_text
-from weald.io.reading.options import quoted
+from weald.runtime.words import quoted
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
 _MOST_EXACT = 10**15  # a spreadsheet keeps 15 digits
@@ -16,6 +15,8 @@ _REMEDY = "Write .csv or .parquet instead."
 
 
 def write_workbook(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    import xlsxwriter  # on use, so that other output starts fast
+
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet, row = book.add_worksheet(), 0
         sheet.freeze_panes(1, 0)

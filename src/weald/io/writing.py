@@ -57,7 +57,7 @@ def _replacing(path: Path, destination: str | os.PathLike[str]) -> Iterator[Bina
 def _copy_owner(old: Path, new: Path) -> None:
     """Only root may give a file away, but a member of its group may keep the group."""
     status = old.stat()
-    for user, group in ((-1, status.st_gid), (status.st_uid, -1)):
+    for user, group in ((-1, status.st_gid), (status.st_uid, -1)) if hasattr(os, "chown") else ():
         with suppress(OSError):
             os.chown(new, user, group)
 

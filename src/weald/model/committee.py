@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from weald.data.rows import Rows
 from weald.data.schema import REPORTED_UNSEEN
 from weald.model.model import Model
 from weald.model.scorers import Scorer, weighted_median
@@ -25,7 +26,7 @@ class ForeignModel:
 
     def answer(self, X: Any, task: Task, n_jobs: int | None, *, vote: bool = False) -> Floats:
         """A classifier that has no probabilities votes."""
-        estimator = self.estimator
+        estimator, X = self.estimator, X.to_frame() if isinstance(X, Rows) else X
         if isinstance(task, SeveralLabels):
             return _chances_of_labels(estimator, X, task) if not vote else task.encode(estimator.predict(X))
         if not isinstance(task, Classification):
@@ -93,6 +94,8 @@ class Committee(Scorer):
         """The columns that member m reads."""
         if self.columns is None:
             return X
+        if isinstance(X, Rows):
+            return X.select(self.columns[m])
         if type(X) is np.ndarray:
             return X[:, self.columns[m]]
         from weald.data.containers import select_columns

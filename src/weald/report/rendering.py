@@ -12,10 +12,10 @@ import matplotlib.style
 from markupsafe import Markup
 
 from weald import plot
-from weald.io.reading.options import counted
 from weald.io.writing import atomic_write, check_page_name
 from weald.plot import look
 from weald.runtime import words
+from weald.runtime.words import counted
 
 _RASTER_DPI = 170  # of clouds of dots, which as shapes would weigh megabytes
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -107,3 +107,17 @@ def shortened(name: Any, most: int) -> str:
 
 def _signed(text: str) -> str:
     return text.replace("-", "\N{MINUS SIGN}")
+
+
+def quoted(text: str) -> str:
+    """The user's text, made short and safe for a terminal."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(map(quoted, texts[:most]))
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

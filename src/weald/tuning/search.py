@@ -18,11 +18,11 @@ from weald.evaluation.parallel import Job, OnProgress, Workers
 from weald.evaluation.problem import Problem, metric_for, prepare_problem
 from weald.evaluation.schedule import OPENING_FOLDS, all_at_once, common_folds, within
 from weald.evaluation.splits import OuterFold, divide_rows
-from weald.io.reading.options import counted
 from weald.methods.scoring import Scoring, choose_scoring
 from weald.runtime.arrays import Floats
 from weald.runtime.cancellation import Deadline
 from weald.runtime.notices import warn
+from weald.runtime.words import counted
 from weald.tuning.candidates import CandidateFit, fits_for, score_fit, varied
 from weald.tuning.spaces import search_space
 

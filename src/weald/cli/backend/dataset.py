@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from weald.auditing.audit import audit
-from weald.data.cells import LevelIndex
+from weald.cli.backend.saved import find_class
 from weald.data.target import infer_task
 from weald.evaluation.catalogue import AMOUNT_LOSSES
 from weald.evaluation.problem import prepare_problem
 from weald.io.reading import ReadOptions, Source, read
 from weald.io.reading.names import require_columns
 from weald.io.reading.notation import Habits
-from weald.io.reading.options import counted, listed, quoted
+from weald.runtime.words import counted, listed, quoted
 from weald.tasks import task_named
 from weald.tasks.regression import power_of
 
@@ -72,22 +72,6 @@ class Dataset:
             **{role: column.name for role, column in roles.items() if column is not None},
         }
         model.save(path)
-
-
-def training_table(model: Any) -> dict[str, Any]:
-    """What `Dataset.save_model` kept. A model that was saved from Python has none of it."""
-    kept: Any = getattr(model, "training_table_", None)
-    match kept:
-        case {"target": str(), "rows": int(), "positive": _, "missing": None | list(), "correlated": list()}:
-            return dict(kept)
-    return {}
-
-
-def training_habits(model: Any) -> Habits:
-    match kept := training_table(model):
-        case {"decimal": None | "." | ",", "date_order": None | "dmy" | "mdy" | "ymd", "percentages": list()}:
-            return Habits(kept["decimal"], kept["date_order"], kept["percentages"])
-    return Habits()
 
 
 def open_dataset(
@@ -175,16 +159,6 @@ def _one_target(y: "pd.Series[Any]", task: str) -> tuple["pd.Series[Any]", str]:
             f"{len(y):,} rows. If it is a quantity, write plain numbers. For classes, pass --task classification."
         )
     return y.astype(str) if task == "classification" and y.dtype.kind == "f" and (y % 1).any() else y, task
-
-
-def find_class(classes: Sequence[Any], typed: str) -> int:
-    """The position of the positive class, whose label may be a number or a truth value."""
-    if len(classes) != 2:
-        raise ValueError("--positive needs a target with two classes.")
-    position = LevelIndex(tuple(classes)).find(typed)
-    if position is None:
-        raise ValueError(f"--positive must be one of the classes {listed(list(map(str, classes)))}, not {typed!r}.")
-    return position
 
 
 def _check_role(column: "pd.Series[Any]", role: str, targets: Sequence[str]) -> None:

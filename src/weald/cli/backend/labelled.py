@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from weald.auditing.drift import Drift
-from weald.cli.backend.dataset import training_table
 from weald.cli.backend.new_rows import as_in_training, find_offset_column, read_for_model, read_offsets
+from weald.cli.backend.saved import training_table
 from weald.data.cells import LevelIndex
-from weald.estimators.summary import Summary
 from weald.io.reading import ReadOptions, Source
-from weald.io.reading.options import counted, listed, quoted
 from weald.methods.members import model_of
+from weald.model.summary import Summary
+from weald.runtime.words import counted, listed, quoted
 from weald.tasks import SeveralLabels, SeveralNumbers, Survival
 
 _USUAL_GAPS = ("NA", "N/A", "NaN", "null", "NULL")

@@ -11,7 +11,7 @@ import pyarrow as pa
 from weald.data.schema import Column, Level
 from weald.io.formula_guard import unguard
 from weald.io.reading.cells import plain_spelling, tidy
-from weald.io.reading.options import quoted
+from weald.runtime.words import quoted
 
 _MOST_KEPT = 10_000  # of a column, so that memory does not grow with the file
 _MOST_SHOWN = 5

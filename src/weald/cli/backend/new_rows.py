@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from weald import _kernel
 from weald.auditing.drift import Drift
-from weald.cli.backend.dataset import training_habits, training_table
 from weald.cli.backend.levels import LevelMatcher, describe_respelling
+from weald.cli.backend.saved import training_table
 from weald.data.schema import Schema, Unseen
-from weald.data.target import log_of_exposure
 from weald.io.reading import Batch, Kind, ReadOptions, Source, read_batches
-from weald.io.reading.options import quoted
-from weald.methods.members import model_of
+from weald.io.reading.notation import Habits
+from weald.runtime.words import quoted
 
 
 def read_for_model(
@@ -30,7 +30,7 @@ def read_for_model(
     strict: bool = False,
 ) -> Iterator[Batch]:
     """`numbers` are further columns for each frame. Unseen categories are told of once, at the end."""
-    schema: Schema = model_of(model).schema
+    schema: Schema = model._model.schema
     kinds: dict[str, Kind] = {
         column.name: "category" if column.kind == "text" else column.kind for column in schema.columns
     }
@@ -46,7 +46,7 @@ def read_for_model(
         as_in_training(options, model),
         keep,
         named=schema.named,
-        in_training=training_habits(model),
+        in_training=_training_habits(model),
         zones={column.name: column.zone for column in schema.columns if column.zoned},
         ignored={column.name for column in schema.columns if column.is_empty},
     )
@@ -70,7 +70,7 @@ def read_for_model(
 def find_offset_column(model: Any, given: Mapping[str, str | None]) -> tuple[str, str | None]:
     """Whether it holds the offset or the exposure, and its name. None if the model needs neither."""
     asked = {role: name for role in ("offset", "exposure") if (name := given[role]) is not None}
-    if not model_of(model).needs_offset:
+    if not model._model.needs_offset:
         if asked:
             raise ValueError(f"The model was fitted without an offset, so it takes no --{next(iter(asked))}.")
         return "offset", None
@@ -89,12 +89,19 @@ def read_offsets(column: "pd.Series[Any]", role: str, n_before: int) -> NDArray[
         raise ValueError(
             f"The {role} {quoted(str(column.name))} is not {wanted}, first in row {row} (counting from 0)."
         )
-    return values if role == "offset" else log_of_exposure(values, len(values))
+    return values if role == "offset" else _kernel.log(values)
+
+
+def _training_habits(model: Any) -> Habits:
+    match kept := training_table(model):
+        case {"decimal": None | "." | ",", "date_order": None | "dmy" | "mdy" | "ymd", "percentages": list()}:
+            return Habits(kept["decimal"], kept["date_order"], kept["percentages"])
+    return Habits()
 
 
 def as_in_training(options: ReadOptions, model: Any) -> ReadOptions:
     """What marked a gap then still does, and an NA that was a category still is."""
     markers = training_table(model).get("missing")
-    if markers is None and any("NA" in column.levels for column in model_of(model).schema.columns):
+    if markers is None and any("NA" in column.levels for column in model._model.schema.columns):
         markers = [""]
     return options if markers is None else replace(options, missing=[*map(str, markers), *(options.missing or ())])

@@ -1,7 +1,7 @@
 """Predicting for a file of any length, a batch of rows at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from weald.auditing.drift import Drift
-from weald.cli.backend.dataset import find_class, training_table
 from weald.cli.backend.description import describe_decision
 from weald.cli.backend.new_rows import find_offset_column, read_for_model, read_offsets
-from weald.cli.backend.reasons import Reasoner
+from weald.cli.backend.saved import SavedModel, find_class, training_table
 from weald.io.reading import ReadOptions, Source
-from weald.io.reading.options import listed
-from weald.methods.members import model_of
 from weald.runtime.notices import warn
-from weald.tasks import SeveralLabels, SeveralNumbers
+from weald.runtime.words import listed
+from weald.tasks import Intervals, SeveralLabels, SeveralNumbers
 
 _CELLS_AT_ONCE = 2**22
 
@@ -36,13 +34,17 @@ class Request:
 
 
 def predict_file(
-    model: Any, source: Source, options: ReadOptions, request: Request, say: Callable[[str], None]
+    model: SavedModel, source: Source, options: ReadOptions, request: Request, say: Callable[[str], None]
 ) -> Iterator[pd.DataFrame]:
     """Yield a row for each of the file's, in order. If they are unlike the training rows, it says so at the end."""
-    schema, drift = model_of(model).schema, Drift(model)
-    model = _with_decision(model, request, say)
-    reasoner = Reasoner(model, request.reasons, say) if request.reasons else None
-    width = model_of(model).task.n_outputs * (schema.n_features if reasoner else 1)
+    schema, drift = model._model.schema, Drift(model)
+    _decide(model, request, say)
+    reasoner = None
+    if request.reasons:
+        from weald.cli.backend.reasons import Reasoner  # which needs scikit-learn
+
+        reasoner = Reasoner(model.estimator, request.reasons, say)
+    width = model._model.task.n_outputs * (schema.n_features if reasoner else 1)
     step = max(1, _CELLS_AT_ONCE // width)
     role, offset_column = find_offset_column(model, vars(request))
     numbers, n_done = [] if offset_column is None else [offset_column], 0
@@ -59,9 +61,9 @@ def predict_file(
         warn(warning)
 
 
-def _with_decision(model: Any, request: Request, say: Callable[[str], None]) -> Any:
+def _decide(model: SavedModel, request: Request, say: Callable[[str], None]) -> None:
     """The options come before what the model keeps."""
-    task, threshold = model_of(model).task, request.threshold
+    task, threshold = model._model.task, request.threshold
     kept = getattr(task, "decision", None)
     if threshold is None and request.positive is not None:
         raise ValueError("--positive says which class --threshold is for. Give a threshold too.")
@@ -73,16 +75,17 @@ def _with_decision(model: Any, request: Request, say: Callable[[str], None]) -> 
         classes = model.classes_.tolist()
         usual = classes[kept.positive] if kept else training_table(model).get("positive", classes[1])
         label = classes[find_class(classes, str(usual if request.positive is None else request.positive))]
-        model = model._deciding(label, threshold)
+        model._model = replace(model._model, task=task.deciding(label, threshold))
     if rule := describe_decision(model):
         say(f"Predicting {rule}{', as saved with the model' if threshold is None else ''}.")
-    return model
 
 
-def _answers(model: Any, X: pd.DataFrame, given: dict[str, Any]) -> tuple[dict[str, Any], NDArray[np.intp] | None]:
+def _answers(
+    model: SavedModel, X: pd.DataFrame, given: dict[str, Any]
+) -> tuple[dict[str, Any], NDArray[np.intp] | None]:
     """The output's columns, and each row's class as a position."""
-    if isinstance(task := model_of(model).task, SeveralNumbers):
-        responses = model_of(model).responses(X, model.n_jobs)
+    if isinstance(task := model._model.task, SeveralNumbers):
+        responses = model._model.responses(X, model.n_jobs)
         columns = task.as_columns(task.choose(responses), "prediction")
         if isinstance(task, SeveralLabels):
             columns |= {f"probability_{name}": chances for name, chances in zip(task.names, responses.T, strict=True)}
@@ -94,9 +97,13 @@ def _answers(model: Any, X: pd.DataFrame, given: dict[str, Any]) -> tuple[dict[s
         return {"prediction": model.classes_[choices], **by_class}, choices
     predictions = model.predict(X, **given)
     if predictions.ndim == 2:
-        return {f"quantile_{level:g}": q for level, q in zip(sorted(model.quantile), predictions.T, strict=True)}, None
-    bounds = zip(("low", "high"), model.predict_interval(X).T, strict=True) if hasattr(model, "coverage") else ()
+        return {f"quantile_{level:g}": q for level, q in zip(_levels(model), predictions.T, strict=True)}, None
+    bounds = zip(("low", "high"), model.predict_interval(X).T, strict=True) if isinstance(task, Intervals) else ()
     return {"prediction": predictions, **dict(bounds)}, None
+
+
+def _levels(model: SavedModel) -> list[float]:
+    return sorted(getattr(model.parameter("loss"), "quantile", model.parameter("quantile")))
 
 
 def _beside(kept: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:

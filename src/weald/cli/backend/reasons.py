@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from weald.explanation.result import strongest
 from weald.explanation.shapley import explain
 from weald.methods.members import model_of
 from weald.tasks import Intervals
@@ -32,19 +33,13 @@ class Reasoner:
         self.model, self.count, self.has_bounds = model, count, has_bounds
 
     def columns(self, X: pd.DataFrame, choices: NDArray[np.intp] | None) -> dict[str, Any]:
-        """For each rank: the column's name, the row's value in it, and its effect. No effect is no reason."""
+        """A value is given as the file had it, and as text, so that each batch has the same types."""
         explanation: Any = explain(self.model, X)
         effects, rows = explanation.values, np.arange(len(X))
         if self.has_bounds:  # its prediction is the middle one of three sums
             choices = np.argsort(explanation.base_values + effects.sum(axis=1), axis=1)[:, 1]
         if choices is not None:  # a single score is the log-odds of the second class
             effects = effects[rows, :, choices] if effects.ndim == 3 else effects * (2 * choices[:, None] - 1)
-        names = np.array(explanation.feature_names, object)
-        cells = X[names].to_numpy(dtype=object)
-        columns = {}
-        for rank, at in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable").T[: self.count], start=1):
-            found = {"": pd.array(names[at], "string"), "_value": pd.array(cells[rows, at], "string")}
-            for suffix, values in (found | {"_effect": effects[rows, at]}).items():
-                values[effects[rows, at] == 0] = None
-                columns[f"reason_{rank}{suffix}"] = values
-        return columns
+        names = explanation.feature_names
+        columns = strongest(effects, names, X[names].to_numpy(dtype=object), self.count)
+        return {name: each if name.endswith("effect") else pd.array(each, "string") for name, each in columns.items()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from weald.data.columns import Values
 from weald.data.encoders.base import Encoder, Profile
 from weald.data.encoders.booleans import BooleanEncoder
 from weald.data.encoders.categories import CategoryEncoder
@@ -10,6 +9,7 @@ from weald.data.encoders.dates import DateEncoder
 from weald.data.encoders.empty import EmptyEncoder
 from weald.data.encoders.numbers import NumberEncoder
 from weald.data.encoders.text import TextEncoder
+from weald.data.factors import Values
 from weald.data.schema import Column, Kind
 
 __all__ = ["ENCODERS", "EmptyEncoder", "learn_column"]

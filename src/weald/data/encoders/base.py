@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald.data import cells, dates
-from weald.data.columns import Factor, Values, factorize
+from weald.data.factors import Factor, Values, factorize
 from weald.data.schema import Column, Level
 
 

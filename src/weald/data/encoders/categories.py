@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald.data import cells, dates
-from weald.data.columns import factorize
 from weald.data.encoders.base import Encoder, Profile
+from weald.data.factors import factorize
 from weald.data.free_text import is_free_text
 from weald.data.schema import Column, Level
 from weald.runtime.notices import warn

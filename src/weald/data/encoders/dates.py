@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from weald.data import cells, dates, zones
@@ -40,5 +39,7 @@ class DateEncoder(Encoder):
 
     def decode(self, first: NDArray[Any]) -> NDArray[Any]:
         """As text, since shap's plots can print nothing else but numbers."""
+        import pandas as pd
+
         local = zones.local_seconds(first, self.column.zone)
         return np.asarray(pd.DatetimeIndex(np.floor(local).astype("M8[s]")).astype(str), object)

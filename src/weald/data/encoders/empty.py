@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weald.data.columns import Factor, Values
 from weald.data.encoders.base import Encoder, Profile
+from weald.data.factors import Factor, Values
 from weald.data.schema import Column, Level
 
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from weald.data import cells
-from weald.data.columns import Factor
-from weald.data.containers import has_huge
 from weald.data.encoders.base import Encoder, Profile
+from weald.data.factors import Factor, has_huge
 from weald.data.schema import Column, Level
 from weald.runtime.notices import warn
 

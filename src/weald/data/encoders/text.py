@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from weald.data import cells
-from weald.data.columns import Factor, Values, factorize
 from weald.data.encoders.base import Encoder, Profile
+from weald.data.factors import Factor, Values, factorize
 from weald.data.free_text import is_free_text
 from weald.data.schema import Column, Level
 

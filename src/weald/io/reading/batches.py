@@ -13,11 +13,12 @@ from weald.io.reading.frames import to_frame
 from weald.io.reading.names import find_columns, positions_by_name, positions_in_order
 from weald.io.reading.notation import Habits, Notation
 from weald.io.reading.notes import sentences
-from weald.io.reading.options import Kind, ReadOptions, quoted
+from weald.io.reading.options import Kind, ReadOptions
 from weald.io.reading.parquet import as_feature, is_nested, periods_as_counts
 from weald.io.reading.plain_columns import PlainColumns, find_plain_columns
 from weald.io.reading.source import Source, open_grid
 from weald.io.reading.totals import find_labelled_total
+from weald.runtime.words import quoted
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from weald.io.reading.options import quoted
+from weald.runtime.words import quoted
 
 Array: TypeAlias = pa.ChunkedArray
 

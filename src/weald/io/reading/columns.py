@@ -31,9 +31,10 @@ from weald.io.reading.numbers import (
     looks_numeric,
     parse_numbers,
 )
-from weald.io.reading.options import Kind, ReadOptions, listed, option, quoted
+from weald.io.reading.options import Kind, ReadOptions, option
 from weald.io.reading.plain_columns import PlainColumns
 from weald.io.reading.time_zones import in_zone
+from weald.runtime.words import listed, quoted
 
 _TRUE = pa.array(["true", "t", "yes", "y", "1", "1.0"])
 _FALSE = pa.array(["false", "f", "no", "n", "0", "0.0"])

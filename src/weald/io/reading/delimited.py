@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from weald.io.formula_guard import is_guarded, unguard
 from weald.io.reading.cells import LINES, Array, Grid, TextColumn, column_names, holds, tidy_cells
 from weald.io.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
-from weald.io.reading.options import ReadOptions, counted, option, quoted
+from weald.io.reading.options import ReadOptions, option
 from weald.io.reading.splitting import StrayQuote, split
 from weald.io.reading.text_file import SEPARATORS, TextFile
+from weald.runtime.words import counted, quoted
 
 MAX_UNPACKED_GZIP_BYTES = 4 * 2**30
 

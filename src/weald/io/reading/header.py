@@ -9,7 +9,8 @@ from itertools import pairwise, takewhile, zip_longest
 
 from weald.io.reading.cells import tidy
 from weald.io.reading.numbers import GAP_MARKERS
-from weald.io.reading.options import counted, listed, option, quoted
+from weald.io.reading.options import option
+from weald.runtime.words import counted, listed, quoted
 
 MAX_COLUMNS = 100_000
 HEAD_ROWS = 200

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from weald.io.reading.cells import plain_spelling, tidy
-from weald.io.reading.options import listed, quoted
+from weald.runtime.words import listed, quoted
 
 
 def require_columns(names: Sequence[str], wanted: Sequence[str]) -> None:

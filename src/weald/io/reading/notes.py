@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from weald.io.reading.options import listed
+from weald.runtime.words import listed
 
 _ONE = {"column": "column", "is": "is", "holds": "holds", "has": "has", "it": "it", "its": "its"}
 _SEVERAL = {"column": "columns", "is": "are", "holds": "hold", "has": "have", "it": "they", "its": "their"}

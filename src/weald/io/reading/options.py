@@ -54,17 +54,3 @@ class ReadOptions:
 def option(name: str) -> str:
     """An option's name as both Python and the command line spell it."""
     return f"{name}= (--{name.replace('_', '-')})"
-
-
-def quoted(text: str) -> str:
-    """The user's text, made short and safe for a terminal."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(texts: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(map(quoted, texts[:most]))
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -13,8 +13,9 @@ import pyarrow.parquet as pq
 from weald.io.arrow_text import as_text
 from weald.io.reading.cells import ROWS, Array, Grid, TextColumn, column_names
 from weald.io.reading.header import check_width
-from weald.io.reading.options import ReadOptions, listed, quoted
+from weald.io.reading.options import ReadOptions
 from weald.runtime.threads import count_threads
+from weald.runtime.words import listed, quoted
 
 MAGIC = b"PAR1\x15"
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from weald.data.columns import Factor, from_pandas
+from weald.data.columns import from_pandas
+from weald.data.factors import Factor
 from weald.data.free_text import is_free_text
 from weald.io.arrow_text import as_text
 from weald.io.reading.cells import Array, Grid, TextColumn, column_names, count_true
@@ -21,12 +22,13 @@ from weald.io.reading.frames import kind_of, to_frame
 from weald.io.reading.names import find_columns, positions_by_name
 from weald.io.reading.notation import Habits, Notation
 from weald.io.reading.notes import Note, sentences
-from weald.io.reading.options import Kind, ReadOptions, counted, listed, quoted
+from weald.io.reading.options import Kind, ReadOptions
 from weald.io.reading.parquet import as_feature, is_nested
 from weald.io.reading.plain_columns import find_plain_columns
 from weald.io.reading.source import Source, open_grid
 from weald.io.reading.totals import find_labelled_total, refuse_repeated_header, refuse_summed_row
 from weald.runtime.threads import count_threads, map_in_threads
+from weald.runtime.words import counted, listed, quoted
 
 _ROWS_FOR_THREADS = 10_000
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TextIO
 
 import chardet
-import clevercsv
 import pyarrow as pa
 
-from weald.io.reading.options import option, quoted
+from weald.io.reading.options import option
+from weald.runtime.words import quoted
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
@@ -42,6 +42,10 @@ class TextFile:
         with self.open() as text:
             lines = (line.rstrip("\r\n") + "\n" for line in text if line.strip())
             start = "".join(islice(lines, 30))[:_SEPARATOR_SAMPLE_CHARACTERS]
+        if SEPARATORS.keys() & set(start) <= {","}:
+            return ","
+        import clevercsv  # on use, since that takes a third of a second
+
         dialect = clevercsv.Detector().detect(start.replace("\0", "").lstrip("\ufeff"), delimiters=list(SEPARATORS))
         return (dialect and dialect.delimiter) or ","  # a single column has none
 

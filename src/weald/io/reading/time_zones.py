@@ -7,7 +7,8 @@ from weald.data.zones import is_fixed_offset
 from weald.io.reading.cells import Array, TextColumn
 from weald.io.reading.dates import written_offsets
 from weald.io.reading.notes import Note
-from weald.io.reading.options import listed, option
+from weald.io.reading.options import option
+from weald.runtime.words import listed
 
 
 def in_zone(column: TextColumn, times: Array, given: str | None, in_training: str | None, notes: list[Note]) -> Array:

@@ -15,8 +15,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from weald.io.reading.cells import ROWS, Grid, TextColumn, column_names, tidy, tidy_cells
 from weald.io.reading.header import EMPTY_ROWS, HEAD_ROWS, Row, find_header
 from weald.io.reading.notes import Note, sentences
-from weald.io.reading.options import ReadOptions, counted, listed, option, quoted
+from weald.io.reading.options import ReadOptions, option
 from weald.io.reading.sheet_xml import SheetFacts, check_size, read_facts
+from weald.runtime.words import counted, listed, quoted
 
 Sheet = list[list[Any]]
 Area = tuple[tuple[int, int], tuple[int, int]]  # the row and column of the first cell, and of the last

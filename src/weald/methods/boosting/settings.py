@@ -25,8 +25,10 @@ class BoostingSettings:
     max_depth: int | None = None
     min_samples_split: int = 2
     min_samples_leaf: int = 20
+    min_hessian_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     max_features: int | None = None
+    max_features_per_tree: float = 1.0  # as a share
     subsample: float = 1.0
     splitter: str = "best"
     l1_regularization: float = 0.0
@@ -40,8 +42,8 @@ class BoostingSettings:
     def in_units(self, weight_unit: float, hessian_unit: float, has_own_l2: bool) -> "BoostingSettings":
         """A user's penalties are in the units of the given weights and loss. The recipe's counts typical rows."""
         l2 = self.l2_regularization / weight_unit if has_own_l2 else self.l2_regularization * hessian_unit
-        l1 = self.l1_regularization / weight_unit
-        return replace(self, l1_regularization=l1, l2_regularization=l2, hessian_unit=hessian_unit)
+        own = {name: getattr(self, name) / weight_unit for name in ("l1_regularization", "min_hessian_leaf")}
+        return replace(self, **own, l2_regularization=l2, hessian_unit=hessian_unit)
 
     def mixed_tree(self, seed: int) -> "BoostingSettings":
         """Of one tree under `splitter="mixed"`. Small trees with the best thresholds find steps that others miss."""
@@ -51,16 +53,16 @@ class BoostingSettings:
 
     def limits(self, total_weight: float, link: Link) -> _kernel.Limits:
         least_hessian = _LEAST_CLASS_HESSIAN * min(1, 1e6 / total_weight)  # a rare class starts with its tiny share
+        least_hessian *= self.hessian_unit if link in ("logit", "softmax", "sigmoid", "score") else 0
         return _kernel.Limits(
             max_depth=self.max_depth or 0,
             max_leaves=self.max_leaf_nodes or 0,
             min_rows_split=self.min_samples_split,
             min_rows_leaf=self.min_samples_leaf,
-            min_weight_leaf=least_hessian * self.hessian_unit
-            if link in ("logit", "softmax", "sigmoid", "score")
-            else 0,
+            min_weight_leaf=max(least_hessian, self.min_hessian_leaf),
             min_gain=self.min_impurity_decrease * total_weight,
             max_features=self.max_features or 0,
+            share_of_features=self.max_features_per_tree,
             random_thresholds=self.splitter == "random",
             category_guard=_CATEGORY_GUARD,
         )

@@ -3,6 +3,8 @@
 import json
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,19 @@ class UnreadableError(ValueError):
 def require(holds: object, fault: str) -> None:
     if not holds:
         raise ValueError(fault)
+
+
+@contextmanager
+def refusals_about(source: str) -> Iterator[None]:
+    """A document of the wrong form fails wherever it is first used, in any of these ways. All of them are damage."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise ValueError(f"{source} {error}.") from None
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, Warning) as error:
+        fault = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+        printable = repr(fault[:300].rstrip("."))[1:-1]
+        raise ValueError(f"{source} is damaged: {printable}.") from error
 
 
 class Writer:

@@ -47,6 +47,10 @@ class Inputs:
     def features(self, schema: Schema, positions: Sequence[int]) -> str:
         """The matrix for a model whose columns are at these positions."""
         graph, own = self._graph, self._own_features(schema, positions)
+        if schema.missing_ranges is not None:
+            low, high = schema.missing_ranges
+            is_gap = graph.apply("And", graph.apply("LessOrEqual", low, own), graph.apply("LessOrEqual", own, high))
+            own = graph.apply("Where", is_gap, np.nan, own)
         if not schema.derived:
             return own
         firsts = graph.apply("Gather", own, schema.first_features, axis=1)
