@@ -48,7 +48,7 @@ def telling_columns(subject: Subject) -> Iterator[Finding]:
 
 def _follows_the_clock(subject: Subject, rows: NDArray[Any], values: NDArray[Any]) -> bool:
     """In a smooth series, neighbours in time foretell each other. That is for the trial of date order to judge."""
-    clocks = [each for column, each in subject.dense_columns if column.kind == "date"]
+    clocks: list[NDArray[Any]] = [each for column, each in subject.dense_columns if column.kind == "date"]
     clocks += [] if (times := subject.problem.data.times) is None else [times]
     ranks = stats.rankdata(np.nan_to_num(values))
     return any(abs(_correlation(ranks, stats.rankdata(np.nan_to_num(clock[rows])))) >= 0.999 for clock in clocks)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from weald.runtime.arrays import is_sparse
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -11,7 +13,9 @@ _ABSENT = object()
 
 
 def is_by_name(X: Any) -> bool:
-    return isinstance(X, dict) or (isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping))
+    if isinstance(X, dict):
+        return not is_sparse(X)  # one of SciPy's formats is a dict
+    return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping)
 
 
 @dataclass(frozen=True)

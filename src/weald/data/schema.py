@@ -166,6 +166,7 @@ class Schema:
         """
         if self.is_all_numbers and self._is_float_array(X):
             return self.with_derived(self._with_gaps(X) if self.makes_gaps else X, {})
+        own: Matrix
         if is_by_name(X) or isinstance(X, Rows):
             from weald.data.row_encoding import encode_rows
 
