@@ -15,7 +15,7 @@ FASHION := /usr/share/datasets/fashion-mnist
 LETTER := /usr/lib/R/site-library/mlbench
 FUZZ_SECONDS ?= 120
 
-.PHONY: help demo test test-scikit-learn test-browser test-clang test-aarch64 test-lowest test-wheel \
+.PHONY: help demo test test-scikit-learn test-browser test-clang test-aarch64 test-cross test-lowest test-wheel \
 	lint format docs bench bench-accuracy benchmark fuzz sanitize sanitize-address sanitize-thread clean
 
 help:
@@ -83,6 +83,9 @@ test-clang: $(TESTS)  ## run the kernel's tests on a build by clang; SIMD=avx2 b
 
 test-aarch64: $(TESTS)  ## cross-compile for Arm and run the kernel's tests under qemu (Debian)
 	bash .ci/aarch64 $(BIN)/python $(ARGS)
+
+test-cross: $(VENV)/group-cross  ## check that the kernel compiles for Windows and macOS
+	bash .ci/cross $(BIN)/python
 
 # Old libraries call what their own newest dependencies deprecate, and old scikit-learn sees no names in Polars 2.
 test-lowest: $(VENV)/group-package  ## run the tests with the lowest stated dependencies

@@ -105,3 +105,8 @@ def test_show_and_predict_start_without_scikit_learn_or_scipy(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert "Members" in printed
     assert "prediction,probability_" in printed
+
+
+def test_dicts_are_explained():
+    model, rows = zoo.fitted("boosting"), X.to_dict("records")
+    assert_array_equal(weald.explain(model, rows).values, weald.explain(model, X).values)

@@ -78,4 +78,4 @@ def test_a_thread_of_joblib_does_not_take_the_share_of_its_whole_process(eight_c
 @pytest.mark.parametrize("n_jobs", [1, 8])
 def test_an_estimator_within_another_gets_its_share_of_a_comparison(eight_cores, n_jobs):
     result = weald.compare(X, y, methods=[make_pipeline(Counting())], cv=2, n_repeats=1, n_jobs=n_jobs)
-    assert set(result.predictions()["prediction"]) == {max(1, n_jobs // 4)}  # two folds, each with its baseline
+    assert set(result.predictions()["prediction"]) == {max(1, n_jobs // 6)}  # two folds, each with its references

@@ -45,19 +45,23 @@ thread_local Pool* current_pool = nullptr;
 thread_local bool is_worker = false;
 
 // The workers of one calling thread, so that callers never wait for each other.
-class Pool {
+class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  ~Pool() {
+  void close() {
     closing_ = true;
     notify(work_arrived_);
+#ifdef _WIN32  // where a thread that is ending holds a lock that its workers need in order to end
+    for (std::thread& worker : workers_) worker.detach();
+#else
     for (std::thread& worker : workers_) worker.join();
+#endif
   }
 
   void run(size_t n_tasks, int n_threads, void (*call)(const void*, size_t, int), const void* context) {
     if (bool is_crowded = n_threads > n_cores_; is_crowded != is_crowded_) is_crowded_ = is_crowded;
     n_threads = std::min<size_t>({size_t(n_threads), n_tasks, kMostThreads});
     while (int(workers_.size()) + 1 < n_threads)
-      workers_.emplace_back([this, thread = int(workers_.size()) + 1] { serve(thread); });
+      workers_.emplace_back([pool = shared_from_this(), thread = int(workers_.size()) + 1] { pool->serve(thread); });
     job_ = {call, context, n_tasks};
     unfinished_ = n_tasks;
     current_pool = this;
@@ -163,7 +167,11 @@ class Pool {
   std::vector<std::thread> workers_;
 };
 
-thread_local std::unique_ptr<Pool> own_pool;
+struct PoolOwner {
+  std::shared_ptr<Pool> pool{new Pool};
+  ~PoolOwner() { pool->close(); }
+};
+thread_local std::unique_ptr<PoolOwner> own_pool;
 thread_local std::vector<TracedStep>* traced_steps = nullptr;
 
 #ifndef _WIN32
@@ -197,8 +205,8 @@ void run_on_pool(size_t n_tasks, int n_threads, void (*call)(const void*, size_t
     }
     return;
   }
-  if (!own_pool) own_pool = std::make_unique<Pool>();
-  own_pool->run(n_tasks, n_threads, call, context);
+  if (!own_pool) own_pool = std::make_unique<PoolOwner>();
+  own_pool->pool->run(n_tasks, n_threads, call, context);
 }
 
 }  // namespace weald

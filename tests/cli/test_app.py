@@ -112,7 +112,7 @@ def test_a_damaged_model_is_refused(refusal, forest):
 
 def test_running_out_of_memory_is_one_line(refusal, monkeypatch):
     monkeypatch.setattr(weald, "load", lambda path: bytearray(2**60))
-    assert "Out of memory" in refusal("show any.weald")
+    assert "Out of memory" in refusal("export any.weald -o any.onnx")
 
 
 def test_a_users_markup_and_escape_codes_stay_text(run, shop):

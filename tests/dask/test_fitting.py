@@ -49,7 +49,7 @@ def test_what_cannot_be_fitted_is_refused_by_name(estimator, name):
         ((Y, Y), "two dimensions"),
         ((X, None), "y must be a Dask array or series"),
         ((X, Y[:-1]), "X has 40 rows but y has 39"),
-        ((X, X), "several targets"),
+        ((X, X), "takes one target"),
         ((X[:0], Y[:0]), "X has no rows"),
         ((X, with_last(np.nan)), "partition 3: y contains NaN.* row 9"),
         ((X, Y, with_last(-1)), "partition 3: sample_weight is negative"),

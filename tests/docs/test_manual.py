@@ -33,6 +33,6 @@ def test_the_reference_has_every_public_name():
 
 
 def test_the_readme_links_to_every_page_and_to_nothing_absent():
-    linked = {ROOT / path for path in re.findall(r"\]\(([^):]+)\)", PAGES[0].read_text("utf-8"))}
+    linked = {ROOT / path for path in re.findall(r"\]\(([^):#]+)[#)]", PAGES[0].read_text("utf-8"))}
     assert set((ROOT / "docs").glob("*.md")) <= linked
     assert [path for path in linked if not path.exists()] == []

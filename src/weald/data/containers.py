@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from weald.data import cells
 from weald.data.columns import from_arrow, from_numpy, from_pandas
 from weald.data.factors import COMPLEX_REFUSAL, Factor, Values, has_huge
-from weald.data.rows import Rows, is_by_name
+from weald.data.rows import Rows
 from weald.runtime.arrays import Matrix, is_sparse
 
 
@@ -159,8 +159,8 @@ def open_table(X: Any) -> Table:
         return _open_pandas(X)
     if is_sparse(X):
         return SparseTable(X)
-    if is_by_name(X) or isinstance(X, Rows):
-        return PandasTable(Rows.of(X).to_frame())
+    if isinstance(X, Rows):
+        return PandasTable(X.to_frame())
     if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
         return PandasTable(pd.DataFrame(X))
     if not isinstance(X, np.ndarray | list):
@@ -241,7 +241,7 @@ def _checked_shape(shape: tuple[int, ...]) -> tuple[int, int]:
         raise ValueError(
             f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead. Reshape your data with "
             "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row. "
-            "For one row of a frame, use X.iloc[[i]]."
+            "For one row of a frame, use X.iloc[[i]], and for dicts, pandas.DataFrame(rows)."
         )
     for size, unit, plain in zip(shape, ("sample(s)", "feature(s)"), ("rows", "columns"), strict=True):
         if size == 0:

@@ -107,7 +107,7 @@ class AdaBoost(TreeEnsemble):
         task, temperature = data.task, 1.0
         if task.n_classes:
             sharpness = trial.sharpness if trial else untried_sharpness(booster, context.n_threads)
-            task, temperature = replace(task, link="softmax"), sum(booster.votes) / sharpness
+            task, temperature = replace(task, link="softmax"), booster.total_vote / sharpness
             attributes["temperature_"] = temperature
         model = Model(data.schema, task, booster.scorer(temperature))
         return Fit(

@@ -79,8 +79,12 @@ def refuse_strangers(estimator: Any, given: Collection[str], known: Collection[s
     if not (name := next((each for each in given if each not in known), None)):
         return
     kind = type(estimator)
-    opening = f"{kind.__name__}.{method} has no argument" if method else f"Invalid parameter for {kind.__name__}:"
-    raise ParameterError(f"{opening} {name!r}. {_advice(kind, name, known)}")
+    fault = (
+        f"{kind.__name__}.{method} has no argument {name!r}"
+        if method
+        else f"Invalid parameter {name!r} for {kind.__name__}"
+    )
+    raise ParameterError(f"{fault}. {_advice(kind, name, known)}")
 
 
 def naming_strangers(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from weald import _kernel
 from weald.data.containers import open_table
 from weald.data.encoding import read_texts
+from weald.data.rows import is_by_name
 from weald.data.schema import Column, Schema
 from weald.estimators.base import Estimator
 from weald.explanation.interactions import interaction_values
@@ -63,6 +64,7 @@ def explain(
         raise NoExactAnswerError(model, "it is not one of weald's estimators", advice_on(inner))
     fitted, X = model_of(model), inner.transform(X)
     scorer, schema = fitted.scorer, fitted.schema
+    X = schema.pick(X) if is_by_name(X) else X
     if isinstance(scorer, Committee) and scorer.rule != "median":
         return _explain_members(model, scorer, schema.arrange(X), interactions, n_jobs)
     if not isinstance(scorer, TreeSum | LinearSum):

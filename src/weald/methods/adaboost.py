@@ -80,12 +80,17 @@ class AdaBooster:
                     meter.update(Progress(n_done + 1, deadline.elapsed, self.errors[-1]))
         return True
 
+    @property
+    def total_vote(self) -> float:
+        """Added in order. Python's own sum rounds in another way from 3.12 on."""
+        return float(np.cumsum([0, *self.votes])[-1])
+
     def scorer(self, divisor: float = 1.0) -> Scorer:
         return self.learner.combine(self.data, self.members, np.array(self.votes), divisor)
 
     def vote_shares(self, rows: TrainingSet, n_threads: int) -> Floats:
         """Each class's share of the vote for these rows. In regression, the weighted median."""
-        return self.scorer(sum(self.votes)).scores(self.learner.table(rows), n_threads)
+        return self.scorer(self.total_vote).scores(self.learner.table(rows), n_threads)
 
     def _add(self, member: Any, vote: float, error: float) -> None:
         self.members.append(member)

@@ -14,6 +14,9 @@ from weald.data.training import TrainingSet
 
 @dataclass(frozen=True)
 class _SampleSchema(Schema):
+    def pick(self, X: Any) -> Any:
+        return self.arrange(X)
+
     def arrange(self, X: Any) -> Any:
         return X if hasattr(X, "shape") else np.fromiter(X, object)
 

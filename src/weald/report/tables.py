@@ -60,7 +60,7 @@ def name_rows(problem: Problem, given: pd.DataFrame | None, findings: pd.DataFra
     names, X = pd.DataFrame({"Row": np.arange(problem.data.n_rows)}) if given is None else given, problem.X
     if isinstance(X, pd.DataFrame) and names.shape[1] == 1:
         if ids := [name for name in findings["column"][findings["kind"] == "identifier"] if name in X]:
-            names = pd.concat([names, X[ids[:1]].reset_index(drop=True)], axis=1)
+            names = names.assign(**{str(ids[0]): X[ids[0]].to_numpy()})
         elif not X.index.equals(pd.RangeIndex(len(X))):
             names = pd.concat([names, pd.Series(X.index.to_flat_index(), name=X.index.name or "Index")], axis=1)
     return names.rename(columns={"file_line": "Line in the file", "file_row": "Row in the file"})
