@@ -73,7 +73,7 @@ def of_results():
     tuned, result = weald.tune(tree, X, y, grid={"max_depth": [1, 2]}), weald.compare(X, y, methods=["tree"])
     yield f"tune: {attributes(tuned)}"
     yield f"tree_: {', '.join(name for name in dir(tree.tree_) if name[0] != '_')}"
-    yield f"explain: {', '.join(vars(weald.explain(tree, X)))}"
+    yield f"explain: {', '.join(name for name in vars(weald.explain(tree, X)) if name[0] != '_')}"
     tables = {name: getattr(result, name)() for name in ("summary", "differences", "predictions")}
     tables |= {name: getattr(result, name) for name in ("scores", "test_scores", "failures")}
     tables |= {"audit": weald.audit(X, y), "importance": weald.importance(tree, X, y), "candidates_": tuned.candidates_}

@@ -13,6 +13,9 @@ BOOSTER = weald.GradientBoostingClassifier
     ("call", "advice"),
     [
         (lambda: BOOSTER(num_leaves=31), "weald calls it max_leaf_nodes"),
+        (lambda: BOOSTER(gamma=5), "Divide it by the number of rows"),
+        (lambda: BOOSTER(random_strength=5), "no such setting"),
+        (lambda: BOOSTER().fit(X), "no Dataset or Pool"),
         (lambda: BOOSTER(max_iter=9), "n_estimators"),
         (lambda: BOOSTER(scale_pos_weight=9), "class_weight={0: 1"),
         (lambda: BOOSTER().set_params(reg_lambda=1), "l2_regularization"),

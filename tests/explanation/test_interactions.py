@@ -67,5 +67,6 @@ def test_reasons_and_frames():
         name = effects.abs().idxmax()
         assert reasons.iloc[:3].tolist() == [name, table[name][row], effects[name]]
         assert reasons.iloc[6:].isna().all()
+    assert weald.explain(model, table[5:7]).reasons().index.tolist() == [5, 6]
     with pytest.raises(ValueError, match="output must be one of '0', '1', '2'"):
         found.reasons(1, output="high")

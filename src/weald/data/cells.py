@@ -44,7 +44,7 @@ def to_number(value: Any) -> float:
     if isinstance(value, dates.DURATION_TYPES):
         return dates.duration_seconds(value)
     if not isinstance(value, REAL_TYPES):
-        raise ValueError(f"it was fitted as numbers but holds {value!r}; make that a number or a missing value")
+        raise ValueError(f"it was fitted as numbers but holds {value!r:.80}; make that a number or a missing value")
     try:
         return float(value)
     except OverflowError:

@@ -241,7 +241,7 @@ def _checked_shape(shape: tuple[int, ...]) -> tuple[int, int]:
         raise ValueError(
             f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead. Reshape your data with "
             "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row. "
-            "For one row of a frame, use X.iloc[[i]], and for dicts, pandas.DataFrame(rows)."
+            "For one row of a frame, use X.iloc[[i]]. To predict, a dict or a list of dicts will do."
         )
     for size, unit, plain in zip(shape, ("sample(s)", "feature(s)"), ("rows", "columns"), strict=True):
         if size == 0:

@@ -37,7 +37,7 @@ class Rows:
         if not is_by_name(X):
             if not all(_is_column(row) and len(row) == len(X[0]) for row in X):
                 raise ValueError("X must be a list of rows of the same length. For one row, pass [row].")
-            return cls(None, X if len(X) else _refuse_empty())
+            return cls(None, list(map(list, X)) if len(X) else _refuse_empty())
         if not all(isinstance(row, Mapping) for row in X):
             raise ValueError("The first row of X is a dict, so every row must be one.")
         keys = list(dict.fromkeys(key for row in X for key in row))

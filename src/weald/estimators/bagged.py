@@ -150,6 +150,8 @@ class Bagged(TreeEnsemble):
 
     def _fit(self, data: TrainingSet, context: Context) -> Fit:
         data, resumes = with_text_scores(data, context.n_threads), self.warm_start and self.__sklearn_is_fitted__()
+        if resumes and not hasattr(self, "draws_"):
+            raise ValueError("warm_start needs the rows that each member drew, which a converted model does not have.")
         bags = self._bags(data, self.draws_["bags"]["seed"] if resumes else context.seed)
         draws = {
             "bags": {name: getattr(bags, name) for name in _SAVED_OF_BAGS},

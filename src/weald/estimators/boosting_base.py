@@ -66,6 +66,8 @@ from weald.runtime.memory import explaining_shortage
 from weald.runtime.notices import warn
 from weald.tasks import Ranking, SeveralLabels, SeveralNumbers
 
+_PEERS = ("lightgbm.", "xgboost.")
+
 
 def _or_auto(name: str) -> Parameter:
     return Parameter([*SHARED[name].allowed, AUTO], SHARED[name].meaning)
@@ -184,6 +186,8 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
 
         `offset` is added to each row's raw score, and the model then needs one to predict. `groups_val` is for ranking.
         """
+        if any(type(each).__module__.startswith(_PEERS) for each in (callbacks if type(callbacks) is list else ())):
+            raise ParameterError("Another library's callback does not work here. Use n_iter_no_change and verbose.")
         context, observers, earlier = self._context(), observers_of(callbacks), self._earlier(init_model)
         with explaining_shortage(self, X):
             data = self._prepare(X, y, sample_weight, groups, time, model_of(earlier) if earlier else None, offset)
@@ -350,7 +354,7 @@ class GradientBoosting(CallbackSupportMixin, TreeEnsemble):
         if not (isinstance(init_model, GradientBoosting) and init_model._task is self._task):
             raise ParameterError(
                 f"init_model must be a fitted {type(self).__name__} of weald, not a {type(init_model).__name__}. "
-                "weald.load opens a saved one."
+                "weald.load opens a saved one, and weald.convert takes another library's."
             )
         if not init_model.__sklearn_is_fitted__():
             raise NotFittedError("init_model is not fitted yet. Call its 'fit' first.")

@@ -57,7 +57,8 @@ def check_can_continue(earlier: Any, data: TrainingSet, request: Request, called
     if learner == "linear" and (request.given.get("l1_regularization") or request.given.get("l2_regularization")):
         raise ValueError(f"{called} freezes the model so far, but a linear booster's penalties are on the whole model.")
     model = model_of(earlier)
-    check_same_offset(model, data, called)
+    if hasattr(earlier, "recipe_"):  # a converted model does not know whether it had an offset
+        check_same_offset(model, data, called)
     task = model.task.boosted(request.loss.link, request.loss._count_outputs(model.task.n_classes))
     if (task.link, task.n_outputs) != (model.task.link, model.task.n_outputs):
         raise ValueError(

@@ -58,6 +58,7 @@ _ADVICE = {
         "eval_set valid_sets evals": "Pass X_val and y_val to fit.",
         "scale_pos_weight": "Use class_weight={0: 1, 1: the weight}, with your own labels.",
         "is_unbalance auto_class_weights": "Use class_weight='balanced'.",
+        _SAME["min_impurity_decrease"]: "Divide it by the number of rows, and pass that as min_impurity_decrease.",
         "alpha": "Use l1_regularization for the penalty, or quantile for the level of a loss.",
         "group": "Pass groups to fit, with each row's query and not the sizes of the queries.",
         "enable_categorical": "Leave it out: text and categorical columns are always read as categories.",
@@ -93,11 +94,16 @@ def naming_strangers(function: Callable[..., Any]) -> Callable[..., Any]:
     if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         return function
     known, method = frozenset(parameters) - {"self"}, "" if function.__name__ == "__init__" else function.__name__
+    required = {name for name, each in parameters.items() if each.default is each.empty}
 
     @wraps(function)
     def checked(self: Any, *arguments: Any, **keywords: Any) -> Any:
         if keywords and not known.issuperset(keywords):
             refuse_strangers(self, keywords, known, method)
+        if method == "fit" and len(arguments) < 2 and "y" not in keywords and "y" in required:
+            raise ParameterError(
+                f"{type(self).__name__}.fit takes the table X and its target y, and no Dataset or Pool."
+            )
         return function(self, *arguments, **keywords)
 
     return checked
@@ -115,5 +121,5 @@ def _advice(kind: Any, name: str, known: Collection[str]) -> str:
         return f"Pass {own} to {kind.__name__ + '(...)' if own in parameters else 'fit'}."
     if name in _OWN:
         return f"weald calls it {own}, which a {kind.__name__} does not take."
-    close = get_close_matches(name, known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"It takes {', '.join(sorted(known))}."
+    close = get_close_matches(name, known, n=1, cutoff=0.9)
+    return f"Did you mean {close[0]}?" if close else f"It has no such setting, and takes {', '.join(sorted(known))}."

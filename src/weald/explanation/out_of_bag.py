@@ -25,6 +25,8 @@ def out_of_bag_shuffler(forest: Any, X: Any, y: Any, sample_weight: Any, n_jobs:
     model = model_of(forest)
     X = model.schema.arrange(X)
     data = forest._prepare(X, y, sample_weight)
+    if not hasattr(forest, "draws_"):
+        raise ValueError("out_of_bag needs the rows that each member drew, which a converted model does not have.")
     if (data.n_given_rows, fingerprint(data)) != (forest.draws_["n_given_rows"], forest.draws_["fingerprint"]):
         raise ValueError(
             "out_of_bag needs the X, y and sample_weight that the model was fitted on, in the same order. "

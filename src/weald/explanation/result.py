@@ -27,17 +27,16 @@ class Explanation:
     feature_names: list[str]
     output_names: list[str]
     scale: str
-    interaction_values: Floats | None = (
-        None  # rows x columns x columns x outputs, which add up to `values` along either
-    )
+    interaction_values: Floats | None = None  # rows x columns x columns x outputs
+    _index: Any = None  # of the caller's data frame
 
     def to_frame(self, output: str | None = None) -> pd.DataFrame:
         """The values, with a column for each of the table's. Several outputs get a level, unless one is named."""
         if output is not None or self.values.ndim == 2:
             values = self.values if output is None else np.atleast_3d(self.values)[:, :, self._position_of(output)]
-            return pd.DataFrame(values, columns=self.feature_names)
+            return pd.DataFrame(values, self._index, self.feature_names)
         columns = pd.MultiIndex.from_product([self.output_names, self.feature_names], names=["output", "feature"])
-        return pd.DataFrame(self.values.swapaxes(1, 2).reshape(len(self), -1), columns=columns)
+        return pd.DataFrame(self.values.swapaxes(1, 2).reshape(len(self), -1), self._index, columns)
 
     def reasons(self, count: int = 3, output: str | None = None) -> pd.DataFrame:
         """Each row's strongest contributions, as the columns `reason_1`, `reason_1_value`, `reason_1_effect` and so on.
@@ -52,7 +51,7 @@ class Explanation:
             effects = self.values[np.arange(len(self)), :, (self.base_values + self.values.sum(axis=1)).argmax(axis=1)]
         else:
             raise ValueError(f"This model has several outputs. Name one as output: {listing(self.output_names)}.")
-        return pd.DataFrame(strongest(effects, self.feature_names, self.data, count))
+        return pd.DataFrame(strongest(effects, self.feature_names, self.data, count), self._index)
 
     def _position_of(self, output: Any) -> int:
         if str(output) not in self.output_names:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from weald import _kernel
@@ -59,7 +60,7 @@ def explain(
     ValueError
         If the model has no exact answer. Nothing is approximated.
     """
-    inner = unwrap_to_explain(model)
+    inner, index = unwrap_to_explain(model), X.index if isinstance(X, pd.DataFrame) else None
     if not isinstance(model := inner.estimator, Estimator):
         raise NoExactAnswerError(model, "it is not one of weald's estimators", advice_on(inner))
     fitted, X = model_of(model), inner.transform(X)
@@ -84,6 +85,7 @@ def explain(
         fitted.task.score_names(),
         fitted.task.scale,
         pairs,
+        index,
     )
 
 

@@ -78,6 +78,8 @@ def advice_on(inner: Inner) -> str:
     found = inner.estimator
     if type(found).__module__.partition(".")[0] in _CONVERTIBLE or family_of(found):
         return f" Convert it first, with weald.convert({inner.path})."
+    if isinstance(getattr(found, "refit", None), bool | str):
+        return " A search has a best estimator only once it is fitted, with refit=True."
     held = [
         name
         for name, value in getattr(found, "__dict__", {}).items()

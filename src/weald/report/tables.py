@@ -62,7 +62,7 @@ def name_rows(problem: Problem, given: pd.DataFrame | None, findings: pd.DataFra
         if ids := [name for name in findings["column"][findings["kind"] == "identifier"] if name in X]:
             names = names.assign(**{str(ids[0]): X[ids[0]].to_numpy()})
         elif not X.index.equals(pd.RangeIndex(len(X))):
-            names = pd.concat([names, pd.Series(X.index.to_flat_index(), name=X.index.name or "Index")], axis=1)
+            names = names.assign(**{str(X.index.name or "Index"): X.index.to_flat_index()})
     return names.rename(columns={"file_line": "Line in the file", "file_row": "Row in the file"})
 
 

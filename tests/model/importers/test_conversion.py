@@ -342,3 +342,37 @@ def test_the_command_converts_a_file_that_then_predicts(files, tmp_path, monkeyp
     assert_allclose(pd.read_csv("out.csv").prediction, lightgbm.Booster(model_file=path).predict(X))
     assert main(["convert", "new.csv", "-o", "other.weald"]) == 2
     assert "is not a model file of LightGBM" in capsys.readouterr().err
+
+
+def test_rows_that_are_passed_cannot_mislead():
+    X, y = frame(0)
+    source = extreme("number", enable_categorical=True).fit(X, y)
+    assert_same(weald.convert(source, X.astype({"town": object}).astype({"town": "category"})), source, X, 1e-5)
+    with pytest.raises(ValueError, match="training columns, in their order"):
+        weald.convert(light("number").fit(X, y), X[["town", "net pay", "b", "c", "shop"]])
+
+
+def test_lightgbms_list_of_numbers_is_not_given_to_a_column_that_merely_fits_it():
+    k, j = np.random.default_rng(0).integers(4, size=(2, N))
+    X = pd.DataFrame({"k": k, "c": pd.Categorical(j + 1, ordered=True)})
+    source = light("number").fit(X, k % 2 + j, categorical_feature=["k"])
+    with pytest.raises(ValueError, match="Pass some training rows"):
+        weald.convert(source)
+    assert_same(weald.convert(source, X), source, X)
+
+
+def test_a_model_of_rates_goes_on_with_its_offset():
+    X, signal = numbers(0)
+    y, offset = target(signal, "amount"), np.linspace(0, 1, N)
+    source = light("amount", objective="poisson").fit(X, y, init_score=offset)
+    longer = weald.GradientBoostingRegressor(loss="poisson", n_estimators=2)
+    longer.fit(X, y, offset=offset, init_model=weald.convert(source))
+    assert_allclose(longer.predict(X, offset=offset, n_rounds=8), source.predict(X) * np.exp(offset))
+
+
+def test_a_converted_forest_says_that_it_has_no_bags():
+    X, y = numbers(0)
+    converted = weald.convert(ensemble.RandomForestRegressor(3).fit(X, y)).set_params(warm_start=True)
+    for call in (converted.fit, lambda *rows: weald.importance(converted, *rows, out_of_bag=True)):
+        with pytest.raises(ValueError, match="converted"):
+            call(X, y)

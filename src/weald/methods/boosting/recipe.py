@@ -1,4 +1,4 @@
-"""What boosting does when it is left to choose. docs/defaults.md gives the reasons and the evidence."""
+"""What boosting does when it is left to choose. docs/defaults.md describes it, and gives the evidence."""
 
 from dataclasses import dataclass, replace
 from math import sqrt

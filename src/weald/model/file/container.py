@@ -33,7 +33,7 @@ def require(holds: object, fault: str) -> None:
 
 
 @contextmanager
-def refusals_about(source: str) -> Iterator[None]:
+def refusals_about(source: str, verdict: str = "is damaged") -> Iterator[None]:
     """A document of the wrong form fails wherever it is first used, in any of these ways. All of them are damage."""
     try:
         yield
@@ -42,7 +42,7 @@ def refusals_about(source: str) -> Iterator[None]:
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, Warning) as error:
         fault = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
         printable = repr(fault[:300].rstrip("."))[1:-1]
-        raise ValueError(f"{source} is damaged: {printable}.") from error
+        raise ValueError(f"{source} {verdict}: {printable}.") from error
 
 
 class Writer:
@@ -113,6 +113,8 @@ class Reader:
 def check_magic(start: bytes) -> None:
     if not start.startswith(MAGIC):
         hint = ". It looks like a pickle, which joblib.load opens if you trust it" if start[:1] == b"\x80" else ""
+        hint = hint or ". If another library saved it, use weald.convert" * start.startswith((b"tree", b"{", b"CBM"))
+        hint = hint or ". It is empty, or is an open file that needs seek(0)" * (not start)
         raise UnreadableError(f"is not a weald model file{hint}")
 
 

@@ -42,6 +42,8 @@ def import_catboost(document: Any) -> Imported:
     for key, what in _UNMATCHED.items():
         if info.get(key):
             raise cannot_match(what, "Fit a weald booster on the table, which takes such columns as they are")
+    if "params" not in notes:
+        raise cannot_match("a CatBoost model that does not say what its loss was, such as a sum of models")
     objective, features = _objective(_parsed(notes["params"])["loss_function"]), _Features(info)
     scale, bias = document.get("scale_and_bias", [1, 0])
     sources = [_symmetric(tree, features) for tree in document.get("oblivious_trees", [])]

@@ -97,10 +97,22 @@ def _places_of(
     # An ordered column is given to LightGBM as a number, so the declared ones may be too few.
     for places in (declared, range(len(infos))):
         if None not in (earliest := first_fit(places, lists)):
-            if earliest == first_fit(places[::-1], lists[::-1])[::-1]:
-                return [j for j in earliest if j is not None]
+            found = [j for j in earliest if j is not None]
+            if earliest == first_fit(places[::-1], lists[::-1])[::-1] and not _has_rival(found, lists, infos):
+                return found
             break
     raise cannot_match("its lists of categories to its columns", builder.NEEDS_ROWS)
+
+
+def _has_rival(places: list[int], lists: list[list[Any]], infos: list[str]) -> bool:
+    """Whether a list of numbers fits an undeclared column exactly. A wrong match of text fails at prediction."""
+    bounds = [-1, *places, len(infos)]
+    return any(
+        infos[j] == f"[0:{len(levels) - 1}]" and j != places[k]
+        for k, levels in enumerate(lists)
+        if levels != list(range(len(levels))) and not any(isinstance(level, str) for level in levels)
+        for j in range(bounds[k] + 1, bounds[k + 2])
+    )
 
 
 def _may_be_codes(info: str, n_levels: int) -> bool:

@@ -1,6 +1,6 @@
 """scikit-learn's fitted trees and ensembles of trees. They are told by their class names, so none is imported."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -38,9 +38,10 @@ def family_of(estimator: Any) -> str | None:
     return next((stem for stem in stems if stem in FAMILIES), None)
 
 
-def import_scikit_learn(estimator: Any) -> Imported:
+def import_scikit_learn(estimator: Any, to_level: Callable[[Any], Any]) -> Imported:
+    """`to_level` turns a category into a level, or into None if it is missing."""
     if (family := str(family_of(estimator))) == "HistGradientBoosting":
-        return _of_histograms(estimator)
+        return _of_histograms(estimator, to_level)
     schema = _schema(estimator, {})
     if family == "GradientBoosting":
         return _of_boosting(estimator, schema)
@@ -122,15 +123,15 @@ def _of_boosting(estimator: Any, schema: Schema) -> Imported:
     return _booster(estimator, schema, rounds, start, getattr(estimator, "alpha", None), estimator.learning_rate)
 
 
-def _of_histograms(estimator: Any) -> Imported:
+def _of_histograms(estimator: Any, to_level: Callable[[Any], Any]) -> Imported:
     """With categories, it moves their columns to the front, and numbers the levels of each."""
     positions, levels = np.arange(estimator.n_features_in_), {}
     if estimator.is_categorical_ is not None:
         positions = np.argsort(~estimator.is_categorical_, kind="stable")
         found = estimator._preprocessor.named_transformers_["encoder"].categories_
         for position, values in zip(positions.tolist(), found, strict=False):
-            levels[position] = [value for value in values.tolist() if value == value]
-            if None in levels[position]:
+            levels[position] = [level for level in map(to_level, values) if level is not None]
+            if any(value is None for value in values):
                 raise cannot_match("None as a category of its own", "Give missing values to scikit-learn as NaN")
     schema = _schema(estimator, dict(levels))
     rounds = [

@@ -115,18 +115,24 @@ def _levels(
         for node, (codes, _) in tree.levels.items():
             feature = int(np.asarray(tree.feature)[node])
             highest[feature] = max([highest.get(feature, 0), *codes])
-    if (stored := saved.get("cats", {}).get("enc")) and known is None:
-        return {j: _stored_levels(stored[j]) for j in highest}
-    if known is None and highest and learner.get("feature_names"):
+    if stored := saved.get("cats", {}).get("enc"):
+        return {j: _stored_levels(stored[j], (known or {}).get(j)) for j in highest}
+    if not learner.get("feature_names"):
+        return {j: range(max(_FEWEST_CODES, 2 * code + 2)) for j, code in highest.items()}
+    if any(len((known or {}).get(j, ())) <= code for j, code in highest.items()):
         raise cannot_match("its categories to their values, which the file lacks", builder.NEEDS_ROWS)
-    return {j: (known or {}).get(j) or range(max(_FEWEST_CODES, 2 * code + 2)) for j, code in highest.items()}
+    return {j: (known or {})[j] for j in highest}
 
 
-def _stored_levels(stored: Any) -> list[Any]:
+def _stored_levels(stored: Any, known: Sequence[Any] | None) -> Sequence[Any]:
     values = np.asarray(stored["values"])
     if "offsets" not in stored:
         return list(values.tolist())
     data = values.astype(np.uint8).tobytes()
-    if not data.isascii():  # it cuts the bytes by the count of the characters
-        raise cannot_match("XGBoost's record of categories that are not ASCII", builder.NEEDS_ROWS)
-    return [data[start:end].decode() for start, end in pairwise(stored["offsets"])]
+    if data.isascii():
+        return [data[start:end].decode() for start, end in pairwise(stored["offsets"])]
+    # XGBoost counts characters but stores bytes, so other text comes out cut. That is still enough to check by.
+    texts = list(map(str, known or ()))
+    if len(texts) == len(stored["offsets"]) - 1 and "".join(texts).encode().startswith(data):
+        return texts
+    raise cannot_match("XGBoost's record of categories that are not ASCII", builder.NEEDS_ROWS)

@@ -9,13 +9,15 @@ from onnx import TensorProto
 
 from weald.model.onnx.graph import Graph
 from weald.model.scorers import TreeSum
-from weald.model.tree import Tree
+from weald.model.tree import NODE, Tree
 from weald.runtime.arrays import Floats
 
 _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 _BLOCK = 64  # trees whose leaves are looked up at once, which bounds the memory that a row takes
 # Some releases of onnxruntime take a root for a leaf if its child split and its child leaf have the same number.
 _UNUSED_LEAVES = 2
+_STUMP = np.zeros(3, NODE)
+_STUMP["left"][0] = 1
 
 
 def tree_sum(graph: Graph, scorer: TreeSum, features: str) -> str:
@@ -72,19 +74,20 @@ def _ensemble(
     graph: Graph, trees: Sequence[Tree], numbers: Sequence[Floats], targets: NDArray[Any], n_targets: int, features: str
 ) -> str:
     """Tree t adds, of `numbers[t]`, the one for the leaf that is reached to the column `targets[t]`."""
+    # Older releases of onnxruntime lose the value of a tree that has no split.
+    numbers = [np.repeat(each, 2) if len(each) == 1 else each for each in numbers]
+    trees = [tree._replace(nodes=_STUMP) if tree.n_leaves == 1 else tree for tree in trees]
     sizes = [len(tree.nodes) for tree in trees]
     starts = np.cumsum([0, *sizes[:-1]])
     nodes = np.concatenate([tree.nodes for tree in trees])
     is_leaf = nodes["left"] == 0
-    # The operator knows a tree of one leaf as a split that leads there both ways.
     is_split = ~is_leaf
-    is_split[starts] = True
     split_ids = np.cumsum(is_split) - 1
     ids = np.where(is_leaf, _UNUSED_LEAVES + np.cumsum(is_leaf) - 1, split_ids)
 
     splits = nodes[is_split]
     left = splits["left"] + np.repeat(starts, sizes)[is_split]
-    right = left + (splits["left"] > 0)
+    right = left + 1
     # The true branch of a categorical split is that of its listed levels.
     is_swapped = splits["is_categorical"] & (splits["missing_left"] != splits["lists_missing_side"])
     if_true, if_false = np.where(is_swapped, right, left), np.where(is_swapped, left, right)
@@ -94,7 +97,7 @@ def _ensemble(
         features,
         n_targets=n_targets,
         tree_roots=split_ids[starts].tolist(),
-        nodes_featureids=splits["feature"].clip(0).tolist(),
+        nodes_featureids=splits["feature"].tolist(),
         nodes_modes=np.where(splits["is_categorical"], _BRANCH_MEMBER, _BRANCH_LEQ).astype(np.uint8),
         nodes_splits=np.ascontiguousarray(splits["threshold"]),
         nodes_missing_value_tracks_true=(splits["missing_left"] != is_swapped).astype(int).tolist(),
