@@ -50,43 +50,37 @@ nav:
   - Start:
       - index.md
       - installing.md
-      - command-line.md
       - moving-over.md
+      - command-line.md
+      - glossary.md
   - Data:
       - inputs.md
-      - features.md
       - tables.md
       - audit.md
-  - Choosing a model:
+  - Models:
       - comparing.md
-      - tuning.md
       - report.md
-      - bias-variance.md
-      - spam-study.md
-  - Methods:
-      - trees.md
-      - forests.md
-      - adaboost.md
       - boosting.md
-      - watching.md
-      - blends.md
-      - intervals.md
+      - trees.md
   - Other tasks:
       - counts.md
       - several-targets.md
       - ranking.md
       - survival.md
+      - intervals.md
   - Using a model:
-      - after.md
       - explanations.md
-      - plots.md
-      - model-file.md
+      - after.md
+      - serving.md
       - onnx.md
-  - Speed and scale:
+      - clusters.md
+  - Background:
+      - limits.md
       - performance.md
       - defaults.md
-      - clusters.md
-      - limits.md
+      - methods.md
+      - spam-study.md
+      - model-file.md
   - Reference:
       - reference/functions.md
       - reference/classifiers.md

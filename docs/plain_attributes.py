@@ -27,7 +27,8 @@ def _name_the_defining_modules() -> None:
         if re.match(r"weald\.[a-z]", name)
     }
     for cls in filter(inspect.isclass, public):
-        cls.__module__ = next(name for name, source in sources.items() if f"\nclass {cls.__name__}(" in source)
+        defined = re.compile(rf"^class {cls.__name__}\b", re.MULTILINE)
+        cls.__module__ = next(name for name, source in sources.items() if defined.search(source))
 
 
 _name_the_defining_modules()
