@@ -26,11 +26,11 @@ def fitted(name):
     [
         ("DecisionTreeClassifier", "log_loss", "log_loss", Y > 0),
         ("DecisionTreeRegressor", "friedman_mse", "squared_error", Y),
-        ("DecisionTreeRegressor", "poisson", "poisson", COUNTS),
+        ("DecisionTreeRegressor", "poisson", "poisson", COUNTS * RNG.uniform(1, 2, 200)),  # whole counts tie
     ],
 )
 def test_a_criterion_grows_scikit_learns_tree(name, criterion, theirs, y):
-    ours = getattr(weald, name)(criterion=criterion, max_depth=3, min_samples_leaf=15).fit(X, y)
+    ours = getattr(weald, name)(criterion=criterion, max_depth=3, min_samples_leaf=15, random_state=0).fit(X, y)
     peer = getattr(tree, name)(criterion=theirs, max_depth=3, min_samples_leaf=15, random_state=0).fit(X, y)
     assert_allclose(ours.predict(X), peer.predict(X))
     assert_allclose(np.sort(ours.tree_.impurity), np.sort(peer.tree_.impurity), atol=1e-12)

@@ -122,10 +122,12 @@ WORDS = st.text("abé,;\"' \n", max_size=6).map(lambda text: f"w{text}w")
 ROWS = st.tuples(st.integers(-(2**63), 2**63 - 1), st.floats(allow_nan=False), WORDS, st.booleans())
 
 
+@pytest.mark.filterwarnings("ignore:In column 'c'.* are read as")  # two words may differ only in their spaces
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(st.lists(ROWS, min_size=1, max_size=8), st.sampled_from(",;\t|"))
 def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separator):
     path = tmp_path_factory.mktemp("written") / "table.csv"
+    rows = [*rows, (0, 0.0, "ww", False)]  # so that the last row is never the total of the others
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([list("abcd"), *rows])
     assert list(read_table(path, separator=separator, decimal=".").itertuples(index=False, name=None)) == rows
