@@ -24,6 +24,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+from sklearn.svm import LinearSVR
 from sklearn.utils import all_estimators
 
 import weald
@@ -138,6 +139,23 @@ class Alternating(BaseCrossValidator):
     def split(self, X, y=None, groups=None):
         is_odd = X.assign(group=groups)["group"].rank(method="dense").to_numpy() % 2 == 1
         return [(np.flatnonzero(side), np.flatnonzero(~side)) for side in (is_odd, ~is_odd)]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("wrap", [clone, lambda svr: make_pipeline(StandardScaler(), svr)])
+def test_fits_by_liblinear_do_not_disturb_each_others_random_numbers(wrap):
+    X, y = np.split(np.random.default_rng(0).normal(size=(6000, 21)), [20], axis=1)
+    estimator, y = wrap(LinearSVR(max_iter=50, random_state=0)), y.ravel()
+    folds = list(KFold(6).split(X))
+    expected = cross_val_score(estimator, X, y, cv=folds)
+    np.testing.assert_allclose(scores_of(compared(estimator, X, y, cv=folds)), expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_bag_of_liblinear_fits_inside_a_pipeline_is_the_same_on_any_threads():
+    bags = [weald.BaggingRegressor(LinearSVR(), n_estimators=6, random_state=0, n_jobs=n) for n in (1, 2)]
+    one, two = (scores_of(compared(make_pipeline(StandardScaler(), bag))) for bag in bags)
+    np.testing.assert_array_equal(one, two)
 
 
 def some_of_scikit_learns():

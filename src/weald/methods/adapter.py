@@ -10,6 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from weald.data.containers import select_columns
+from weald.methods.shared_generator import turn_for
 
 
 def _inner_has(name: str) -> Callable[[Any], Any]:
@@ -32,7 +33,8 @@ class Adapter(BaseEstimator):
     def fit_by(self, fit: Callable[[Any, Any, Any], object], fresh: Any, X: Any, y: Any) -> Self:
         """`fresh` is a clone of its estimator."""
         classes, codes = np.unique(y, return_inverse=True) if self.numbers_classes else (None, y)
-        fit(fresh, self._read(X), codes)
+        with turn_for(fresh):
+            fit(fresh, self._read(X), codes)
         self.estimator_, self._classes = fresh, classes
         return self
 
