@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import weald
+from weald.cli import main
 from weald.cli.options import METHOD_NAMES
 from weald.evaluation.catalogue import METHODS
 from weald.tasks import TASKS
@@ -138,3 +140,9 @@ def test_a_closed_pipe_ends_quietly(forest):
     with start("predict forest.weald shop.csv") as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == ("", 1)
+
+
+def test_a_program_that_runs_a_command_can_still_collect_its_garbage():
+    n_frozen = gc.get_freeze_count()
+    assert main(["predict", "absent.weald", "absent.csv"]) == 2
+    assert gc.get_freeze_count() <= n_frozen
