@@ -93,9 +93,10 @@ def _check_columns(X: pd.DataFrame, names: list[str] | None, count: int) -> None
 
 
 def _check_is_fitted(source: Any) -> None:
-    if hasattr(source, "is_fitted") and not source.is_fitted():
-        raise ValueError(f"This {type(source).__name__} is not fitted yet.")
-    if hasattr(source, "fit") and not hasattr(source, "is_fitted"):
+    if hasattr(source, "is_fitted"):
+        if not source.is_fitted():
+            raise ValueError(f"This {type(source).__name__} is not fitted yet.")
+    elif hasattr(source, "fit"):
         check_is_fitted(source)
 
 

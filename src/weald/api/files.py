@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, cast
 
 from weald.model.file.container import refusals_about
 
@@ -18,15 +18,12 @@ def read_model_file(source: File, check_start: Callable[[bytes], object], limit:
     """With its name for messages. The start is checked first, since a table given by mistake may be huge."""
     if isinstance(source, io.TextIOBase):
         raise ValueError("A model is read as bytes. Open the file with the mode 'rb'.")
-    if not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    if path is None and not hasattr(source, "read"):
         raise TypeError(f"Give a path or an open binary file, not a {type(source).__name__}. Wrap bytes in io.BytesIO.")
-    name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "The file"
+    name = "The file" if path is None else repr(path)
     try:
-        with (
-            Path(source).expanduser().open("rb")
-            if isinstance(source, str | os.PathLike)
-            else nullcontext(source) as file
-        ):
+        with nullcontext(cast(BinaryIO, source)) if path is None else Path(path).expanduser().open("rb") as file:
             start = file.read(_START)
             with refusals_about(name):
                 check_start(start)

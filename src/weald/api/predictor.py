@@ -35,7 +35,7 @@ class Predictor:
     def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
         """The probability of each class, in the order of `classes_`. With several targets, a list of such arrays."""
         if isinstance(self._model.task, SeveralLabels):
-            return [np.column_stack([1 - column, column]) for column in self._responses(X, offset).T]
+            return self._model.task.probabilities(self._responses(X, offset))
         if not self._model.task.n_classes:
             raise ValueError("This model has no classes, and so no probabilities. Use predict.")
         return self._responses(X, offset)
@@ -80,14 +80,13 @@ class Predictor:
         return from_bytes(*self._file)
 
     def _responses(self, X: Any, offset: Any) -> Floats:
-        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biu" and self._model.schema.is_all_numbers:
-            X = X.astype(np.float64)
-        elif isinstance(X, list | tuple):
+        if isinstance(X, list | tuple):
             X = Rows.of(X)
-        elif (
-            type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biufO" and not self._model.schema.is_all_numbers
-        ):
-            X = Rows.of(X.tolist())
+        elif type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biufO":
+            if not self._model.schema.is_all_numbers:
+                X = Rows.of(X.tolist())
+            elif X.dtype.kind in "biu":
+                X = X.astype(np.float64)
         return self._model.responses(X, self.n_jobs, offset)
 
 

@@ -23,6 +23,10 @@ class Rows:
     labels: list[str] | None
     cells: Sequence[Sequence[Any]]
 
+    def __post_init__(self) -> None:
+        if not self.cells:
+            raise ValueError("X has no rows.")
+
     @classmethod
     def of(cls, X: Any) -> "Rows":
         """A dict of single values is one row. Rows that are not dicts go by position."""
@@ -31,13 +35,13 @@ class Rows:
         if isinstance(X, dict) and not (X and all(map(_is_column, X.values()))):
             return cls(list(map(str, X)), [list(X.values())])
         if isinstance(X, dict):
-            if len(lengths := set(map(len, X.values()))) > 1:
+            if len(set(map(len, X.values()))) > 1:
                 raise ValueError("The columns of X differ in length. Give every row a value, or None, in each column.")
-            return cls(list(map(str, X)), list(zip(*X.values(), strict=True)) if lengths != {0} else _refuse_empty())
+            return cls(list(map(str, X)), list(zip(*X.values(), strict=True)))
         if not is_by_name(X):
             if not all(_is_column(row) and len(row) == len(X[0]) for row in X):
                 raise ValueError("X must be a list of rows of the same length. For one row, pass [row].")
-            return cls(None, list(map(list, X)) if len(X) else _refuse_empty())
+            return cls(None, list(map(list, X)))
         if not all(isinstance(row, Mapping) for row in X):
             raise ValueError("The first row of X is a dict, so every row must be one.")
         keys = list(dict.fromkeys(key for row in X for key in row))
@@ -73,7 +77,3 @@ class Rows:
 
 def _is_column(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
-
-
-def _refuse_empty() -> Any:
-    raise ValueError("X has no rows.")

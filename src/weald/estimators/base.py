@@ -271,7 +271,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _as_probabilities(self, responses: Floats) -> Any:
         if isinstance(self._model.task, SeveralLabels):
-            return [np.column_stack([1 - column, column]) for column in responses.T]
+            return self._model.task.probabilities(responses)
         return responses
 
     def __sklearn_tags__(self) -> Tags:

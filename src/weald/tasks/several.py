@@ -144,6 +144,10 @@ class SeveralLabels(SeveralNumbers):
         are_alike = len({pair.dtype.kind for pair in self.pairs}) == 1
         return np.column_stack(columns if are_alike else [column.astype(object) for column in columns])
 
+    def probabilities(self, responses: Floats) -> list[Floats]:
+        """For each label, those of its two values."""
+        return [np.column_stack([1 - column, column]) for column in responses.T]
+
     @property
     def saved(self) -> dict[str, Any]:
         return {"kind": "several_labels", "names": list(self.names), "pairs": list(self.pairs)}
